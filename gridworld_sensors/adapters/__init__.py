@@ -1,0 +1,1 @@
+"""Thin layers that present the simulation to other libraries."""

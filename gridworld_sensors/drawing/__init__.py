@@ -1,0 +1,1 @@
+"""Bodies onto offscreen pygame Surfaces."""

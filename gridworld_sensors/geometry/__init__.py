@@ -1,0 +1,1 @@
+"""Shapes, the arrays that hold them, and compiled queries on them."""

@@ -1,0 +1,17 @@
+"""The largest inputs that are accepted. Anything past them is refused before memory is allocated."""
+
+WORLDS = 65_536
+THREADS = 256
+BODIES = 20_000  # in one world
+BODIES_IN_BATCH = 50_000_000
+VERTICES = 256  # of one polygon
+SUBSTEPS = 1_000
+GRID_SIDE = 1_024  # cells
+PICTURE_SIDE = 4_096  # pixels
+BUFFER_ROWS = 20_000
+RAYS_PER_SIDE = 1_024
+CHANNELS = 65_536  # the last axis of one frame
+STACK = 64
+BATCH_BYTES = 8 << 30  # one batch of observations, or one field
+SCENE_FILE_BYTES = 1 << 20
+MAGNITUDE = 1e9  # of a coordinate, a size or a speed

@@ -1,0 +1,1 @@
+"""Who decides for an agent: a script, a model, a person or another process."""

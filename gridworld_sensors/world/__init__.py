@@ -1,0 +1,1 @@
+"""A batch of worlds: their description, state, physics and randomness."""
