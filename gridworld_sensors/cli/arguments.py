@@ -1,0 +1,95 @@
+"""The arguments that commands share, and the environment and policies that they describe."""
+
+import argparse
+import json
+from collections.abc import Callable
+from typing import Any
+
+from gridworld_sensors import validation
+
+POLICIES = "scripted, random or the path of a model.zip"
+
+
+def add_environment(parser: argparse.ArgumentParser) -> None:
+    """ENV, --sensors, --continuous, --set and --seed."""
+    parser.add_argument(
+        "env", metavar="ENV", help="a name such as FoodCollector, a full id, a scene file or a task script"
+    )
+    parser.add_argument(
+        "--sensors", type=_names, metavar="A,B", help="which of the task's sensors to use (default: all)"
+    )
+    parser.add_argument("--continuous", action="store_true", help="use continuous actions")
+    parser.add_argument(
+        "--set",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a keyword of the task, such as food=10; may be repeated",
+    )
+    parser.add_argument("--seed", type=whole(low=0), default=0, metavar="N", help="(default: %(default)s)")
+
+
+def add_players(parser: argparse.ArgumentParser) -> None:
+    """--player and --other, for tasks with several agents."""
+    parser.add_argument("--player", metavar="BEHAVIOUR", help="the behaviour to control (default: the first)")
+    parser.add_argument(
+        "--other",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="BEHAVIOUR=POLICY",
+        help=f"who plays the other agents of a behaviour: {POLICIES}; may be repeated (default: scripted)",
+    )
+
+
+def add_policy(parser: argparse.ArgumentParser, default: str | None = "scripted") -> None:
+    """--policy: who controls the player."""
+    fallback = f" (default: {default})" if default else ""
+    parser.add_argument("--policy", default=default, help=f"who plays: {POLICIES}{fallback}")
+
+
+def environment(args: argparse.Namespace) -> tuple[str, dict[str, Any]]:
+    """The id and keywords for `gym.make` or `gym.make_vec`."""
+    from gridworld_sensors import registration
+
+    env_id, keywords = registration.resolve(args.env)
+    keywords |= {key: _value(text) for key, text in args.set}
+    if args.sensors:
+        keywords["sensors"] = args.sensors
+    if args.continuous:
+        keywords["continuous"] = True
+    if getattr(args, "player", None):
+        keywords["player"] = args.player
+    return env_id, keywords
+
+
+def whole(low: int = 1, limit: int = 2**31 - 1) -> Callable[[str], int]:
+    """An argparse type for whole numbers in a range."""
+
+    def parse(text: str) -> int:
+        try:
+            return validation.whole("it", _value(text), limit, low)
+        except (TypeError, ValueError) as error:
+            raise argparse.ArgumentTypeError(error) from None
+
+    return parse
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return key, value
+
+
+def _value(text: str) -> Any:
+    """A number, list or truth value where the text spells one, and otherwise the text."""
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except json.JSONDecodeError:
+        return text
