@@ -1,0 +1,13 @@
+"""Torch encoders for sensors' observations, for any trainer.
+
+Saved models hold a description from `describe`, and weights under these layers' names. Both are a
+stored format: add a new kind of encoder instead of changing one.
+"""
+
+from gridworld_sensors import validation
+
+validation.require_extra("train", "torch")
+
+from gridworld_sensors.networks.encoder import SensorEncoder, describe  # noqa: E402
+
+__all__ = ["SensorEncoder", "describe"]

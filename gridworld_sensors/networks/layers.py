@@ -1,0 +1,109 @@
+"""One small encoder for each kind of observation. Each maps (observations, goal) to (batch, `size`)."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Conditioning(nn.Module):
+    """Lets a goal scale and shift each channel of some features (FiLM). With no goal it does nothing."""
+
+    def __init__(self, goal_size: int, channels: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(goal_size, 2 * channels) if goal_size else None
+
+    def forward(self, features: Tensor, goal: Tensor | None) -> Tensor:
+        """`features` is (batch, ..., channels), and `goal` is (batch, goal_size)."""
+        if self.linear is None:
+            return features
+        spread = (len(features), *[1] * (features.ndim - 2), -1)
+        gain, shift = self.linear(goal).view(spread).chunk(2, dim=-1)
+        return features * (1 + gain) + shift
+
+
+class Encoder(nn.Module):
+    size: int
+    scale: Tensor
+
+    def __init__(self, scale: Sequence[float]) -> None:
+        super().__init__()
+        self.register_buffer("scale", torch.tensor(scale, dtype=torch.float32), persistent=False)
+
+
+class VectorEncoder(Encoder):
+    """Passes the numbers on, flattened. The layers that follow are the trainer's."""
+
+    def __init__(self, shape: Sequence[int], scale: Sequence[float], goal_size: int) -> None:
+        super().__init__(scale)
+        self.size = math.prod(shape)
+        self.conditioning = Conditioning(goal_size, self.size)
+
+    def forward(self, values: Tensor, goal: Tensor | None) -> Tensor:
+        return self.conditioning((values * self.scale).reshape(-1, self.size), goal)
+
+
+class VisualEncoder(Encoder):
+    """Two convolutions and a linear layer, for a grid or a picture of any size.
+
+    The first cuts the input into at most 16 by 16 patches, so a large picture costs little more than a grid.
+    """
+
+    size = 64
+    FILTERS = 16
+    PATCHES = 16  # along each side, at most
+
+    def __init__(self, shape: Sequence[int], scale: Sequence[float], goal_size: int) -> None:
+        super().__init__(scale)
+        self.shape = rows, columns, channels = (1, *shape)[-3:]  # a strip is a picture of one row
+        patch = (math.ceil(rows / self.PATCHES), math.ceil(columns / self.PATCHES))
+        self.padding = (0, -columns % patch[1], 0, -rows % patch[0])
+        sides = (math.ceil(rows / patch[0]), math.ceil(columns / patch[1]))
+        self.patches = nn.Conv2d(channels, self.FILTERS, patch, stride=patch)
+        self.conditioning = Conditioning(goal_size, self.FILTERS)
+        self.convolution = nn.Conv2d(self.FILTERS, self.FILTERS, 3, stride=2, padding=1)
+        self.linear = nn.Linear(self.FILTERS * math.prod(math.ceil(side / 2) for side in sides), self.size)
+
+    def forward(self, pictures: Tensor, goal: Tensor | None) -> Tensor:
+        x = pictures.reshape(-1, *self.shape).permute(0, 3, 1, 2)
+        if any(self.padding):
+            x = functional.pad(x, self.padding)
+        # Scaling the few weights is the same as scaling the many pixels, and far cheaper.
+        weight = self.patches.weight * self.scale[:, None, None]
+        x = functional.conv2d(x, weight, self.patches.bias, self.patches.stride)
+        x = self.conditioning(x.permute(0, 2, 3, 1), goal).permute(0, 3, 1, 2).relu()
+        x = self.convolution(x).relu()
+        return self.linear(x.flatten(1)).relu()
+
+
+class SetEncoder(Encoder):
+    """Encodes the rows of a buffer, whatever their order. Rows of zeros are padding, and are ignored.
+
+    Each row is told in which columns it is the lowest or the highest, and then sees a summary of all rows.
+    Attention heads pick rows out. An empty buffer gives zeros.
+    """
+
+    WIDTH = 32
+    HEADS = 2
+    size = (HEADS + 1) * WIDTH
+
+    def __init__(self, shape: Sequence[int], scale: Sequence[float], goal_size: int) -> None:
+        super().__init__(scale)
+        self.embedding = nn.Linear(3 * shape[-1], self.WIDTH)
+        self.conditioning = Conditioning(goal_size, self.WIDTH)
+        self.own = nn.Linear(self.WIDTH, self.WIDTH)
+        self.others = nn.Linear(self.WIDTH, self.WIDTH, bias=False)
+        self.attention = nn.Linear(self.WIDTH, self.HEADS, bias=False)
+
+    def forward(self, rows: Tensor, goal: Tensor | None) -> Tensor:
+        present = (rows != 0).any(dim=2, keepdim=True)  # (batch, rows, 1)
+        lowest = rows == rows.where(present, math.inf).amin(dim=1, keepdim=True)
+        highest = rows == rows.where(present, -math.inf).amax(dim=1, keepdim=True)
+        x = self.embedding(torch.cat([rows * self.scale, lowest, highest], dim=2))
+        x = self.conditioning(x, goal).relu() * present  # never negative, so padding loses every maximum
+        x = (self.own(x) + self.others(x.max(dim=1, keepdim=True).values)).relu() * present
+        # A finite floor, since a softmax over nothing but -inf is NaN.
+        weights = self.attention(x).where(present, torch.finfo(x.dtype).min).softmax(dim=1)
+        return torch.cat([(weights.mT @ x).flatten(1), x.max(dim=1).values], dim=1)
