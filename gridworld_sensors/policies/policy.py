@@ -1,0 +1,57 @@
+"""The one interface behind everything that decides: a script, a keyboard, a model, another process."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+if TYPE_CHECKING:
+    from gridworld_sensors.sensors.sensor import Sensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The agents of one behaviour that wait for a decision, or whose episodes have just ended.
+
+    Every array has one row for each agent, world by world. Rewards are those of the last step.
+    """
+
+    behaviour: str
+    team: int
+    sensors: Mapping[str, "Sensor"]
+    action_space: spaces.Discrete | spaces.Box  # of one agent
+    agents: np.ndarray  # ids, distinct across all worlds and behaviours and the same in every episode
+    worlds: np.ndarray
+    observations: Mapping[str, np.ndarray]
+    reward: np.ndarray  # the sum of `terms`
+    terms: Mapping[str, np.ndarray]
+    team_reward: np.ndarray | None  # the part of `reward` that the team earned together, if the task has one
+    terminated: np.ndarray
+    truncated: np.ndarray
+    action_mask: np.ndarray | None  # (agents, actions), True where allowed
+    scripted_action: Callable[[], np.ndarray]
+
+    @property
+    def ended(self) -> bool:
+        """Whether this holds the last observations of episodes, which need no decision."""
+        return bool((self.terminated | self.truncated).all())
+
+
+class Policy(ABC):
+    """Decides for a behaviour. In each step, every policy gets its requests before any has to decide."""
+
+    sensors: Sequence[Any] | None = None  # as the `sensors` keyword of an environment; None is the task's own
+    continuous: bool = False
+
+    def request(self, request: Request) -> None:  # noqa: B027
+        """Hear of waiting or ended agents ahead of `decide`, so as to batch several behaviours."""
+
+    @abstractmethod
+    def decide(self, request: Request) -> np.ndarray:
+        """One action for each row of a request that has not ended."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the policy holds. Whoever made the policy calls this."""
