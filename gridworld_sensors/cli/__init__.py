@@ -10,14 +10,18 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
+import gymnasium as gym
+
 __all__ = ["main"]
 
 COMMANDS = [
     "list",
+    "train",
+    "evaluate",
 ]
 
 # What bad input raises. Anything else is a fault in the program, and keeps its traceback.
-USER_ERRORS = (ValueError, TypeError, OSError, ModuleNotFoundError)
+USER_ERRORS = (ValueError, TypeError, OSError, ModuleNotFoundError, gym.error.Error)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

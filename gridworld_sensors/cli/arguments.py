@@ -5,7 +5,10 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from gridworld_sensors import validation
+from gridworld_sensors import registration, validation
+from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.policies.policy import Policy
+from gridworld_sensors.policies.simple import as_policy
 
 POLICIES = "scripted, random or the path of a model.zip"
 
@@ -49,19 +52,36 @@ def add_policy(parser: argparse.ArgumentParser, default: str | None = "scripted"
     parser.add_argument("--policy", default=default, help=f"who plays: {POLICIES}{fallback}")
 
 
-def environment(args: argparse.Namespace) -> tuple[str, dict[str, Any]]:
-    """The id and keywords for `gym.make` or `gym.make_vec`."""
-    from gridworld_sensors import registration
+def add_team(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--team", action="store_true", help="one policy plays all the player's agents")
 
+
+def add_episodes(parser: argparse.ArgumentParser, default: int) -> None:
+    parser.add_argument(
+        "--episodes", type=whole(), default=default, metavar="N", help=f"to evaluate on (default: {default})"
+    )
+
+
+def policy(name: str) -> Policy:
+    """The policy that the text of --policy or --other names."""
+    return as_policy(name)
+
+
+def environment(args: argparse.Namespace, playing: Policy | None = None) -> tuple[str, dict[str, Any]]:
+    """The id and keywords for `gym.make` or `gym.make_vec`.
+
+    Where the arguments are silent, a model in --policy says what it was trained with. Pass it as `playing`
+    to save loading it again.
+    """
     env_id, keywords = registration.resolve(args.env)
+    if playing is None and getattr(args, "policy", None):
+        playing = policy(args.policy)
+    if isinstance(playing, ModelPolicy):
+        keywords = playing.keywords(env_id) | keywords
     keywords |= {key: _value(text) for key, text in args.set}
-    if args.sensors:
-        keywords["sensors"] = args.sensors
-    if args.continuous:
-        keywords["continuous"] = True
-    if getattr(args, "player", None):
-        keywords["player"] = args.player
-    return env_id, keywords
+    flags = {name: getattr(args, name, None) for name in ("sensors", "continuous", "player", "team")}
+    flags["policies"] = dict(getattr(args, "other", ()))
+    return env_id, keywords | {name: value for name, value in flags.items() if value}
 
 
 def whole(low: int = 1, limit: int = 2**31 - 1) -> Callable[[str], int]:

@@ -1,0 +1,112 @@
+"""The sensors' encoders as a features extractor.
+
+Saved models name `SensorExtractor` by this module's path, so neither may move.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.preprocessing import (
+    get_flattened_obs_dim,
+    is_image_space,
+    is_image_space_channels_first,
+)
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeImage, unwrap_vec_wrapper
+from torch import Tensor
+
+from gridworld_sensors.networks import SensorEncoder, describe
+from gridworld_sensors.networks.encoder import Description
+from gridworld_sensors.sensors.spec import ObservationSpec
+
+
+class SensorExtractor(BaseFeaturesExtractor):
+    def __init__(self, observation_space: spaces.Dict, description: Description) -> None:
+        encoder = SensorEncoder(description)
+        super().__init__(observation_space, encoder.size)
+        self.encoder = encoder
+        # stable-baselines3 moves the channels of most pictures to the front, but not of all.
+        self.transposed = [
+            name
+            for name, space in observation_space.items()
+            if is_image_space(space) and space.shape != tuple(description[name]["shape"])
+        ]
+
+    def forward(self, observations: Mapping[str, Tensor]) -> Tensor:
+        restored = {name: observations[name].permute(0, 2, 3, 1) for name in self.transposed}
+        return self.encoder({**observations, **restored})
+
+
+def policy_kwargs(env: gym.Env | VecEnv) -> dict[str, Any]:
+    """The `policy_kwargs` that give each of `env`'s sensors an encoder of its kind.
+
+    They suit the "MultiInputPolicy" of any algorithm. Add your own to them, such as `net_arch`.
+    """
+    if not isinstance(env.observation_space, spaces.Dict):
+        raise TypeError(f"policy_kwargs needs a Dict observation space, not {env.observation_space}")
+    sensors = _sensors(env)
+    specs = {
+        name: _checked(name, sensors[name].spec, space) if name in sensors else _guessed(space)
+        for name, space in env.observation_space.items()
+    }
+    description = describe(specs)
+    _check_normalisation(env, description)
+    if mixes_channel_orders(env.observation_space) and not _wrapper(env, VecTransposeImage):
+        raise ValueError(
+            "stable-baselines3 takes a picture whose rows are its smallest axis for channels-first, and "
+            "crashes on one beside other pictures. Use VecTransposeImage(venv, skip=True)."
+        )
+    return {
+        "features_extractor_class": SensorExtractor,
+        "features_extractor_kwargs": {"description": description},
+        "normalize_images": False,  # the encoders scale every channel themselves
+    }
+
+
+def mixes_channel_orders(space: spaces.Dict) -> bool:
+    """Whether stable-baselines3 would guess channels-first for one picture and channels-last for another."""
+    pictures = [box for box in space.values() if isinstance(box, spaces.Box) and is_image_space(box)]
+    return len(set(map(is_image_space_channels_first, pictures))) > 1
+
+
+def _sensors(env: gym.Env | VecEnv) -> Mapping[str, Any]:
+    if isinstance(env, VecEnv):
+        return env.get_attr("sensors", indices=0)[0] if env.has_attr("sensors") else {}
+    return env.get_wrapper_attr("sensors") if env.has_wrapper_attr("sensors") else {}
+
+
+def _wrapper(env: gym.Env | VecEnv, kind: type) -> Any:
+    return unwrap_vec_wrapper(env, kind) if isinstance(env, VecEnv) else None
+
+
+def _checked(name: str, spec: ObservationSpec, space: spaces.Space) -> ObservationSpec:
+    channels_first = (spec.shape[-1], *spec.shape[:-1])
+    if space.shape != spec.shape and not (is_image_space(space) and space.shape == channels_first):
+        raise ValueError(
+            f"sensor {name!r} gives shape {spec.shape}, but a wrapper has changed it to {space.shape}. "
+            "Set the sensor's own shape or stack instead."
+        )
+    return spec
+
+
+def _guessed(space: spaces.Space) -> ObservationSpec:
+    """A spec for a key that has no sensor, such as a wrapped environment's own observation."""
+    if not (isinstance(space, spaces.Box) and is_image_space(space)):
+        return ObservationSpec.vector(int(get_flattened_obs_dim(space)))
+    shape = (*space.shape[1:], space.shape[0]) if is_image_space_channels_first(space) else space.shape
+    return ObservationSpec.visual(shape=shape, dtype=np.uint8)
+
+
+def _check_normalisation(env: gym.Env | VecEnv, description: Description) -> None:
+    normalizer = _wrapper(env, VecNormalize)
+    if normalizer is None or not normalizer.norm_obs:
+        return
+    vectors = [name for name, sensor in description.items() if sensor["kind"] == "vector"]
+    if spoilt := [name for name in normalizer.norm_obs_keys if name not in vectors]:
+        raise ValueError(
+            f"VecNormalize would spoil {', '.join(spoilt)}: it makes a buffer's padding look like entities, "
+            f"and shifts each cell of a grid or picture differently. Give it norm_obs_keys={vectors}."
+        )

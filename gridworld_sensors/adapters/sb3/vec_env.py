@@ -1,0 +1,104 @@
+"""The native batch behind stable-baselines3's VecEnv interface."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor, VecTransposeImage
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
+
+from gridworld_sensors.adapters.sb3.extractor import mixes_channel_orders
+from gridworld_sensors.networks.encoder import check_names
+
+
+def make_vec_env(
+    env_id: str, n_envs: int = 1, seed: int | None = None, *, team: bool = False, **keywords: Any
+) -> VecEnv:
+    """`n_envs` worlds in one native batch, with episode statistics. `keywords` are those of `gym.make_vec`.
+
+    With `team=True` every agent of the player's behaviour is a row of its own, so one policy plays them all.
+    """
+    batch: Any = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.SAME_STEP, team=team, **keywords)
+    check_names(batch.single_observation_space)
+    venv = VecMonitor(BatchVecEnv(batch))
+    venv.seed(seed)
+    if mixes_channel_orders(batch.single_observation_space):
+        return VecTransposeImage(venv, skip=True)
+    return venv
+
+
+class BatchVecEnv(VecEnv):
+    """Wraps a Gymnasium VectorEnv that resets in the same step. Its rows share their attributes."""
+
+    def __init__(self, batch: VectorEnv) -> None:
+        self.batch = batch
+        super().__init__(batch.num_envs, batch.single_observation_space, batch.single_action_space)
+        self.metadata = {**batch.metadata, **self.metadata}
+
+    def reset(self) -> VecEnvObs:
+        if any(options != self._options[0] for options in self._options):
+            raise ValueError("the worlds of a native batch must all have the same reset options")
+        observations, info = self.batch.reset(seed=self._seeds[0], options=self._options[0] or None)
+        self.reset_infos = _rows(info, self.num_envs)
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, info = self.batch.step(self._actions)
+        done = terminated | truncated
+        final_observations, final_info = info.pop("final_obs", ()), info.pop("final_info", {})
+        infos, final_infos = _rows(info, self.num_envs), _rows(final_info, self.num_envs)
+        for row in np.flatnonzero(done):
+            self.reset_infos[row] = infos[row]
+            infos[row] = final_infos[row] | {"terminal_observation": final_observations[row]}
+        for row_info, timed_out in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            row_info["TimeLimit.truncated"] = timed_out
+        return observations, rewards.astype(np.float32), done, infos
+
+    def get_images(self) -> list[Any]:
+        return list(self.batch.render() or [None] * self.num_envs)
+
+    def close(self) -> None:
+        self.batch.close()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self.batch, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._require_all_rows(attr_name, indices)
+        setattr(self.batch, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list:
+        """Call a method of the batch, once. `action_masks` and `scripted_action` give each row its own part."""
+        if method_name in ("action_masks", "scripted_action"):
+            rows = getattr(self.batch, method_name)(*args, **kwargs)
+            return [rows[index] for index in self._get_indices(indices)]
+        self._require_all_rows(method_name, indices)
+        return [getattr(self.batch, method_name)(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def _require_all_rows(self, name: str, indices: VecEnvIndices) -> None:
+        if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
+            raise ValueError(
+                f"{name!r} applies to the whole native batch, so it cannot take indices={indices}"
+            )
+
+
+def _rows(info: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
+    """One dict for each row of a batched info, in which `_key` marks the rows that have `key`."""
+    rows: list[dict[str, Any]] = [{} for _ in range(count)]
+    for key, values in info.items():
+        if not key.startswith("_"):
+            values = _rows(values, count) if isinstance(values, Mapping) else values
+            for row, value, has_key in zip(rows, values, info[f"_{key}"], strict=True):
+                if has_key:
+                    row[key] = value
+    return rows

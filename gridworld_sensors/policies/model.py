@@ -1,0 +1,100 @@
+"""A model that stable-baselines3 saved, as a Policy."""
+
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from gridworld_sensors import validation
+from gridworld_sensors.policies.policy import Policy, Request
+
+# The attribute in which `gridworld-sensors train` notes, inside a model, what it was trained on.
+ORIGIN = "gridworld_sensors"
+
+
+class ModelPolicy(Policy):
+    """Takes the likeliest action of a model from any algorithm of stable-baselines3 or sb3-contrib.
+
+    It asks for the task's sensors by the names that the model knows. Give `sensors` if the model was trained
+    with sensors of your own. Loading a model runs code from its file, so load only models that you trust.
+    """
+
+    def __init__(self, path: str | os.PathLike, sensors: Sequence[Any] | None = None) -> None:
+        self.path = Path(path)
+        self._network, self._origin = _load(self.path)
+        self._space = self._network.observation_space
+        if not isinstance(self._space, spaces.Dict):
+            raise ValueError(f"{path} was not trained on sensors: its observations are {self._space}")
+        self.sensors = list(self._space) if sensors is None else sensors
+        self.continuous = isinstance(self._network.action_space, spaces.Box)
+        self._memories: dict[tuple[int, int], Any] = {}  # an LSTM's state, for each group of agents served
+
+    def keywords(self, env_id: str) -> dict[str, Any]:
+        """The keywords with which to make an environment that suits this model."""
+        trained_with = self._origin["keywords"] if self._origin.get("env") == env_id else {}
+        return trained_with | {"sensors": self.sensors, "continuous": self.continuous}
+
+    def decide(self, request: Request) -> np.ndarray:
+        group = int(request.agents[0]), len(request.agents)
+        if group not in self._memories:
+            self._check(request)
+        masks = {"action_masks": request.action_mask} if _takes_masks(self._network) else {}
+        observations = {name: request.observations[name] for name in self._space}
+        actions, self._memories[group] = self._network.predict(
+            observations, self._memories.get(group), request.steps == 0, deterministic=True, **masks
+        )
+        return actions
+
+    def _check(self, request: Request) -> None:
+        for name in self._space:
+            if name not in request.sensors:
+                self._refuse(f"sensors {', '.join(self._space)}", ", ".join(request.sensors))
+            spec, shape = request.sensors[name].spec, self._space[name].shape
+            transposed = spec.dtype == np.uint8 and shape == (spec.shape[-1], *spec.shape[:-1])
+            if shape != spec.shape and not transposed:
+                self._refuse(f"sensor {name!r} of shape {shape}", spec.shape)
+            channels = self._origin.get("channels", {}).get(name, list(spec.channels))
+            if channels != list(spec.channels):
+                self._refuse(f"sensor {name!r} with channels {channels}", list(spec.channels))
+        if self._network.action_space != request.action_space:
+            self._refuse(f"actions {self._network.action_space}", request.action_space)
+
+    def _refuse(self, trained: str, found: object) -> None:
+        raise ValueError(f"{self.path} was trained on {trained}, but this environment has {found}")
+
+
+def _takes_masks(network: Any) -> bool:
+    return "action_masks" in inspect.signature(network.predict).parameters
+
+
+def _load(path: Path) -> tuple[Any, Mapping[str, Any]]:
+    """The policy network alone, which needs neither the algorithm's class nor its buffers."""
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"there is no model file {path}. A policy is scripted, random or a model.zip."
+        )
+    validation.require_extra("train", "stable_baselines3")
+    import torch
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+    try:
+        data, weights, _ = load_from_zip_file(path, device="cpu")
+        if data is None:
+            raise ValueError("it holds no settings")
+        noise = {"use_sde": True} if data.get("use_sde") else {}
+        with torch.random.fork_rng(devices=[]):  # new layers draw weights, which would move the user's seed
+            network = data["policy_class"](
+                data["observation_space"],
+                data["action_space"],
+                lambda _: 0.0,
+                **data["policy_kwargs"] | noise,
+            )
+        network.load_state_dict(weights["policy"])
+    except Exception as error:  # unpickling a damaged file can raise anything
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"cannot open {path} as a stable-baselines3 model: {cause}") from error
+    return network, data.get(ORIGIN, {})

@@ -1,0 +1,1 @@
+"""What the `train` and `evaluate` commands do. Nothing here is public."""

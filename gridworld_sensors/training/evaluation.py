@@ -1,0 +1,94 @@
+"""Playing whole episodes, on seeds that training never uses."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from gridworld_sensors import registration
+from gridworld_sensors.policies.policy import Policy
+from gridworld_sensors.policies.simple import as_policy
+
+UNSEEN = 2**32  # added to seeds here; training's stay below it
+EPISODES = 100
+WORLDS = 256  # at once
+STEPS = 1_000  # ends the episodes of a task that has no time limit
+
+
+@dataclass(frozen=True)
+class Setup:
+    """An environment, as `gym.make_vec` takes it."""
+
+    env_id: str
+    keywords: Mapping[str, Any]
+
+    @property
+    def limited(self) -> dict[str, Any]:
+        """The keywords, with a time limit for certain."""
+        spec = registration.find_spec(self.env_id)
+        if spec.id not in (*registration.registered(), registration.SCENE_ID):
+            raise ValueError(
+                f"{spec.id} is not a task: it was not registered with gridworld_sensors.register"
+            )
+        return {"max_episode_steps": spec.max_episode_steps or STEPS, **self.keywords}
+
+    def open(self, worlds: int, **keywords: Any) -> Any:
+        envs = gym.make_vec(
+            self.env_id, worlds, autoreset_mode=AutoresetMode.SAME_STEP, **self.limited | keywords
+        )
+        return contextlib.closing(envs)
+
+
+def returns(setup: Setup, policy: Policy, episodes: int, seed: int) -> np.ndarray:
+    """The return of one episode in each of so many worlds. A team's is the mean of its agents'."""
+    parts = [
+        _first_episodes(setup, policy, min(WORLDS, episodes - start), UNSEEN + seed + start)
+        for start in range(0, episodes, WORLDS)
+    ]
+    return np.concatenate(parts)
+
+
+def _first_episodes(setup: Setup, policy: Policy, worlds: int, seed: int) -> np.ndarray:
+    with setup.open(worlds) as envs:
+        observations, _ = envs.reset(seed=seed)
+        total, playing = np.zeros(envs.num_envs), np.ones(envs.num_envs, bool)
+        while playing.any():
+            observations, reward, terminated, truncated, _ = envs.step(envs.action_from(policy, observations))
+            total += reward * playing
+            playing &= ~(terminated | truncated)
+    return total.reshape(worlds, -1).mean(axis=1)
+
+
+def compare(setup: Setup, policies: Mapping[str, Policy], episodes: int, seed: int) -> dict[str, np.ndarray]:
+    """The returns of some policies, and of the random and scripted ones, all in the same worlds."""
+    baselines = {name: as_policy(name) for name in ("random", "scripted")}
+    return {name: returns(setup, each, episodes, seed) for name, each in {**policies, **baselines}.items()}
+
+
+def score(results: Mapping[str, np.ndarray], name: str) -> float | None:
+    """A policy's mean return on the scale from random (0) to scripted (1), if the script is the better."""
+    low, high = results["random"].mean(), results["scripted"].mean()
+    return float((results[name].mean() - low) / (high - low)) if high > low else None
+
+
+def table(results: Mapping[str, np.ndarray]) -> str:
+    lines = [f"{'policy':<10}{'return':>9}{'std error':>11}{'score':>8}"]
+    for name, each in results.items():
+        scaled = score(results, name)
+        error = f"{each.std(ddof=1) / np.sqrt(len(each)):.2f}" if len(each) > 1 else "-"
+        lines.append(
+            f"{name:<10}{each.mean():>9.2f}{error:>11}{'-' if scaled is None else f'{scaled:.2f}':>8}"
+        )
+    return "\n".join(lines)
+
+
+def film(envs: Any, policy: Policy, frames: int, seed: int) -> Iterator[np.ndarray]:
+    """Pictures of the first world, through as many episodes as they take."""
+    observations, _ = envs.reset(seed=UNSEEN + seed)
+    for _ in range(frames):
+        yield envs.render()[0]
+        observations, *_ = envs.step(envs.action_from(policy, observations))
