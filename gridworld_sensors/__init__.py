@@ -1,1 +1,51 @@
-"""Unity ML-Agents sensors for Gymnasium."""
+"""Unity ML-Agents' sensors for Gymnasium, without Unity. Importing this registers the tasks."""
+
+from gridworld_sensors import registration
+from gridworld_sensors.policies.policy import Policy, Request
+from gridworld_sensors.registration import register
+from gridworld_sensors.sensors.buffer import BufferSensor
+from gridworld_sensors.sensors.encoding import encoder
+from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.png import decompress
+from gridworld_sensors.sensors.render import RenderSensor
+from gridworld_sensors.sensors.rig import observe
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
+from gridworld_sensors.sensors.vector import VectorSensor
+from gridworld_sensors.sensors.view import Seen, View
+from gridworld_sensors.tasks.steering import steer
+from gridworld_sensors.tasks.task import Outcome, Task
+from gridworld_sensors.world.scene import Scene
+from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
+from gridworld_sensors.world.world import World
+
+__all__ = [
+    "Agent",
+    "Box",
+    "BufferSensor",
+    "Circle",
+    "DimensionProperty",
+    "GridSensor",
+    "ObservationSpec",
+    "ObservationType",
+    "Outcome",
+    "Policy",
+    "Polygon",
+    "RenderSensor",
+    "Request",
+    "Scene",
+    "Seen",
+    "Segment",
+    "Sensor",
+    "Task",
+    "VectorSensor",
+    "View",
+    "World",
+    "decompress",
+    "encoder",
+    "observe",
+    "register",
+    "steer",
+]
+
+registration.register_catalogue()

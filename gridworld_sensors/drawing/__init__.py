@@ -1,1 +1,5 @@
-"""Bodies onto offscreen pygame Surfaces."""
+"""Bodies onto offscreen surfaces, and a bare window."""
+
+import os
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

@@ -25,6 +25,7 @@ class Request:
     action_space: spaces.Discrete | spaces.Box  # of one agent
     agents: np.ndarray  # ids, distinct across all worlds and behaviours and the same in every episode
     worlds: np.ndarray
+    steps: np.ndarray  # taken in this episode: 0 at its start
     observations: Mapping[str, np.ndarray]
     reward: np.ndarray  # the sum of `terms`
     terms: Mapping[str, np.ndarray]
@@ -33,6 +34,9 @@ class Request:
     truncated: np.ndarray
     action_mask: np.ndarray | None  # (agents, actions), True where allowed
     scripted_action: Callable[[], np.ndarray]
+    random: Callable[
+        [int], np.ndarray
+    ]  # so many numbers in [0, 1) for each agent, fixed by its world and step
 
     @property
     def ended(self) -> bool:

@@ -81,6 +81,10 @@ class ObservationSpec:
         sliding = DimensionProperty.TRANSLATIONAL_EQUIVARIANCE
         return cls(tuple(shape), (sliding, sliding, DimensionProperty.NONE), **details)
 
+    def with_zero(self) -> Self:
+        """This spec with its bounds widened to hold zero, which stands for empty."""
+        return replace(self, low=np.minimum(self.low, 0).tolist(), high=np.maximum(self.high, 0).tolist())
+
     def stacked(self, frames: int) -> Self:
         """This spec with the last `frames` frames joined on the last axis, oldest first."""
         if validation.whole("stack", frames, limits.STACK) == 1:
@@ -91,11 +95,12 @@ class ObservationSpec:
                 "joined rows would mix them. Put velocities in the rows, or use a recurrent policy."
             )
         ages = range(frames - 1, -1, -1)
+        padded = self.with_zero()  # missing history is zeros
         return replace(
             self,
             shape=(*self.shape[:-1], self.shape[-1] * frames),
-            low=np.minimum(self.low, 0).tolist() * frames,  # missing history is zeros
-            high=np.maximum(self.high, 0).tolist() * frames,
+            low=np.tile(padded.low, frames).tolist(),
+            high=np.tile(padded.high, frames).tolist(),
             channels=[f"{name}[t-{age}]" if age else name for age in ages for name in self.channels],
             stack=self.stack * frames,
         )

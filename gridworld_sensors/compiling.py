@@ -1,0 +1,81 @@
+"""How kernels are compiled and cached.
+
+Kernels allocate nothing: Python hands them their outputs and their scratch space. That lets Numba drop its
+reference counting, which would otherwise cost more than most of the geometry.
+"""
+
+import contextlib
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import config, event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_config: Any = config
+
+
+def _cache_folder() -> str:
+    """A folder named for the sources of all compiled code, or "" if it cannot be written.
+
+    Numba's own check looks at a kernel's file alone, and would miss a change to a helper in another.
+    """
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    compiled = b"".join(source for source in sources if b"@kernel" in source or b"@helper" in source)
+    digest = hashlib.sha256(compiled + f"{numba.__version__} {_config.BOUNDSCHECK}".encode()).hexdigest()
+    home = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = os.path.join(home, "gridworld-sensors", digest[:16])
+    with contextlib.suppress(OSError):
+        os.makedirs(folder, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else ""
+
+
+_CACHE = _cache_folder()
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk."""
+    if _config.DISABLE_JIT:
+        return np.errstate(over="ignore")(function)  # the hash wraps round on purpose
+    theirs, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE
+    try:
+        return numba.njit(cache=bool(_CACHE), **_OPTIONS)(function)  # type: ignore[call-overload]
+    finally:
+        _config.CACHE_DIR = theirs
+
+
+def record(**fields: Any) -> np.dtype:
+    """A structured dtype whose fields are attributes, in compiled code and in plain Python alike."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
+class _Announcer(event.Listener):
+    """Says, once, why the first step waits."""
+
+    spoken = False
+
+    def on_start(self, started: Any) -> None:
+        if self.spoken or not str(started.data["dispatcher"].__module__).startswith(__package__):
+            return
+        self.spoken = True
+        then = f"Later runs load them from {_CACHE}." if _CACHE else "Set NUMBA_CACHE_DIR to keep them."
+        logging.getLogger(__package__).warning(
+            "gridworld-sensors is compiling its kernels, which takes some seconds. %s", then
+        )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

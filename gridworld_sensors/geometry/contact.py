@@ -1,0 +1,127 @@
+"""Where two bodies touch, or will."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gridworld_sensors.compiling import helper
+from gridworld_sensors.geometry.arrays import Record
+from gridworld_sensors.geometry.distance import from_body, from_core, is_round
+from gridworld_sensors.geometry.vectors import clamp, cross, dot, rotation, scaled
+
+
+class Manifold(NamedTuple):
+    gap: float  # between the surfaces; negative where they overlap
+    normal: complex  # from the first body to the second
+    size: int  # how many of the two points below count: both, where sides face each other
+    points: tuple[complex, complex]
+    gaps: tuple[float, float]
+
+
+class Placed(NamedTuple):
+    position: complex
+    axes: complex
+    form: Record
+
+
+@helper
+def _single(point: complex, normal: complex, gap: float) -> Manifold:
+    return Manifold(gap, normal, 1, (point, point), (gap, gap))
+
+
+@helper
+def _flipped(found: Manifold) -> Manifold:
+    return Manifold(found.gap, -found.normal, found.size, found.points, found.gaps)
+
+
+@helper
+def _in_frame(a: Placed, b: Placed) -> tuple[complex, complex]:
+    """The position and axes of b in the frame of a."""
+    return (b.position - a.position) * a.axes.conjugate(), b.axes * a.axes.conjugate()
+
+
+@helper
+def _separating_side(a: Placed, b: Placed, corners: np.ndarray) -> tuple[float, int]:
+    """The side of a that the core of b stays furthest above, and how far."""
+    shift, turn = _in_frame(a, b)
+    widest, side = -math.inf, int(a.form.first)
+    for i in range(a.form.first, a.form.last):
+        lowest = math.inf
+        for j in range(b.form.first, b.form.last):
+            lowest = min(lowest, dot(shift + turn * corners[j].point - corners[i].point, corners[i].normal))
+        if lowest > widest:
+            widest, side = lowest, i
+    return widest, side
+
+
+@helper
+def _nearest_corner(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
+    """The contact of a with the corner of b that is nearest to it."""
+    shift, turn = _in_frame(a, b)
+    least, normal, point = math.inf, 1j, 0j
+    for j in range(b.form.first, b.form.last):
+        corner = shift + turn * corners[j].point
+        outward, distance = from_core(corner, a.form, corners)
+        if distance < least:
+            least, normal, point = distance, outward, corner
+    gap = least - a.form.radius - b.form.radius
+    point -= scaled(normal, b.form.radius + gap / 2)
+    return _single(a.position + a.axes * point, a.axes * normal, gap)
+
+
+@helper
+def _against_side(a: Placed, b: Placed, side: Record, gap: float, corners: np.ndarray) -> Manifold:
+    """Two points: the side of b that faces a given side of a, cut to that side's length."""
+    shift, turn = _in_frame(a, b)
+    facing = corners[b.form.first]
+    for j in range(b.form.first + 1, b.form.last):
+        if dot(turn * corners[j].normal, side.normal) < dot(turn * facing.normal, side.normal):
+            facing = corners[j]
+    start = shift + turn * facing.point - side.point
+    run = scaled(turn * facing.normal * 1j, facing.length)
+    begins, spans = cross(side.normal, start), cross(side.normal, run)
+    one, two = start, start + run
+    if abs(spans) > 1e-12:
+        one = start + scaled(run, clamp((side.length - begins) / spans, 0.0, 1.0))
+        two = start + scaled(run, clamp(-begins / spans, 0.0, 1.0))
+    radii = a.form.radius + b.form.radius
+    gaps = dot(one, side.normal) - radii, dot(two, side.normal) - radii
+    one += side.point - scaled(side.normal, b.form.radius + gaps[0] / 2)
+    two += side.point - scaled(side.normal, b.form.radius + gaps[1] / 2)
+    return Manifold(
+        gap, a.axes * side.normal, 2, (a.position + a.axes * one, a.position + a.axes * two), gaps
+    )
+
+
+@helper
+def _between_polygons(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
+    apart, side = _separating_side(a, b, corners)
+    apart_b, side_b = _separating_side(b, a, corners)
+    flip = apart_b > apart + 1e-9
+    if flip:
+        a, b, apart, side = b, a, apart_b, side_b
+    gap = apart - a.form.radius - b.form.radius
+    found = _against_side(a, b, corners[side], gap, corners)
+    if apart > -1e-9:  # the cores are apart, and may be nearest corner to corner
+        ours, theirs = _nearest_corner(a, b, corners), _flipped(_nearest_corner(b, a, corners))
+        nearest = ours if ours.gap <= theirs.gap else theirs
+        if nearest.gap > gap + 1e-7:
+            found = nearest
+    return _flipped(found) if flip else found
+
+
+@helper
+def manifold(a: Record, form_a: Record, b: Record, form_b: Record, corners: np.ndarray) -> Manifold:
+    if not (is_round(form_a) or is_round(form_b)):
+        return _between_polygons(
+            Placed(a.position, rotation(a.angle), form_a),
+            Placed(b.position, rotation(b.angle), form_b),
+            corners,
+        )
+    flip = not is_round(form_b)
+    if flip:
+        a, form_a, b, form_b = b, form_b, a, form_a
+    normal, distance = from_body(b.position, a, form_a, corners)
+    gap = distance - form_b.radius
+    return _single(b.position - scaled(normal, form_b.radius + gap / 2), -normal if flip else normal, gap)

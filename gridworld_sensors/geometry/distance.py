@@ -1,0 +1,96 @@
+"""Distances from a point, and along a ray, to one body."""
+
+import math
+
+import numpy as np
+
+from gridworld_sensors.compiling import helper
+from gridworld_sensors.geometry.arrays import Record
+from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, rotation, scaled
+
+HAIR = 1e-9  # the least half-width of a ray, so that it cannot slip through the seam between two tiles
+
+
+@helper
+def is_round(form: Record) -> bool:
+    return form.last - form.first == 1
+
+
+@helper
+def axes_of(body: Record, form: Record) -> complex:
+    return 1 + 0j if is_round(form) else rotation(body.angle)
+
+
+@helper
+def nearest_on_side(point: complex, corner: Record) -> complex:
+    along = clamp(cross(corner.normal, point - corner.point), 0.0, corner.length)
+    return corner.point + scaled(complex(-corner.normal.imag, corner.normal.real), along)
+
+
+@helper
+def from_core(point: complex, form: Record, corners: np.ndarray) -> tuple[complex, float]:
+    """The outward direction and the distance from a core to a point in its frame. Inside is negative."""
+    if is_round(form):
+        distance = length(point)
+        return (scaled(point, 1 / distance) if distance else 1j), distance
+    height, normal = -math.inf, 1j
+    least, offset = math.inf, 0j
+    for k in range(form.first, form.last):
+        corner = corners[k]
+        above = dot(point - corner.point, corner.normal)
+        if above > height:
+            height, normal = above, corner.normal
+        away = point - nearest_on_side(point, corner)
+        if dot(away, away) < least:
+            least, offset = dot(away, away), away
+    distance = math.sqrt(least)
+    if (height <= 0 and form.last - form.first > 2) or distance <= height + 1e-12:
+        return normal, height
+    return scaled(offset, 1 / distance), distance
+
+
+@helper
+def from_body(point: complex, body: Record, form: Record, corners: np.ndarray) -> tuple[complex, float]:
+    """The outward direction and the distance from a body's surface to a point. Inside is negative."""
+    axes = axes_of(body, form)
+    normal, distance = from_core((point - body.position) * axes.conjugate(), form, corners)
+    return normal * axes, distance - form.radius
+
+
+@helper
+def nearest_point(point: complex, body: Record, form: Record, corners: np.ndarray) -> complex:
+    """The point of a body, its inside included, that is nearest to `point`."""
+    normal, distance = from_body(point, body, form, corners)
+    return point - scaled(normal, max(distance, 0.0))
+
+
+@helper
+def passes_near(offset: complex, direction: complex, limit: float, reach: float) -> bool:
+    """A cheap first test: whether a ray of length `limit` may come within `reach` of `offset`."""
+    reach += HAIR
+    return abs(cross(direction, offset)) <= reach and -reach <= dot(direction, offset) <= limit + reach
+
+
+@helper
+def cast(
+    origin: complex, direction: complex, radius: float, body: Record, form: Record, corners: np.ndarray
+) -> float:
+    """How far a circle travels along a unit direction until it touches a body: 0 if it does, inf if never."""
+    back = axes_of(body, form).conjugate()
+    origin, direction = (origin - body.position) * back, direction * back
+    radius = max(radius + form.radius, HAIR)
+    if from_core(origin, form, corners)[1] <= radius:
+        return 0.0
+    first = math.inf
+    for k in range(form.first, form.last):
+        corner = corners[k]
+        offset = origin - corner.point
+        aside, ahead = cross(direction, offset), -dot(direction, offset)
+        if abs(aside) <= radius and ahead > 0:
+            first = min(first, ahead - math.sqrt(radius * radius - aside * aside))
+        height, closing = dot(offset, corner.normal) - radius, -dot(direction, corner.normal)
+        if height >= 0 and closing > 0:
+            travel = height / closing
+            if 0 <= cross(corner.normal, offset + scaled(direction, travel)) <= corner.length:
+                first = min(first, travel)
+    return first

@@ -1,0 +1,119 @@
+"""Environment ids, and the names that the command takes for them."""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, parse_env_id
+
+from gridworld_sensors import validation
+from gridworld_sensors.tasks.catalogue import TASKS
+from gridworld_sensors.tasks.task import Task, make_task
+
+NAMESPACE = "GridworldSensors"
+SCENE_ID = f"{NAMESPACE}/Scene-v0"
+_ENV = "gridworld_sensors.adapters.env:TaskEnv"
+_VECTOR_ENV = "gridworld_sensors.adapters.vector:TaskVectorEnv"
+
+
+def register(
+    id: str, task: str | Callable[..., Task], *, max_episode_steps: int | None = None, **keywords: Any
+) -> None:
+    """Give a task an id, for `gym.make`, `gym.make_vec`, stable-baselines3, PettingZoo and the viewer.
+
+    `task` is a Task class, or its "module:name". `keywords` are defaults for the task or the environment.
+    """
+    if not isinstance(task, str):
+        if not callable(task):
+            raise TypeError(f"register takes a Task class, not {task!r}")
+        module, name = task.__module__, getattr(task, "__qualname__", "")
+        found = sys.modules.get(module)
+        if module != "__main__" and getattr(found, name, None) is task and not hasattr(found, "_from_path"):
+            task = f"{module}:{name}"  # so that the EnvSpec has a JSON form
+    if max_episode_steps is not None:
+        validation.whole("max_episode_steps", max_episode_steps, 2**62)
+    gym.register(
+        id,
+        _ENV,
+        vector_entry_point=_VECTOR_ENV,
+        max_episode_steps=max_episode_steps,
+        kwargs={"task": task, **keywords},
+    )
+
+
+def registered() -> list[str]:
+    """The ids of all tasks, ours and users', that need no further keyword."""
+    return [id for id, spec in gym.registry.items() if spec.entry_point == _ENV and id != SCENE_ID]
+
+
+def find_spec(id: str) -> EnvSpec:
+    """The spec of an id, which may start with a "module:" to import."""
+    module, _, id = id.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    return gym.registry[
+        validation.one_of("environment", id, gym.registry if id in gym.registry else registered())
+    ]
+
+
+def load_task(id: str, **keywords: Any) -> tuple[Task, int | None]:
+    """The task behind an id, made with some of its own keywords, and the id's time limit."""
+    spec = find_spec(id)
+    if spec.entry_point != _ENV:
+        raise ValueError(f"{id} is not a task: it was not registered with gridworld_sensors.register")
+    settings = spec.kwargs | keywords
+    for name in ("sensors", "continuous", "player", "policies"):
+        settings.pop(name, None)
+    return make_task(settings.pop("task"), settings), spec.max_episode_steps
+
+
+def resolve(name: str | os.PathLike) -> tuple[str, dict[str, Any]]:
+    """An id and its keywords, from a short name, an id, or the path of a scene file or of a task script."""
+    name = os.fspath(name)
+    suffix = Path(name).suffix.lower()
+    if suffix == ".toml":
+        return SCENE_ID, {"path": name}
+    if suffix == ".py":
+        return _run_script(Path(name).resolve()), {}
+    if ":" in name or name in gym.registry:
+        return find_spec(name).id, {}
+    short = {}
+    for id in sorted(registered(), key=lambda id: parse_env_id(id)[2] or 0):  # the newest version wins
+        short[parse_env_id(id)[1]] = short[id.rpartition("/")[2]] = id
+    bare = [each for each in short if "-v" not in each]
+    return short[validation.one_of("environment", name, short if name in short else bare)], {}
+
+
+def _run_script(path: Path) -> str:
+    """Run a script, once, and give the last id that it registers. Its `__main__` block does not run."""
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no task script {path}")
+    name = "gridworld_sensors_script_" + path.stem.replace(".", "_")
+    if getattr(sys.modules.get(name), "__file__", None) != str(path):
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec
+        assert spec.loader
+        module = importlib.util.module_from_spec(spec)
+        ids: list[str] = []
+        vars(module)["_from_path"], sys.modules[name] = ids, module
+        before = dict(gym.registry)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+        ids += [id for id, each in gym.registry.items() if before.get(id) is not each]
+    ids = sys.modules[name]._from_path
+    if not ids:
+        del sys.modules[name]
+        raise ValueError(f"{path} registers no environment. End it with gs.register(id, task).")
+    return ids[-1]
+
+
+def register_catalogue() -> None:
+    for name, (task, steps) in TASKS.items():
+        register(f"{NAMESPACE}/{name}", task, max_episode_steps=steps)

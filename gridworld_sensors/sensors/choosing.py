@@ -1,0 +1,41 @@
+"""Reading a `sensors` keyword: names, sensor objects and their dict forms."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from gridworld_sensors import validation
+from gridworld_sensors.sensors.buffer import BufferSensor
+from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.render import RenderSensor
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.vector import VectorSensor
+
+KINDS: dict[str, Any] = {kind.kind: kind for kind in (BufferSensor, GridSensor, RenderSensor, VectorSensor)}
+
+
+def from_dict(settings: Mapping[str, Any]) -> Sensor:
+    if "kind" not in settings:
+        raise ValueError(f"a sensor's dict needs a `kind`, one of {', '.join(KINDS)}: {dict(settings)}")
+    kind = KINDS[validation.one_of("kind of sensor", settings["kind"], KINDS)]
+    known = [field.name for field in dataclasses.fields(kind)]
+    for key in settings:
+        validation.one_of(f"setting of a {kind.kind} sensor", key, known)
+    return kind(**{key: value for key, value in settings.items() if key != "kind"})
+
+
+def choose(wanted: Any, offered: Iterable[Sensor] = ()) -> list[Sensor]:
+    """The sensors that a list asks for. A name picks one of those `offered`."""
+    if isinstance(wanted, str | Mapping) or not isinstance(wanted, Iterable):
+        raise TypeError(f"sensors must be a list, such as [{wanted!r}]")
+    named = {sensor.name: sensor for sensor in offered}
+    chosen = []
+    for each in wanted:
+        if isinstance(each, str):
+            each = named[validation.one_of("sensor", each, sorted(named))]
+        elif isinstance(each, Mapping):
+            each = from_dict(each)
+        elif not isinstance(each, Sensor):
+            raise TypeError(f"each sensor must be a name, a Sensor or a sensor's dict, not {each!r}")
+        chosen.append(each)
+    return chosen

@@ -1,0 +1,130 @@
+"""Encoders: what a detected body means, as numbers."""
+
+import functools
+import math
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gridworld_sensors import limits, validation
+from gridworld_sensors.geometry.eyes import SIGHTING
+from gridworld_sensors.sensors.spec import Bound
+from gridworld_sensors.sensors.view import Seen, View
+from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.shapes import Agent
+
+Encode = Callable[[Seen], Any]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A function of `Seen`, with the bounds and the names of its channels. `encoder` makes one."""
+
+    function: Encode
+    low: Bound
+    high: Bound
+    channels: tuple[str, ...] = ()
+
+    def __call__(self, seen: Seen) -> Any:
+        return self.function(seen)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Pickle finds a function by its name, which the decorator gave to this object.
+        module, name = self.function.__module__, getattr(self.function, "__qualname__", "")
+        holder = getattr(sys.modules.get(module), name, None)
+        if isinstance(holder, Encoder) and holder.function is self.function:
+            self.function.__qualname__ += ".function"
+        return vars(self)
+
+    def named(self, sensor: str, tags: tuple[str, ...]) -> "Encoder":
+        """This encoder with its channels known. If none were declared, it is shown no bodies to find them."""
+        if self.channels:
+            return self
+        columns = self(Seen(View.of(_Anything.of([Agent()]), slice(0, 1)), _NOTHING, tags))
+        if not isinstance(columns, Mapping) or not columns:
+            raise TypeError(
+                f"the encoder of sensor {sensor!r} must return a dict of named columns, or declare "
+                "`channels=[...]` and return an array of shape (bodies, channels)"
+            )
+        return replace(self, channels=validation.names("an encoder's channels", columns))
+
+    def rows(self, sensor: str, seen: Seen) -> np.ndarray:
+        """What the function returns, as float32 of shape (bodies, channels)."""
+        result, shape = self.function(seen), (len(seen), len(self.channels))
+        if not isinstance(result, np.ndarray) and isinstance(result, Mapping):
+            return self._join(sensor, result, shape)
+        if np.shape(result) != shape:
+            raise ValueError(
+                f"the encoder of sensor {sensor!r} returned shape {np.shape(result)}, not (bodies, channels) "
+                f"= {shape}"
+            )
+        return np.ascontiguousarray(result, np.float32)
+
+    def _join(self, sensor: str, columns: Mapping[str, Any], shape: tuple[int, int]) -> np.ndarray:
+        if columns.keys() != set(self.channels):
+            raise ValueError(
+                f"the encoder of sensor {sensor!r} returned channels {list(columns)}, not "
+                f"{list(self.channels)}"
+            )
+        rows = np.empty(shape, np.float32)
+        for index, channel in enumerate(self.channels):
+            if np.shape(columns[channel]) not in ((), shape[:1]):
+                raise ValueError(
+                    f"the encoder of sensor {sensor!r} returned shape {np.shape(columns[channel])} for "
+                    f"channel {channel!r}, not one value for each of {shape[0]} bodies"
+                )
+            rows[:, index] = columns[channel]
+        return rows
+
+
+def encoder(
+    *, low: Bound = -math.inf, high: Bound = math.inf, channels: Sequence[str] = ()
+) -> Callable[[Encode], Encoder]:
+    """Declare a function of `Seen` as an encoder, for a grid or a buffer.
+
+    It returns a dict of columns, or, if `channels` names them, an array of shape (bodies, channels).
+    `low` and `high` are one number, or one for each channel. A value outside them raises.
+    """
+    return functools.partial(Encoder, low=low, high=high, channels=validation.names("channels", channels))
+
+
+class _Anything(Bodies):
+    """A world that has every field, for finding out what an encoder's channels are."""
+
+    def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        return np.zeros(len(slots), int)
+
+
+_NOTHING = np.empty(0, SIGHTING)
+
+
+@functools.lru_cache(maxsize=64)
+def _identity(size: int) -> np.ndarray:
+    return np.eye(size, dtype=np.float32)
+
+
+def _one_hot(seen: Seen) -> np.ndarray:
+    return _identity(len(seen.tags)).take(seen.tag, axis=0)
+
+
+def _tag_index(seen: Seen) -> np.ndarray:
+    return seen.tag[:, None] + 1
+
+
+def grid_encoder(name: str, tags: tuple[str, ...]) -> Encoder:
+    """The encoders that have names. They use the same hook as a user's."""
+    if validation.one_of("encoding", name, ("one_hot", "tag_index", "count")) == "tag_index":
+        return Encoder(_tag_index, 0, len(tags), ("tag_index",))
+    return Encoder(_one_hot, 0, limits.BODIES if name == "count" else 1, tags)
+
+
+def as_encoder(sensor: str, value: Any, tags: tuple[str, ...]) -> Encoder:
+    if not isinstance(value, Encoder):
+        raise TypeError(
+            f"`encode` of sensor {sensor!r} must be a function decorated with "
+            f"@gs.encoder(low=..., high=...), not {value!r}"
+        )
+    return value.named(sensor, tags)

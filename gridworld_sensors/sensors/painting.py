@@ -1,0 +1,108 @@
+"""Putting encoded bodies into cells and rows, and holding every value to its bounds."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from gridworld_sensors.compiling import kernel
+from gridworld_sensors.sensors.spec import ObservationSpec
+from gridworld_sensors.sensors.view import Seen
+
+ASSIGN, ADD, RAISE = range(3)
+Fold = Callable[[np.ndarray, np.ndarray], Any]
+
+
+def bounds_of(spec: ObservationSpec) -> np.ndarray:
+    """Low and high for each channel of one frame: (2, channels)."""
+    return np.array([spec.low, spec.high], np.float32)[:, : spec.frame_shape[-1]].copy()
+
+
+@kernel
+def _paint(
+    sightings: np.ndarray,
+    marks: np.ndarray,
+    values: np.ndarray,
+    how: int,
+    bounds: np.ndarray,
+    out: np.ndarray,
+) -> int:
+    """Put each mark's `values` into `out`, of shape (observers, cells, channels).
+
+    Channels that `values` lacks come first, and get 1. Returns the first mark to leave the bounds, or -1.
+    """
+    lead = out.shape[2] - values.shape[1]
+    for m in range(len(marks)):
+        sighting = marks[m].sighting
+        cell = out[sightings[sighting].eye, marks[m].cell]
+        fits = True
+        for channel in range(len(cell)):
+            value = values[sighting, channel - lead] if channel >= lead else np.float32(1)
+            if how == ADD:
+                value += cell[channel]
+            elif how == RAISE and cell[channel] > value:
+                value = cell[channel]
+            cell[channel] = value
+            fits &= bounds[0, channel] <= value <= bounds[1, channel]
+        if not fits:
+            return m
+    return -1
+
+
+@kernel
+def _first_outside(rows: np.ndarray, bounds: np.ndarray) -> int:
+    for row in range(len(rows)):
+        for channel in range(rows.shape[1]):
+            if not bounds[0, channel] <= rows[row, channel] <= bounds[1, channel]:
+                return row
+    return -1
+
+
+def _refuse(sensor: Any, row: np.ndarray, bounds: np.ndarray, about: str = "") -> NoReturn:
+    channel = int(np.argmin((bounds[0] <= row) & (row <= bounds[1])))
+    low, high = bounds[:, channel]
+    name = sensor.spec.channels[channel - len(row)]
+    problem = (
+        "NaN" if np.isnan(row[channel]) else f"{row[channel]:g}, outside its bounds of {low:g} to {high:g},"
+    )
+    raise ValueError(f"sensor {sensor.name!r} got {problem} in channel {name!r}{about}")
+
+
+def check_bounds(sensor: Any, out: np.ndarray, bounds: np.ndarray, about: str = "") -> None:
+    rows = out.reshape(-1, out.shape[-1])
+    row = _first_outside(rows, bounds)
+    if row >= 0:
+        _refuse(sensor, rows[row], bounds, about)
+
+
+def paint(sensor: Any, seen: Seen, marks: np.ndarray, combine: str | Fold, out: np.ndarray) -> None:
+    """Encode what a grid or a buffer has seen into `out`, of shape (observers, cells, channels)."""
+    values, bounds = sensor._encoder.rows(sensor.name, seen), sensor._bounds
+    if callable(combine):
+        return _fold(sensor, seen, marks, values, combine, out)
+    stray = _paint(seen.records, marks, values, ADD if combine == "sum" else ASSIGN, bounds, out)
+    if stray >= 0:
+        sighting, cell = marks[stray].item()
+        _refuse(sensor, out[seen.observer[sighting], cell], bounds, _about(seen, sighting))
+    if combine == "max":  # now that each cell holds some body's values, zero takes no part
+        _paint(seen.records, marks, values, RAISE, bounds, out)
+
+
+def _fold(
+    sensor: Any, seen: Seen, marks: np.ndarray, values: np.ndarray, fold: Fold, out: np.ndarray
+) -> None:
+    observers = seen.observer.tolist()
+    for sighting, index in marks.tolist():
+        cell = out[observers[sighting], index]
+        result = fold(cell, values[sighting].copy())
+        if result is not None:
+            if np.shape(result) != cell.shape:
+                raise ValueError(
+                    f"`combine` of sensor {sensor.name!r} returned shape {np.shape(result)}, not {cell.shape}"
+                )
+            cell[:] = result
+        check_bounds(sensor, cell, sensor._bounds, _about(seen, sighting))
+
+
+def _about(seen: Seen, sighting: int) -> str:
+    return f" for a body tagged {seen.tags[seen.tag[sighting]]!r}"

@@ -1,0 +1,173 @@
+"""The sensors of one environment, with the working state that they keep for each observer."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gridworld_sensors import validation
+from gridworld_sensors.sensors.choosing import choose
+from gridworld_sensors.sensors.painting import bounds_of, check_bounds
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.spec import ObservationSpec, dict_space
+from gridworld_sensors.sensors.view import View
+from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.shapes import Shape
+
+Rows = slice | np.ndarray
+ALL = slice(None)
+
+# Torch keeps one module for each key of a Dict space, and these are taken.
+_RESERVED = {"apply", "children", "clear", "eval", "forward", "items", "keys", "modules", "parameters", "pop"}
+_RESERVED |= {
+    "buffers",
+    "cpu",
+    "double",
+    "float",
+    "half",
+    "to",
+    "train",
+    "training",
+    "type",
+    "update",
+    "values",
+}
+
+
+class Look(NamedTuple):
+    observations: dict[str, np.ndarray]  # by sensor, with one row for each observer
+    info: dict[str, np.ndarray]
+
+
+class Rig:
+    """`tags`, if given, are all that the world can hold, and the sensors' own are checked against them."""
+
+    def __init__(
+        self, sensors: Iterable[Sensor], observers: int, tags: Collection[str] | None = None
+    ) -> None:
+        sensors = list(sensors)
+        for sensor in sensors:
+            _check(sensor, tags)
+        validation.names("the sensors", [sensor.name for sensor in sensors])
+        size = sum(sensor.spec.size * sensor.spec.dtype.itemsize for sensor in sensors)
+        validation.affordable("one batch of observations", observers * size)
+        self.sensors = {sensor.name: sensor.bind() for sensor in sorted(sensors, key=lambda s: s.name)}
+        self.space = dict_space({name: sensor.spec for name, sensor in self.sensors.items()})
+        self.memory = {
+            name: {
+                key: np.full((observers, *np.shape(value)), value) for key, value in sensor.reset().items()
+            }
+            for name, sensor in self.sensors.items()
+        }
+        self.stacks = {
+            name: np.zeros((observers, *sensor.spec.shape), sensor.spec.dtype)
+            for name, sensor in self.sensors.items()
+            if sensor.spec.stack > 1
+        }
+        self._bounds = {name: bounds_of(s.spec) for name, s in self.sensors.items() if not s._keeps_bounds}
+
+    def reset(self, rows: Rows = ALL) -> None:
+        for stack in self.stacks.values():
+            stack[rows] = 0
+        for name, memory in self.memory.items():
+            for key, value in self.sensors[name].reset().items():
+                memory[key][rows] = value
+
+    def blank(self, observers: int) -> dict[str, np.ndarray]:
+        """Fresh arrays for `look` to fill."""
+        return {name: np.empty((observers, *s.spec.shape), s.spec.dtype) for name, s in self.sensors.items()}
+
+    def look(
+        self, view: View, rows: Rows = ALL, out: dict[str, np.ndarray] | None = None, *, peek: bool = False
+    ) -> Look:
+        """Update the sensors of the observers in `rows`, which `view` shows, and read them.
+
+        A `peek` reads them again, in place of the newest frame, and advances nothing.
+        """
+        out, info = out or self.blank(len(view)), {}
+        for name, sensor in self.sensors.items():
+            memory, stack = self.memory[name], self.stacks.get(name)
+            view.memory = {key: values[rows] for key, values in memory.items()} if memory else memory
+            if not peek:
+                sensor.update(view)
+                for key, values in memory.items():
+                    values[rows] = view.memory[key]
+            frame = (
+                out[name] if stack is None else np.empty((len(view), *sensor.spec.frame_shape), stack.dtype)
+            )
+            frame.fill(0)
+            dropped = sensor.write(view, frame)
+            if name in self._bounds:
+                _check_written(sensor, frame, self._bounds[name], dropped)
+            if dropped is not None:
+                info["dropped/" + name] = dropped
+            if stack is not None:
+                width = frame.shape[-1]
+                older = stack[rows, ..., :-width] if peek else stack[rows, ..., width:]
+                np.concatenate([older, frame], axis=-1, out=out[name])
+                if not peek:
+                    stack[rows] = out[name]
+        return Look(out, info)
+
+    def close(self) -> None:
+        for sensor in self.sensors.values():
+            sensor.close()
+
+
+def _check(sensor: Sensor, tags: Collection[str] | None) -> None:
+    name = validation.text(f"the name of a {type(sensor).__name__}", getattr(sensor, "name", None))
+    if "." in name or name in _RESERVED:
+        raise ValueError(
+            f"a sensor cannot be named {name!r}: torch, and so stable-baselines3, cannot key a network by a "
+            "name with a dot, or by an attribute of its modules"
+        )
+    if not isinstance(getattr(sensor, "spec", None), ObservationSpec):
+        raise TypeError(f"sensor {name!r} needs a `spec`, which is an ObservationSpec")
+    for tag in (*sensor.tags, *sensor.occluders) if tags is not None else ():
+        validation.one_of(f"tag, which sensor {name!r} reads but the scene lacks:", tag, tags or ())
+
+
+def _check_written(sensor: Sensor, frame: np.ndarray, bounds: np.ndarray, dropped: Any) -> None:
+    if dropped is not None and (np.shape(dropped) != frame.shape[:1] or dropped.dtype.kind not in "iu"):
+        raise TypeError(
+            f"`write` of sensor {sensor.name!r} must fill `out` in place. It may return only a count of "
+            f"dropped rows for each observer, not an array of shape {np.shape(dropped)}."
+        )
+    check_bounds(sensor, frame, bounds)
+
+
+def as_bodies(bodies: Bodies | Iterable[Shape], tags: Iterable[str] = ()) -> Bodies:
+    """One world from a user's list of shapes. Those that are arrays already pass through."""
+    if isinstance(bodies, Bodies):
+        return bodies
+    bodies = list(bodies)
+    world = Bodies.of(bodies, tuple(tags))
+    for body in bodies:
+        if body.position is None or body.count != 1:
+            raise ValueError(f"body {body.tag!r} needs a position, and no count: only a Scene places bodies")
+    return world
+
+
+def find_observer(bodies: Bodies, observer: int | str) -> slice:
+    """The slot of the body with an index, or of the first with a tag."""
+    if isinstance(observer, str):
+        slots = np.flatnonzero(bodies.has_tag(observer)[0]) if observer in bodies.tags else ()
+        if not len(slots):
+            raise ValueError(
+                f"the observer is missing: none of the {bodies.count} bodies has tag {observer!r}"
+            )
+        observer = int(slots[0])
+    if validation.whole("the observer's index", observer, 2**62, low=0) >= bodies.count:
+        raise ValueError(f"the observer is missing: its index is {observer}, among {bodies.count} bodies")
+    return slice(int(observer), int(observer) + 1)
+
+
+def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dict[str, np.ndarray]:
+    """One look from `bodies[observer]`, or from the first body with that tag: an array for each sensor."""
+    world = as_bodies(bodies)
+    view = View.of(world, find_observer(world, observer))
+    rig = Rig(choose(sensors), 1)
+    try:
+        return {name: rows[0] for name, rows in rig.look(view).observations.items()}
+    finally:
+        rig.close()

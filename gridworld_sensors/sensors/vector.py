@@ -1,0 +1,95 @@
+"""A flat list of numbers."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gridworld_sensors import limits, validation
+from gridworld_sensors.compiling import kernel
+from gridworld_sensors.geometry.vectors import squash
+from gridworld_sensors.sensors.painting import bounds_of, check_bounds
+from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec, takes_view
+from gridworld_sensors.sensors.spec import Bound, ObservationSpec
+from gridworld_sensors.sensors.view import View
+
+
+@dataclass(frozen=True, kw_only=True)
+class VectorSensor(Sensor):
+    """By default the observer's own motion, in its frame and squashed by x / (1 + |x|): vx, vy and spin.
+
+    With `read`, what `read(view)` or `read()` returns: (observers, size), or (size,) for all of them.
+    With `fields`, a task's fields of those names, side by side. `size` or `channels` gives the length, and
+    `low` and `high` the bounds.
+    """
+
+    kind: str = field(default="vector", init=False, repr=False)
+    name: str = "state"
+    read: Callable[..., Any] | None = None
+    fields: Sequence[str] = ()
+    size: int | None = None
+    channels: Sequence[str] = ()
+    low: Bound | None = None
+    high: Bound | None = None
+    stack: int = 1
+    goal: bool = False
+
+    _keeps_bounds = True
+
+    def __post_init__(self) -> None:
+        of = f"of sensor {self.name!r}"
+        fields, channels = (
+            validation.names(f"fields {of}", self.fields),
+            validation.names("channels", self.channels),
+        )
+        validation.settle(self, fields=fields, channels=channels)
+        low = -math.inf if self.low is None else self.low
+        high = math.inf if self.high is None else self.high
+        if self.read is not None:
+            if fields:
+                raise ValueError(f"sensor {self.name!r} takes `read` or `fields`, not both")
+            if self.size is None and not channels:
+                raise ValueError(f"sensor {self.name!r} needs `size` or `channels`, to go with its `read`")
+            validation.settle(self, _wants_view=takes_view(f"`read` {of}", self.read))
+        elif fields:
+            channels = channels or (fields if self.size in (None, len(fields)) else ())
+        elif channels or (self.size, self.low, self.high) != (None, None, None):
+            raise ValueError(f"sensor {self.name!r} needs `read` or `fields`, to go with its size and bounds")
+        else:
+            channels, low, high = ("vx", "vy", "spin"), -1, 1
+        size = validation.whole(
+            f"the size {of}", len(channels) if self.size is None else self.size, limits.CHANNELS
+        )
+        spec = ObservationSpec.vector(
+            size, observation_type=observation_type(self.goal), low=low, high=high, channels=channels
+        )
+        validation.settle(self, _bounds=bounds_of(spec))
+        settle_spec(self, spec)
+
+    def write(self, view: View, out: np.ndarray) -> None:
+        if self.read is None and not self.fields:
+            return _own_motion(view.records, out)
+        if self.read is None:
+            values = np.hstack([view[name].reshape(len(view), -1) for name in self.fields])
+        else:
+            values = np.asarray(self.read(view) if vars(self)["_wants_view"] else self.read())
+        if values.shape not in (out.shape, out.shape[1:]):
+            raise ValueError(
+                f"sensor {self.name!r} holds {out.shape[1]} values for each of {len(out)} observers, but got "
+                f"shape {values.shape}"
+            )
+        out[:] = values
+        check_bounds(self, out, vars(self)["_bounds"])
+
+
+@kernel
+def _own_motion(eyes: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(eyes)):
+        velocity = eyes[row].velocity * eyes[row].axes.conjugate()
+        out[row, 0], out[row, 1], out[row, 2] = (
+            squash(velocity.real),
+            squash(velocity.imag),
+            squash(eyes[row].spin),
+        )

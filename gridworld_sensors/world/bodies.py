@@ -1,0 +1,106 @@
+"""Bodies as arrays of shape (worlds, bodies, ...): all that sensors know of a world."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from gridworld_sensors import limits, validation
+from gridworld_sensors.geometry.arrays import BODY, Shapes
+from gridworld_sensors.geometry.outline import tabulate
+from gridworld_sensors.world.colors import tag_colors
+from gridworld_sensors.world.shapes import Agent, Shape
+
+
+class Column:
+    """One field of its owner's `records`, as an array that writes through. Vectors end in (x, y)."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> np.ndarray:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        column = instance.records[self.name]
+        return column[..., None].view(float) if column.dtype.kind == "c" else column
+
+    def __set__(self, instance: Any, value: Any) -> None:
+        self.__get__(instance)[...] = value
+
+
+class Group:
+    """Some slots of every world. Its arrays are (worlds, bodies, ...), and writing to them changes the world.
+
+    Brackets give a task's own fields: `tiles["number"]`.
+    """
+
+    position = Column()
+    velocity = Column()
+    angle = Column()
+    spin = Column()
+    alive = Column()
+    color = Column()
+
+    def __init__(
+        self, records: np.ndarray, tags: tuple[str, ...], fields: dict[str, np.ndarray], slots: slice
+    ) -> None:
+        self.records = records
+        self.tags = tags
+        self.fields = fields
+        self.slots = slots
+
+    @property
+    def count(self) -> int:
+        """The number of slots, whether their bodies are alive or not."""
+        return self.records.shape[1]
+
+    def has_tag(self, tag: str) -> np.ndarray:
+        """Which bodies have this tag now: (worlds, bodies)."""
+        return self.records["tag"] == self.tags.index(validation.one_of("tag", tag, self.tags))
+
+    def __getitem__(self, field: str) -> np.ndarray:
+        return self.fields[validation.one_of("field", field, self.fields)]
+
+    def __setitem__(self, field: str, value: Any) -> None:
+        self[field][...] = value
+
+
+class Bodies(Group):
+    """Every body of some worlds, with its shape."""
+
+    extent: tuple[float, float] | None = None  # of the arena round the origin, if there is one
+
+    def __init__(self, records: np.ndarray, shapes: Shapes, tags: tuple[str, ...]) -> None:
+        super().__init__(records, tags, {}, slice(0, records.shape[1]))
+        self.shapes = shapes
+        self.largest_first = np.argsort(-shapes.forms["area"], kind="stable")
+
+    @classmethod
+    def of(cls, bodies: Iterable[Shape], tags: Sequence[str] = ()) -> Self:
+        """One world, with one slot for each shape. Tags are numbered and coloured from `tags` onward."""
+        bodies = list(bodies)
+        validation.whole("the number of bodies", len(bodies), limits.BODIES, low=0)
+        for body in bodies:
+            if not isinstance(body, Shape):
+                raise TypeError(f"a body must be a Circle, Box, Polygon, Segment or Agent, not {body!r}")
+        tags = tuple(dict.fromkeys([*tags, *(body.tag for body in bodies)]))
+        numbers, colors = {tag: number for number, tag in enumerate(tags)}, tag_colors(tags)
+        rows = [
+            (
+                complex(*body.position or ()),
+                complex(*body.velocity),
+                body.angle or 0.0,
+                body.spin,
+                numbers[body.tag],
+                body.alive,
+                body.color or colors[numbers[body.tag]],
+            )
+            for body in bodies
+        ]
+        shapes = tabulate(body.outline for body in bodies)
+        shapes.forms["pointed"] = [isinstance(body, Agent) for body in bodies]
+        return cls(np.array(rows, BODY)[None], shapes, tags)
+
+    def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        """A field's value for each of some bodies."""
+        return self[field][worlds, slots]

@@ -1,0 +1,186 @@
+"""Bodies as users describe them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gridworld_sensors import limits, validation
+from gridworld_sensors.geometry.outline import Outline, convex_core
+from gridworld_sensors.world.colors import Color, as_color
+
+Point = Sequence[float]
+KINDS = ("static", "dynamic", "trigger")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape(ABC):
+    """A tagged body, or `count` like ones.
+
+    A static body never moves. A dynamic one pushes and is pushed. A trigger is touched and passed through;
+    given a velocity it moves, and only static bodies stop it. Without a `kind`, a body with a `mass` is
+    dynamic, any other circle is a trigger, and any other shape is static unless it is given a motion.
+    """
+
+    tag: str
+    position: Point | None = None  # None: a free place in `region`, drawn at each reset
+    angle: float | None = 0.0  # radians counter-clockwise; None: drawn with the place
+    velocity: Point = (0.0, 0.0)
+    spin: float = 0.0  # radians a second
+    color: Color | str | None = None  # None: the tag's colour
+    count: int = 1
+    alive: bool = True  # False: a spare slot, for `world.spawn`
+    region: Sequence[Point] | None = None  # (lower left, upper right); None: the arena
+    clearance: float = 0.1  # the least gap to other bodies when its place is drawn
+    kind: str | None = None
+    mass: float | None = None  # 1 where it is needed and not given
+    drag: float = 0.0  # the rate at which velocity and spin decay, a second
+    floor_friction: float = 0.0  # a deceleration; it takes a force of mass * floor_friction to shift the body
+    friction: float = 0.3  # two bodies rub by the geometric mean of theirs
+    bounce: float = 0.0  # from 0 to 1; two bodies part by the larger of theirs
+
+    def __post_init__(self) -> None:
+        self._check("tag", validation.text)
+        self._check("velocity", validation.point)
+        self._check("spin", validation.number)
+        self._check("count", validation.whole, limits.BODIES, 0)
+        self._check("alive", validation.flag)
+        self._check("bounce", validation.number, 0, 1)
+        for name in ("clearance", "drag", "floor_friction", "friction"):
+            self._check(name, validation.number, 0)
+        for name, check in _OPTIONAL.items():
+            if getattr(self, name) is not None:
+                self._check(name, check)
+
+    def _check(self, name: str, check: Any, *bounds: float) -> None:
+        vars(self)[name] = check(f"the {name} of body {self.tag!r}", getattr(self, name), *bounds)
+
+    @property
+    @abstractmethod
+    def outline(self) -> Outline: ...
+
+    @property
+    def moving(self) -> bool:
+        return bool(self.spin) or any(self.velocity)
+
+    @property
+    def resolved_kind(self) -> str:
+        if self.kind or self.mass:
+            return self.kind or "dynamic"
+        if isinstance(self, Circle):
+            return "trigger"
+        return "dynamic" if self.moving else "static"
+
+
+def _region(what: str, value: Any) -> tuple[Point, Point]:
+    if not isinstance(value, Sequence) or len(value) != 2:
+        raise ValueError(f"{what} must be two corners, ((left, bottom), (right, top)), not {value!r}")
+    low, high = (validation.point(f"a corner of {what}", corner) for corner in value)
+    if low[0] > high[0] or low[1] > high[1]:
+        raise ValueError(f"{what} must give its lower left corner first, not {value!r}")
+    return low, high
+
+
+_OPTIONAL = {
+    "position": validation.point,
+    "angle": validation.number,
+    "color": as_color,
+    "region": _region,
+    "mass": validation.positive,
+    "kind": lambda what, kind: validation.one_of("kind", kind, KINDS),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Circle(Shape):
+    radius: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("radius", validation.positive)
+
+    @property
+    def outline(self) -> Outline:
+        return Outline((0j,), self.radius)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Box(Shape):
+    size: Point | float = (1.0, 1.0)  # (width, height), or one number for a square
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("size", validation.size)
+
+    @property
+    def outline(self) -> Outline:
+        corner = complex(*self.size) / 2  # type: ignore[misc]
+        return Outline((-corner, corner.conjugate(), corner, -corner.conjugate()), 0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Polygon(Shape):
+    """Convex, with its vertices in the body's frame, in either direction. `radius` grows and rounds it."""
+
+    vertices: Sequence[Point]
+    radius: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        what = f"polygon {self.tag!r}"
+        validation.whole(f"the number of vertices of {what}", len(self.vertices), limits.VERTICES, low=3)
+        vertices = tuple(validation.point(f"a vertex of {what}", vertex) for vertex in self.vertices)
+        self._check("radius", validation.number, 0)
+        core = convex_core(what, [complex(*vertex) for vertex in vertices])
+        validation.settle(self, vertices=vertices, _core=core)
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(vars(self)["_core"], self.radius)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(Shape):
+    """A line between two points of the world, `radius` thick on each side. Its position is its middle."""
+
+    start: Point
+    end: Point
+    radius: float = 0.0
+    position: Point | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("start", validation.point)
+        self._check("end", validation.point)
+        self._check("radius", validation.number, 0)
+        if self.start == self.end and not self.radius:
+            raise ValueError(f"segment {self.tag!r} has no size: it starts and ends at {self.start}")
+        middle = (complex(*self.start) + complex(*self.end)) / 2
+        validation.settle(self, position=(middle.real, middle.imag))
+
+    @property
+    def outline(self) -> Outline:
+        half = (complex(*self.end) - complex(*self.start)) / 2
+        return Outline((-half, half) if half else (0j,), self.radius)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent(Circle):
+    """A dynamic circle that acts. Its tag names its behaviour, and its top speed is about thrust / drag."""
+
+    tag: str = "agent"
+    angle: float | None = None
+    mass: float | None = 1.0
+    drag: float = 4.0
+    friction: float = 0.0
+    thrust: float = 24.0  # a force, along its forward direction
+    turn_speed: float = 4.0  # radians a second; collisions do not spin an agent
+    team: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("thrust", validation.number, 0)
+        self._check("turn_speed", validation.number, 0)
+        self._check("team", validation.whole, limits.BODIES, 0)
+        if self.resolved_kind != "dynamic":
+            raise ValueError(f"agent {self.tag!r} must be dynamic, not {self.resolved_kind}")

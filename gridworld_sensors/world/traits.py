@@ -1,0 +1,51 @@
+"""How the body in each slot moves and is placed, in the form that kernels read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridworld_sensors.compiling import record
+from gridworld_sensors.geometry.outline import measure
+from gridworld_sensors.world.shapes import KINDS, Agent, Shape
+
+# NumPy integers, because Numba compiles a helper anew for each plain one that it is passed.
+STATIC, DYNAMIC, TRIGGER = np.array([KINDS.index(kind) for kind in ("static", "dynamic", "trigger")])
+
+TRAITS = record(
+    kind=np.int64,
+    inverse_mass=float,  # 0 for what nothing moves
+    inverse_inertia=float,  # 0 for what nothing spins
+    centre=complex,  # of mass, in the body's frame
+    gyration=float,
+    drag=float,
+    floor_friction=float,
+    friction=float,
+    bounce=float,
+    acceleration=float,  # at full thrust
+    turn_speed=float,
+    low=complex,  # the corners of the region that it is placed in
+    high=complex,
+    clearance=float,
+    any_angle=bool,
+)
+
+
+class Model(NamedTuple):
+    """All that the worlds of one scene share, slot by slot."""
+
+    forms: np.ndarray
+    corners: np.ndarray
+    traits: np.ndarray
+
+
+def traits_of(body: Shape, arena: tuple[float, float]) -> tuple:
+    kind = KINDS.index(body.resolved_kind)
+    measures = measure(body.outline)
+    inverse_mass = 0.0 if kind == STATIC else 1 / (body.mass or 1.0)
+    spins = 0.0 if isinstance(body, Agent) else inverse_mass / measures.gyration**2
+    motor = (body.thrust * inverse_mass, body.turn_speed) if isinstance(body, Agent) else (0.0, 0.0)
+    corner = complex(*arena) / 2
+    region = [complex(*point) for point in body.region] if body.region else [-corner, corner]
+    inertia = inverse_mass, spins, measures.centre, measures.gyration
+    surface = body.drag, body.floor_friction, body.friction, body.bounce
+    return kind, *inertia, *surface, *motor, *region, body.clearance, body.angle is None
