@@ -2,6 +2,7 @@
 
 from gridworld_sensors import registration
 from gridworld_sensors.policies.policy import Policy, Request
+from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
 from gridworld_sensors.registration import register
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.encoding import encoder
@@ -13,7 +14,7 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen, View
-from gridworld_sensors.tasks.steering import steer
+from gridworld_sensors.tasks.steering import cheapest, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
@@ -24,13 +25,16 @@ __all__ = [
     "Box",
     "BufferSensor",
     "Circle",
+    "Communicator",
     "DimensionProperty",
     "GridSensor",
+    "LocalCommunicator",
     "ObservationSpec",
     "ObservationType",
     "Outcome",
     "Policy",
     "Polygon",
+    "RemotePolicy",
     "RenderSensor",
     "Request",
     "Scene",
@@ -41,11 +45,13 @@ __all__ = [
     "VectorSensor",
     "View",
     "World",
+    "cheapest",
     "decompress",
     "encoder",
     "observe",
     "register",
     "steer",
+    "swerve",
 ]
 
 registration.register_catalogue()

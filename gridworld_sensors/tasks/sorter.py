@@ -1,0 +1,99 @@
+"""Touch numbered tiles in ascending order."""
+
+import functools
+
+import numpy as np
+
+from gridworld_sensors import validation
+from gridworld_sensors.sensors.buffer import BufferSensor
+from gridworld_sensors.sensors.encoding import encoder
+from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.render import RenderSensor
+from gridworld_sensors.sensors.vector import VectorSensor
+from gridworld_sensors.sensors.view import Seen
+from gridworld_sensors.tasks.steering import steer, swerve
+from gridworld_sensors.tasks.task import Outcome, Task
+from gridworld_sensors.world.scene import Scene
+from gridworld_sensors.world.shapes import Agent, Box
+from gridworld_sensors.world.world import World
+
+YELLOW, BLUE = np.array([255, 235, 40]), np.array([20, 60, 230])  # of the lowest number and the highest
+
+
+class Sorter(Task):
+    """The tile with the lowest number gives +1, and goes. Any other gives -1, and ends the episode."""
+
+    def __init__(self, size: float = 14.0, tiles: int = 6, fewest: int = 2, highest: int = 20) -> None:
+        size = validation.number("size", size, low=8)
+        self.highest = highest = validation.whole("highest", highest, 200, low=2)  # each has its own colour
+        tiles = validation.whole("tiles", tiles, 200)
+        self.fewest = validation.whole("fewest", fewest, 200)
+        if not fewest <= tiles <= highest:
+            raise ValueError(
+                f"fewest={fewest}, tiles={tiles} and highest={highest} must be in ascending order"
+            )
+        self.scene = Scene(
+            size=(size, size),
+            bodies=[
+                Agent(clearance=1.5, color="#eeeeee"),
+                Box(tag="tile", kind="trigger", count=tiles, clearance=2.0),
+            ],
+            body_fields={"number": 0, "distance": 0.0},
+            label="number",
+        )
+        rows = encoder(low=(0, -1, -1), high=1)(functools.partial(_row, highest, 1.5 * size))
+        cells = encoder(low=0, high=1)(functools.partial(_cell, highest))
+        self.sensors = [
+            RenderSensor(shape=(48, 48), extent=2 * size),
+            BufferSensor(capacity=tiles, tags=["tile"], range=1.5 * size, encode=rows),
+            GridSensor(shape=(16, 16), cell_size=size / 8, tags=["wall", "tile"], encode=cells),
+            VectorSensor(),
+        ]
+
+    def reset(self, world: World, rng: np.random.Generator) -> None:
+        tiles = world.group("tile")
+        numbers = 1 + rng.permutation(self.highest)[: tiles.count]
+        tiles["number"] = numbers
+        tiles.color = YELLOW + (BLUE - YELLOW) * (numbers[:, None] - 1) // (self.highest - 1)
+        tiles.alive = np.arange(tiles.count) < rng.integers(self.fewest, tiles.count, endpoint=True)
+
+    def act(self, world: World, commands: np.ndarray) -> np.ndarray:
+        world.group("tile")["distance"] = _distances(world)
+        return commands
+
+    def step(self, world: World) -> Outcome:
+        tiles, due, touched = world.group("tile"), _due(world), world.touching("agent", "tile")[:, 0]
+        wrong = (touched & ~due).any(axis=1)
+        reward = {
+            "right": (touched & due).any(axis=1),
+            "wrong": 0.0 - wrong,
+            "approach": 0.1 * ((tiles["distance"] - _distances(world)) * due).sum(axis=1),
+            "time": -0.01,
+        }
+        world.remove("tile", where=touched & due)
+        return Outcome(reward=reward, terminated=wrong | ~tiles.alive.any(axis=1))
+
+    def script(self, world: World) -> np.ndarray:
+        offsets, due = world.offsets("agent", "tile"), _due(world)
+        target = (offsets * due[:, None, :, None]).sum(axis=2)
+        return steer(swerve(target, offsets, world.group("tile").alive & ~due, berth=1.8))
+
+
+def _due(world: World) -> np.ndarray:
+    """Which tile is next: (worlds, tiles)."""
+    tiles = world.group("tile")
+    numbers = np.where(tiles.alive, tiles["number"], np.inf)
+    return tiles.alive & (numbers == numbers.min(axis=1, keepdims=True))
+
+
+def _distances(world: World) -> np.ndarray:
+    return np.linalg.norm(world.group("tile").position - world.agents.position, axis=-1)
+
+
+def _row(highest: int, reach: float, seen: Seen) -> dict[str, np.ndarray]:
+    x, y = (seen.position / reach).T
+    return {"number": seen["number"] / highest, "x": x, "y": y}
+
+
+def _cell(highest: int, seen: Seen) -> dict[str, np.ndarray]:
+    return {"wall": seen.has_tag("wall"), "tile": seen.has_tag("tile"), "number": seen["number"] / highest}

@@ -1,0 +1,99 @@
+"""Chasers hunt a runner among obstacles."""
+
+import numpy as np
+
+from gridworld_sensors import limits, validation
+from gridworld_sensors.sensors.buffer import BufferSensor
+from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.render import RenderSensor
+from gridworld_sensors.sensors.vector import VectorSensor
+from gridworld_sensors.tasks.steering import cheapest, steer, swerve
+from gridworld_sensors.tasks.task import Outcome, Task
+from gridworld_sensors.world.scene import Scene
+from gridworld_sensors.world.shapes import Agent, Circle
+from gridworld_sensors.world.world import World
+
+RADIUS = 1.2  # of an obstacle
+BERTH = RADIUS + 0.7  # the distance from an obstacle's centre at which an agent passes it
+LEAD = 0.4  # seconds of the other side's motion that the script allows for
+_BEARINGS = np.arange(16) * np.pi / 8
+ESCAPES = 2.5 * np.stack([np.sin(_BEARINGS), np.cos(_BEARINGS)], axis=-1)  # places that a runner weighs
+
+
+class Tag(Task):
+    """A chaser that touches a runner gets +1. The runner gets -1, and reappears elsewhere."""
+
+    def __init__(
+        self,
+        size: float = 16.0,
+        chasers: int = 3,
+        runners: int = 1,
+        obstacles: int = 2,
+        runner_speed: float = 1.2,
+    ) -> None:
+        size = validation.number("size", size, low=8)
+        chasers = validation.whole("chasers", chasers, limits.BODIES)
+        runners = validation.whole("runners", runners, limits.BODIES)
+        obstacles = validation.whole("obstacles", obstacles, limits.BODIES, low=0)
+        thrust = 16 * validation.number("runner_speed", runner_speed, 0, 2.5)
+        inner = size / 2 - 1.5  # leaves a way between an obstacle and a wall
+        self.scene = Scene(
+            size=(size, size),
+            bodies=[
+                Agent(tag="chaser", count=chasers, thrust=16, clearance=0.5, color="#d55e00"),
+                Agent(tag="runner", count=runners, thrust=thrust, clearance=1.5, color="#56b4e9", team=1),
+                Circle(
+                    tag="obstacle",
+                    count=obstacles,
+                    kind="static",
+                    radius=RADIUS,
+                    region=((-inner, -inner), (inner, inner)),
+                    clearance=1.5,
+                    color="#b0b4bc",
+                ),
+            ],
+        )
+        tags, rows = ["chaser", "runner", "obstacle"], min(chasers + runners + obstacles - 1, 16)
+        self.sensors = [
+            RenderSensor(shape=(48, 48), extent=24.0),
+            BufferSensor(capacity=rows, tags=tags, range=size, occluders=["obstacle"]),
+            GridSensor(shape=(16, 16), cell_size=1.5, tags=["wall", *tags], occluders=["obstacle"]),
+            VectorSensor(),
+        ]
+
+    def step(self, world: World) -> Outcome:
+        touches = world.touching("chaser", "runner")
+        caught = touches.any(axis=1)
+        world.respawn("runner", where=caught | ~world.group("runner").alive)  # a crowd can leave no room
+        return Outcome(reward={"tag": np.hstack([touches.sum(axis=2), 0.0 - caught])})
+
+    def script(self, world: World) -> np.ndarray:
+        ways = {"chaser": _chase(world), "runner": _flee(world)}
+        there = world.group("obstacle").alive
+        return steer(
+            np.hstack([swerve(ways[tag], world.offsets(tag, "obstacle"), there, BERTH) for tag in ways])
+        )
+
+
+def _chase(world: World) -> np.ndarray:
+    """Head for where a runner is going to be."""
+    runners, offsets = world.group("runner"), world.offsets("chaser", "runner")
+    motion = _turned(runners.velocity[:, None], -world.group("chaser").angle[..., None])
+    seconds = np.minimum(np.linalg.norm(offsets, axis=-1, keepdims=True) / 6, 1.0)
+    return cheapest(offsets + motion * seconds, runners.alive)
+
+
+def _flee(world: World) -> np.ndarray:
+    """Head for the place nearby that is clearest of chasers and walls, and needs the least turning."""
+    runners, chasers = world.group("runner"), world.group("chaser")
+    places = runners.position[:, :, None] + _turned(ESCAPES, runners.angle[..., None])
+    threats = chasers.position + LEAD * chasers.velocity
+    gaps = places[:, :, :, None] - threats[:, None, None]  # (worlds, runners, escapes, chasers, 2)
+    danger = (1 / (0.5 + np.hypot(gaps[..., 0], gaps[..., 1]))).sum(axis=-1)
+    cornered = (np.maximum(np.abs(places) - (world.size[0] / 2 - 2.5), 0) ** 2).sum(axis=-1)
+    return ESCAPES[(danger + 0.03 * cornered - 0.03 * ESCAPES[:, 1]).argmin(axis=-1)]
+
+
+def _turned(vectors: np.ndarray, angle: np.ndarray) -> np.ndarray:
+    x, y, cos, sin = vectors[..., 0], vectors[..., 1], np.cos(angle), np.sin(angle)
+    return np.stack([cos * x - sin * y, sin * x + cos * y], axis=-1)
