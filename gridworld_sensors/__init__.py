@@ -1,6 +1,7 @@
 """Unity ML-Agents' sensors for Gymnasium, without Unity. Importing this registers the tasks."""
 
 from gridworld_sensors import registration
+from gridworld_sensors.adapters.states import restore_state, save_state
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
 from gridworld_sensors.registration import register
@@ -50,6 +51,8 @@ __all__ = [
     "encoder",
     "observe",
     "register",
+    "restore_state",
+    "save_state",
     "steer",
     "swerve",
 ]

@@ -18,6 +18,7 @@ COMMANDS = [
     "list",
     "train",
     "evaluate",
+    "connect",
 ]
 
 # What bad input raises. Anything else is a fault in the program, and keeps its traceback.
