@@ -43,7 +43,7 @@ class Match:
 
     The caller gets one of `seats` for each behaviour in `players`: all of its agents if `team`, or else the
     first. `policies` gives the remaining agents of a behaviour a policy. The script plays the rest.
-    Like the simulation, a match never resets by itself.
+    `sensors` is a list, or a list for each behaviour. Like the simulation, a match never resets by itself.
     """
 
     def __init__(
@@ -93,6 +93,8 @@ class Match:
         own = self.task.sensors
         if isinstance(own, Mapping):
             own = own[validation.one_of("behaviour among the task's sensors:", behaviour, own)]
+        if isinstance(sensors, Mapping) and sensors.keys() <= self.task.scene.layout.teams.keys():
+            sensors = sensors.get(behaviour)
         chosen = choose(own) if sensors is None else choose(sensors, [*self.task.extra_sensors, *choose(own)])
         if not chosen and policy is None:
             raise ValueError("sensors is empty: an environment needs at least one")
@@ -125,6 +127,10 @@ class Match:
         self.simulation.reset(worlds, [self.generators[world] for world in worlds])
         self._forget(worlds, [*self.seats, *self.others])
         self.started = True
+
+    def resume(self, last: Result) -> None:
+        """Go on from arrays that were restored."""
+        self.last, self._requests = last, None
 
     def _forget(self, worlds: np.ndarray, seats: list[Seat]) -> None:
         for seat in seats:

@@ -139,6 +139,7 @@ class Layout:
         self.colors |= {tag: self.start.color[0, self.groups[tag].start] for tag in members if members[tag]}
         traits = np.array([traits_of(body, (scene.size[0], scene.size[1])) for body in slots], TRAITS)
         self.model = Model(*self.start.shapes, traits)
+        self.area = float(self.model.forms["area"].sum())
         self.pace = Pace(scene.dt / scene.substeps, scene.substeps, scene.max_speed)
 
         unplaced = np.flatnonzero([body.position is None and body.alive for body in slots])

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+
+.PHONY: demo test lint test-bounds soak benchmark
+
+demo: $(VENV)/installed-train
+	$(BIN)/gridworld-sensors train FoodCollector
+
+test: lint .venv-mlagents/installed
+	$(PYTEST)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Compiled kernels do not check their indices unless asked.
+test-bounds: $(VENV)/installed-dev
+	NUMBA_BOUNDSCHECK=1 $(PYTEST)
+
+soak: $(VENV)/installed-dev
+	SOAK_STEPS=10000000 $(PYTEST) tests/test_soak.py
+
+benchmark: $(VENV)/installed-benchmark
+	$(BIN)/python benchmarks/speed.py
+
+$(VENV)/installed-%: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -c constraints.txt -e ".[$*]"
+	touch $@
+
+# The stock ML-Agents client pins old libraries, so it has an environment of its own.
+.venv-mlagents/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q grpcio numpy pillow protobuf==3.20.3
+	$(@D)/bin/pip install -q --no-deps --ignore-requires-python mlagents-envs==1.1.0
+	touch $@
