@@ -14,4 +14,5 @@ CHANNELS = 65_536  # the last axis of one frame
 STACK = 64
 BATCH_BYTES = 8 << 30  # one batch of observations, or one field
 SCENE_FILE_BYTES = 1 << 20
+MAP_SIDE = 256  # tiles, in a scene file
 MAGNITUDE = 1e9  # of a coordinate, a size or a speed

@@ -4,6 +4,7 @@ TASKS: dict[str, tuple[str, int | None]] = {
     "FoodCollector-v0": ("gridworld_sensors.tasks.food_collector:FoodCollector", 300),
     "GridWorld-v0": ("gridworld_sensors.tasks.grid_world:GridWorld", 100),
     "PushBlock-v0": ("gridworld_sensors.tasks.push_block:PushBlock", 200),
+    "Scene-v0": ("gridworld_sensors.tasks.scene_file:SceneTask", None),  # the file holds the limit
     "Sorter-v0": ("gridworld_sensors.tasks.sorter:Sorter", 200),
     "Tag-v0": ("gridworld_sensors.tasks.tag:Tag", 100),
 }
