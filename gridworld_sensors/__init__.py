@@ -1,7 +1,9 @@
 """Unity ML-Agents' sensors for Gymnasium, without Unity. Importing this registers the tasks."""
 
 from gridworld_sensors import registration
+from gridworld_sensors.adapters.wrapper import SensorObservation
 from gridworld_sensors.adapters.states import restore_state, save_state
+from gridworld_sensors.checking import check_task
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
 from gridworld_sensors.registration import register
@@ -9,6 +11,7 @@ from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.encoding import encoder
 from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.png import decompress
+from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.rig import observe
 from gridworld_sensors.sensors.sensor import Sensor
@@ -17,6 +20,7 @@ from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen, View
 from gridworld_sensors.tasks.steering import cheapest, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
+from gridworld_sensors.world.engines import from_box2d, from_pymunk
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
 from gridworld_sensors.world.world import World
@@ -36,19 +40,24 @@ __all__ = [
     "Policy",
     "Polygon",
     "RemotePolicy",
+    "RaySensor",
     "RenderSensor",
     "Request",
     "Scene",
     "Seen",
     "Segment",
     "Sensor",
+    "SensorObservation",
     "Task",
     "VectorSensor",
     "View",
     "World",
     "cheapest",
+    "check_task",
     "decompress",
     "encoder",
+    "from_box2d",
+    "from_pymunk",
     "observe",
     "register",
     "restore_state",

@@ -1,0 +1,263 @@
+"""Finding the usual mistakes in a task, by playing it in a batch, again, and world by world."""
+
+import functools
+import io
+import itertools
+import os
+import pickle
+import types
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gridworld_sensors import registration
+from gridworld_sensors.adapters.match import Match
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.simulation import Result
+from gridworld_sensors.tasks.steering import steer
+from gridworld_sensors.tasks.task import Task, make_task
+from gridworld_sensors.world.scene import Scene
+from gridworld_sensors.world.world import World
+
+STEPS = 240
+EPISODE = 70  # steps; each world's are a little longer than the last's, so that they fall out of step
+Arrays = dict[str, np.ndarray]  # by description, with worlds on the first axis
+
+
+class Mistake(ValueError):
+    """A fault in a task, and what to change."""
+
+
+class Frame(NamedTuple):
+    commands: np.ndarray
+    arrays: Arrays
+
+
+def check_task(task: Task | Callable[..., Task] | str | os.PathLike, **keywords: Any) -> None:
+    """Play a task for a moment. If it has one of the usual mistakes, raise an error that says what to change.
+
+    `task` is a Task, its class, or anything that the command takes as ENV. `keywords` are the task's own.
+    """
+    made = _load(task, keywords)
+    worlds = _unusual_count(made)
+    try:
+        for sensors in (None, made.extra_sensors) if made.extra_sensors else (None,):
+            _check(made, sensors, worlds)
+    except Mistake as mistake:
+        raise ValueError(f"{type(made).__name__}: {mistake}") from None
+    except (ValueError, IndexError) as error:
+        sizes = ", ".join(f"{s.stop - s.start} {tag!r}" for tag, s in made.scene.layout.groups.items())
+        error.add_note(
+            f"check_task plays {worlds} worlds, then 1, on every array's first axis. Each has {sizes}."
+        )
+        raise
+
+
+def _load(task: Any, keywords: dict[str, Any]) -> Task:
+    if isinstance(task, Task):
+        if keywords:
+            raise TypeError("keywords are for making a task: pass its class with them, not an instance")
+        return make_task(lambda: task, {})
+    if isinstance(task, str | os.PathLike):
+        id, implied = registration.resolve(task)
+        return registration.load_task(id, **implied | keywords)[0]
+    return make_task(task, keywords)
+
+
+def _unusual_count(task: Task) -> int:
+    """A number of worlds that no other axis has, so that a mix-up of axes shows as a wrong shape."""
+    layout = task.scene.layout
+    taken = {slots.stop - slots.start for slots in (layout.agents, *layout.groups.values())}
+    return next(n for n in itertools.count(3) if n not in {*taken, layout.start.count, len(task.moves)})
+
+
+def _check(task: Task, sensors: Any, worlds: int) -> None:
+    batch = list(_play(task, sensors, range(worlds)))
+    _compare(
+        _play(task, sensors, range(worlds), batch),
+        batch,
+        slice(None),
+        "between two runs with the same seeds and actions. Take luck from `world.random`, or in `reset` from "
+        "its `rng`, never from `np.random` or `random`; and keep no state in a global.",
+    )
+    for world in range(worlds):
+        _compare(
+            _play(task, sensors, range(world, world + 1), batch),
+            batch,
+            slice(world, world + 1),
+            "between a world in a batch and the same world alone, so worlds leak into each other. The first "
+            "axis of every array is the world: look for a reduction with no `axis` or with `axis=0`, an index "
+            "`[0]`, an `if` on the whole batch, or a random generator other than `world.random`.",
+        )
+
+
+def _compare(replay: Iterator[Frame], batch: list[Frame], worlds: slice, cause: str) -> None:
+    for step, (ours, theirs) in enumerate(zip(replay, batch, strict=True), start=1):
+        if what := _difference(ours.arrays, {name: a[worlds] for name, a in theirs.arrays.items()}):
+            raise Mistake(f"{what} differs at step {step} {cause}")
+
+
+def _difference(ours: Arrays, theirs: Arrays) -> str | None:
+    """The first array that differs by more than rounding."""
+    for name in ours | theirs:
+        a, b = ours.get(name), theirs.get(name)
+        if a is None or b is None:
+            return name
+        if a.tobytes() != b.tobytes() and not np.allclose(a, b, rtol=1e-6, atol=1e-9, equal_nan=True):
+            return name
+    return None
+
+
+def _play(task: Task, sensors: Any, worlds: range, replaying: list[Frame] | None = None) -> Iterator[Frame]:
+    """Some of the batch's worlds, step by step. The first run chooses the commands, and checks each step."""
+    match = Match(task, len(worlds), players=list(task.scene.layout.teams), sensors=sensors)
+    settings, rng = _fingerprints(task), np.random.default_rng(0)
+    lengths, terms = EPISODE + 7 * np.array(worlds), None
+    try:
+        match.seed(list(worlds))
+        match.reset()
+        for step in range(STEPS):
+            seen = _look(match, careful=replaying is None)
+            if replaying is None:
+                commands = _choose(match, seen["the script's command"], step, rng)
+            else:
+                commands = replaying[step].commands[worlds.start : worlds.stop]
+            result = match.command([seat.rows(commands).copy() for seat in match.seats])
+            terms = _check_terms(task, result, terms)
+            if replaying is None:
+                _check_bodies(match.world)
+                _check_unchanged(task, settings)
+            yield Frame(commands, seen | _outcome(result) | _state(match.world))
+            ended = result.terminated | result.truncated | (match.world.steps >= lengths)
+            if ended.any():
+                match.reset(np.flatnonzero(ended))
+    finally:
+        match.close()
+
+
+def _choose(match: Match, script: np.ndarray, step: int, rng: np.random.Generator) -> np.ndarray:
+    """Worlds take turns to follow the script, to move at random and to bump into each group, rules or not."""
+    world, controls = match.world, match.seats[0].controls
+    groups = [slots for slots in world.scene.layout.groups.values() if slots.stop > slots.start]
+    commands = rng.uniform(-1, 1, script.shape)
+    for index in range(len(world)):
+        turn, mode = divmod(index + step // 40, 3)
+        if mode == 0:
+            commands[index] = script[index]
+        elif mode == 1:
+            alone = world.part(slice(index, index + 1))
+            slots = groups[(turn + 1) % len(groups)]
+            offsets = alone.offsets(alone.agents, alone)[0, :, slots]
+            gaps = np.where(alone.alive[0, slots], np.linalg.norm(offsets, axis=-1), np.inf)
+            commands[index] = steer(offsets[np.arange(len(offsets)), gaps.argmin(axis=-1)])
+    return controls.table[controls.actions(commands)]
+
+
+def _look(match: Match, careful: bool) -> Arrays:
+    """All that only reads the world: its state as a step starts, the script, the masks and the sensors."""
+    worlds, before = len(match.world), _state(match.world)
+    arrays = {f"{name}, as the step starts,": values for name, values in before.items()}
+
+    def unchanged(reader: str) -> None:
+        if careful and (what := _difference(before, _state(match.world))):
+            raise Mistake(
+                f"{reader} changed {what}, but may only read the world. Its arrays write through: `a -= b` "
+                "and `a[...] = b` change them, so use `a = a - b` or a copy, or move the change into `step`."
+            )
+
+    arrays["the script's command"] = match.simulation.script()
+    unchanged("`script`")
+    for seat in match.seats:
+        mask = match.action_mask(seat)
+        unchanged("`action_mask`")
+        if not mask.any(axis=-1).all():
+            raise Mistake("`action_mask` forbids every move of an agent. Always allow one, such as idling.")
+        arrays[f"the action mask of {seat.behaviour!r}"] = mask.reshape(worlds, -1)
+        for name, values in match.observe(seat).observations.items():
+            if careful and not np.isfinite(values).all():
+                raise Mistake(f"sensor {name!r} gave infinity or NaN. Give it finite values and bounds.")
+            arrays[f"sensor {name!r} of {seat.behaviour!r}"] = values.reshape(worlds, -1)
+        unchanged("a sensor")
+    return arrays
+
+
+def _state(world: World) -> Arrays:
+    columns = {f"the bodies' {name}": world.records[name] for name in world.records.dtype.names or ()}
+    fields = {f"field {name!r}": values for name, values in world.fields.items()}
+    return {name: values.copy() for name, values in (columns | fields).items()}
+
+
+def _outcome(result: Result) -> Arrays:
+    terms = {f"reward term {name!r}": term for name, term in result.terms.items()}
+    return terms | {
+        "the reward": result.reward,
+        "`terminated`": result.terminated,
+        "`truncated`": result.truncated,
+    }
+
+
+def _check_terms(task: Task, result: Result, earlier: set[str] | None) -> set[str]:
+    terms = set(result.terms)
+    if earlier is not None and terms != earlier:
+        raise Mistake(
+            f"reward term {min(terms ^ earlier)!r} comes and goes. Return every term at every step, with 0 "
+            "where nothing was earned."
+        )
+    if unknown := set(task.team_terms) - terms:
+        raise Mistake(f"`team_terms` names {min(unknown)!r}, but the reward's terms are {sorted(terms)}")
+    return terms
+
+
+def _check_bodies(world: World) -> None:
+    for name in ("position", "velocity", "angle", "spin"):
+        if not np.isfinite(world.records[name]).all():
+            raise Mistake(f"a body's {name} became infinity or NaN. Look for a division by a zero distance.")
+    agents = world.agents
+    outside = (np.abs(agents.position) > np.divide(world.size, 2)).any(axis=-1) & agents.alive
+    if world.scene.walls and outside.any():
+        x, y = agents.position[outside][0]
+        raise Mistake(
+            f"an agent is at ({x:g}, {y:g}), outside the {world.size[0]:g} x {world.size[1]:g} arena, whose "
+            "centre is (0, 0). Keep the positions that the task sets within half the size each way."
+        )
+
+
+def _check_unchanged(task: Task, before: Mapping[str, bytes]) -> None:
+    now = _fingerprints(task)
+    for name in {**before, **now}:
+        if before.get(name) != now.get(name):
+            raise Mistake(
+                f"`self.{name}` changes during play, but one task serves every world, and is not saved with "
+                "them. Keep state in the Scene's `world_fields` or `body_fields`, and take luck from "
+                "`world.random`."
+            )
+
+
+def _fingerprints(task: Task) -> dict[str, bytes]:
+    """The contents of each attribute, of the task or of its classes. A cached property may be filled in."""
+    attributes: dict[str, Any] = {}
+    for owner in (*reversed(type(task).__mro__[:-1]), task):
+        attributes |= vars(owner)
+    return {
+        name: _Fingerprint.of(value)
+        for name, value in attributes.items()
+        if not name.startswith(("__", "_abc_"))
+        and not isinstance(getattr(type(task), name, None), functools.cached_property)
+    }
+
+
+class _Fingerprint(pickle.Pickler):
+    """Data counts by its contents. Code, and what is frozen or cannot be pickled, count by identity."""
+
+    def persistent_id(self, value: Any) -> int | None:
+        return id(value) if isinstance(value, Scene | Sensor | types.FunctionType | type) else None
+
+    @classmethod
+    def of(cls, value: Any) -> bytes:
+        data = io.BytesIO()
+        try:
+            cls(data).dump(value)
+        except (TypeError, AttributeError, pickle.PicklingError):
+            return str(id(value)).encode()
+        return data.getvalue()
