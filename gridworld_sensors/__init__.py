@@ -1,8 +1,8 @@
 """Unity ML-Agents' sensors for Gymnasium, without Unity. Importing this registers the tasks."""
 
 from gridworld_sensors import registration
-from gridworld_sensors.adapters.wrapper import SensorObservation
 from gridworld_sensors.adapters.states import restore_state, save_state
+from gridworld_sensors.adapters.wrapper import SensorObservation
 from gridworld_sensors.checking import check_task
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
@@ -39,8 +39,8 @@ __all__ = [
     "Outcome",
     "Policy",
     "Polygon",
-    "RemotePolicy",
     "RaySensor",
+    "RemotePolicy",
     "RenderSensor",
     "Request",
     "Scene",

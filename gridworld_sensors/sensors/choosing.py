@@ -7,11 +7,14 @@ from typing import Any
 from gridworld_sensors import validation
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.vector import VectorSensor
 
-KINDS: dict[str, Any] = {kind.kind: kind for kind in (BufferSensor, GridSensor, RenderSensor, VectorSensor)}
+KINDS: dict[str, Any] = {
+    kind.kind: kind for kind in (BufferSensor, GridSensor, RaySensor, RenderSensor, VectorSensor)
+}
 
 
 def from_dict(settings: Mapping[str, Any]) -> Sensor:

@@ -9,8 +9,10 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import kernel
 from gridworld_sensors.drawing.camera import draw_views
+from gridworld_sensors.drawing.pictures import resized
 from gridworld_sensors.drawing.projection import Lens
-from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec
+from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec, takes_view
+from gridworld_sensors.sensors.snapshot import Snapshot
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
 
@@ -19,8 +21,11 @@ from gridworld_sensors.sensors.view import View
 class RenderSensor(Sensor):
     """A uint8 picture of shape (height, width), with row 0 at the top. Grey is the mean of R, G and B.
 
-    If it follows the observer, `extent` is the width that it shows, and with `rotate` ahead is up. If not,
-    it frames the whole arena. With `source`, it reads the Surface that the function gives, resized.
+    `source` is what it shows: "bodies", drawn; "frame", a wrapped environment's own; or a function that gives
+    a Surface or an RGB array. The last two are resized. By default it is the bodies, where there are any.
+
+    Among bodies, a camera that follows the observer is `extent` wide, and with `rotate` ahead is up. One that
+    does not follow frames the whole arena.
     """
 
     kind: str = field(default="render", init=False, repr=False)
@@ -30,7 +35,7 @@ class RenderSensor(Sensor):
     extent: float = 20.0
     follow: bool = True
     rotate: bool = True
-    source: Callable[..., Any] | None = None
+    source: str | Callable[..., Any] | None = None
     stack: int = 1
     compression: str = "none"
     goal: bool = False
@@ -44,6 +49,10 @@ class RenderSensor(Sensor):
         validation.settle(self, shape=shape, extent=validation.positive(f"the extent {of}", self.extent))
         for name in ("grayscale", "follow", "rotate"):
             validation.settle(self, **{name: validation.flag(f"{name} {of}", getattr(self, name))})
+        if isinstance(self.source, str):
+            validation.one_of(f"source {of}:", self.source, ("bodies", "frame"))
+        elif self.source is not None:
+            validation.settle(self, _wants_view=takes_view(f"`source` {of}", self.source))
         channels = ("grey",) if self.grayscale else ("red", "green", "blue")
         spec = ObservationSpec.visual(
             shape=(*shape, len(channels)),
@@ -53,18 +62,40 @@ class RenderSensor(Sensor):
         )
         settle_spec(self, spec)
 
+    @property
+    def _needs_bodies(self) -> bool:
+        return self.source == "bodies"
+
+    def _reads_frame(self, has_bodies: bool) -> bool:
+        return self.source == "frame" or (self.source is None and not has_bodies)
+
     def lens(self, view: View) -> Lens:
-        height, width = self.shape
-        scale, arena = width / self.extent, view.world.extent
-        if arena and not self.follow:
-            scale = min(width / arena[0], height / arena[1])
-        return Lens(height, width, scale, self.follow, self.rotate, 0j)
+        (height, width), world = self.shape, view.world
+        if self.follow:
+            return Lens(height, width, width / self.extent, True, self.rotate, 0j)
+        centre, size = world.arena if isinstance(world, Snapshot) else (0j, world.extent)
+        scale = min(width / size[0], height / size[1]) if size else width / self.extent
+        return Lens(height, width, scale, False, False, centre)
 
     def write(self, view: View, out: np.ndarray) -> None:
         colour = np.empty((*out.shape[:-1], 3), np.uint8) if self.grayscale else out
-        draw_views(view.world, view.records, self.lens(view), colour)
+        world, source = view.world, self.source
+        if callable(source) and vars(self)["_wants_view"]:
+            for picture, observer in zip(colour, view.each(), strict=True):
+                picture[:] = self._fitted(source(observer), "its `source`")
+        elif callable(source):
+            colour[:] = self._fitted(source(), "its `source`")
+        elif self._reads_frame(getattr(world, "has_bodies", True)):
+            colour[:] = self._fitted(getattr(world, "frame", None), "a wrapped environment's frame")
+        else:
+            draw_views(world, view.records, self.lens(view), colour)
         if self.grayscale:
             _grey(colour.reshape(-1), out.reshape(-1))
+
+    def _fitted(self, picture: Any, origin: str) -> np.ndarray:
+        if picture is None:
+            raise ValueError(f"sensor {self.name!r} has nothing to read: {origin} is None")
+        return resized(f"what sensor {self.name!r} reads from {origin}", picture, *self.shape)
 
 
 @kernel

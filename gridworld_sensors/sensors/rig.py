@@ -9,10 +9,10 @@ from gridworld_sensors import validation
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.snapshot import Habits, Snapshot, tags_of
 from gridworld_sensors.sensors.spec import ObservationSpec, dict_space
 from gridworld_sensors.sensors.view import View
-from gridworld_sensors.world.bodies import Bodies
-from gridworld_sensors.world.shapes import Shape
+from gridworld_sensors.world.listing import BodyList
 
 Rows = slice | np.ndarray
 ALL = slice(None)
@@ -136,37 +136,11 @@ def _check_written(sensor: Sensor, frame: np.ndarray, bounds: np.ndarray, droppe
     check_bounds(sensor, frame, bounds)
 
 
-def as_bodies(bodies: Bodies | Iterable[Shape], tags: Iterable[str] = ()) -> Bodies:
-    """One world from a user's list of shapes. Those that are arrays already pass through."""
-    if isinstance(bodies, Bodies):
-        return bodies
-    bodies = list(bodies)
-    world = Bodies.of(bodies, tuple(tags))
-    for body in bodies:
-        if body.position is None or body.count != 1:
-            raise ValueError(f"body {body.tag!r} needs a position, and no count: only a Scene places bodies")
-    return world
-
-
-def find_observer(bodies: Bodies, observer: int | str) -> slice:
-    """The slot of the body with an index, or of the first with a tag."""
-    if isinstance(observer, str):
-        slots = np.flatnonzero(bodies.has_tag(observer)[0]) if observer in bodies.tags else ()
-        if not len(slots):
-            raise ValueError(
-                f"the observer is missing: none of the {bodies.count} bodies has tag {observer!r}"
-            )
-        observer = int(slots[0])
-    if validation.whole("the observer's index", observer, 2**62, low=0) >= bodies.count:
-        raise ValueError(f"the observer is missing: its index is {observer}, among {bodies.count} bodies")
-    return slice(int(observer), int(observer) + 1)
-
-
 def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dict[str, np.ndarray]:
     """One look from `bodies[observer]`, or from the first body with that tag: an array for each sensor."""
-    world = as_bodies(bodies)
-    view = View.of(world, find_observer(world, observer))
-    rig = Rig(choose(sensors), 1)
+    chosen = choose(sensors)
+    view = Snapshot(BodyList.of(bodies), tags_of(chosen), Habits()).view(observer)
+    rig = Rig(chosen, 1)
     try:
         return {name: rows[0] for name, rows in rig.look(view).observations.items()}
     finally:

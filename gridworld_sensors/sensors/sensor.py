@@ -29,6 +29,11 @@ class Sensor(ABC):
     occluders: Sequence[str] = ()
     _keeps_bounds = False  # True where the environment need not check what `write` wrote
 
+    @property
+    def _needs_bodies(self) -> bool:
+        """Whether it is certain to see nothing in a wrapped environment that gives no bodies."""
+        return bool(self.tags)
+
     def reset(self) -> Mapping[str, Any]:
         """One observer's memory at the start of an episode: numbers or arrays, by name."""
         return {}
@@ -71,7 +76,7 @@ def settle_spec(sensor: Any, frame: ObservationSpec) -> None:
             stacklevel=4,
         )
         compression = "none"
-    validation.settle(sensor, spec=spec, compression=compression)
+    validation.settle(sensor, spec=spec, compression=compression, stack=spec.stack, goal=bool(sensor.goal))
 
 
 def observation_type(goal: bool) -> ObservationType:

@@ -21,6 +21,7 @@ class VectorSensor(Sensor):
     """By default the observer's own motion, in its frame and squashed by x / (1 + |x|): vx, vy and spin.
 
     With `read`, what `read(view)` or `read()` returns: (observers, size), or (size,) for all of them.
+    A size of 1 may be left out of either shape.
     With `fields`, a task's fields of those names, side by side. `size` or `channels` gives the length, and
     `low` and `high` the bounds.
     """
@@ -68,6 +69,10 @@ class VectorSensor(Sensor):
         validation.settle(self, _bounds=bounds_of(spec))
         settle_spec(self, spec)
 
+    @property
+    def _needs_bodies(self) -> bool:
+        return self.read is None
+
     def write(self, view: View, out: np.ndarray) -> None:
         if self.read is None and not self.fields:
             return _own_motion(view.records, out)
@@ -75,6 +80,10 @@ class VectorSensor(Sensor):
             values = np.hstack([view[name].reshape(len(view), -1) for name in self.fields])
         else:
             values = np.asarray(self.read(view) if vars(self)["_wants_view"] else self.read())
+        if values.dtype.kind not in "biuf":
+            raise TypeError(f"sensor {self.name!r} must read numbers, not {values.tolist()!r}")
+        if out.shape[1] == 1 and values.shape in ((), out.shape[:1]):
+            values = values.reshape(-1, 1) if values.shape else values[None]
         if values.shape not in (out.shape, out.shape[1:]):
             raise ValueError(
                 f"sensor {self.name!r} holds {out.shape[1]} values for each of {len(out)} observers, but got "

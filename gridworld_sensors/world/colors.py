@@ -1,7 +1,9 @@
 """The colours of tags: Okabe and Ito's colour-blind-safe palette, then some of Paul Tol's."""
 
+import colorsys
 import functools
 import itertools
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,6 +36,13 @@ def tag_colors(tags: tuple[str, ...]) -> tuple[Color, ...]:
     taken = {_CUSTOMARY.get(tag) for tag in tags}
     free = itertools.cycle(color for color in _PALETTE if color not in taken)
     return tuple(_CUSTOMARY.get(tag) or next(free) for tag in tags)
+
+
+def color_by_name(tag: str) -> Color:
+    """A colour that depends on the tag alone, for worlds whose tags are not known in advance."""
+    hue, saturation, value = (byte / 255 for byte in zlib.crc32(tag.encode()).to_bytes(4)[:3])
+    bright = colorsys.hsv_to_rgb(hue, 0.4 + 0.6 * saturation, 0.6 + 0.4 * value)
+    return _CUSTOMARY.get(tag) or tuple(round(255 * part) for part in bright)
 
 
 def as_color(what: str, value: Any) -> Color:
