@@ -127,7 +127,7 @@ def _actions(reply: Mapping[str, ArrayLike], request: Request) -> np.ndarray:
     if request.behaviour not in reply:
         raise ValueError(f"the reply has no actions for behaviour {request.behaviour!r}, only {list(reply)}")
     actions = np.array(reply[request.behaviour])
-    expected = (len(request.agents), *request.action_space.shape)
+    expected = request.agents.shape + (request.action_space.shape or ())
     if actions.shape != expected:
         raise ValueError(
             f"the reply's actions for behaviour {request.behaviour!r} have shape {actions.shape}, "

@@ -53,7 +53,8 @@ class Lot(Policy):
             self._heard.append(request if present.all() else _combine([request], lambda one: one[0][present]))
 
     def decide(self, request: Request) -> np.ndarray:
-        actions = np.zeros((len(request.agents), *request.action_space.shape), request.action_space.dtype)
+        space = request.action_space
+        actions = np.zeros(request.agents.shape + (space.shape or ()), space.dtype)
         actions[self.present[request.worlds]] = self.actions[request.behaviour]
         return actions
 

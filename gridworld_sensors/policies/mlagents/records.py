@@ -73,7 +73,7 @@ def read_actions(reply: Message, request: Request) -> np.ndarray:
                 f"values for agent {agent} of {name}, which takes {expected[0]} and {expected[1]}"
             )
     values = np.array([[*action.discrete, *action.continuous] for action in actions], space.dtype)
-    return values.reshape(len(actions), *space.shape)
+    return values[:, 0] if isinstance(space, spaces.Discrete) else values
 
 
 def check_fit(requests: Iterable[Request], worlds: int, all_png: bool) -> None:
