@@ -18,7 +18,7 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen, View
-from gridworld_sensors.tasks.steering import cheapest, steer, swerve
+from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.world.engines import from_box2d, from_pymunk
 from gridworld_sensors.world.scene import Scene
@@ -62,6 +62,7 @@ __all__ = [
     "register",
     "restore_state",
     "save_state",
+    "rotated",
     "steer",
     "swerve",
 ]

@@ -15,4 +15,6 @@ STACK = 64
 BATCH_BYTES = 8 << 30  # one batch of observations, or one field
 SCENE_FILE_BYTES = 1 << 20
 MAP_SIDE = 256  # tiles, in a scene file
+RECORDED_STEPS = 1_000_000
+GIF_PIXELS = 2_000_000_000  # in all the frames of a recording, which are held in memory
 MAGNITUDE = 1e9  # of a coordinate, a size or a speed

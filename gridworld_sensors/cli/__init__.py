@@ -18,6 +18,8 @@ COMMANDS = [
     "list",
     "train",
     "evaluate",
+    "play",
+    "record",
     "connect",
 ]
 

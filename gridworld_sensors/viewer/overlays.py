@@ -1,0 +1,124 @@
+"""Where each sensor looks, drawn on the floor of the chart."""
+
+import numpy as np
+import pygame
+
+from gridworld_sensors.sensors.buffer import BufferSensor
+from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.ray import RaySensor
+from gridworld_sensors.sensors.render import RenderSensor
+from gridworld_sensors.sensors.view import View
+from gridworld_sensors.viewer import theme
+from gridworld_sensors.viewer.canvas import Canvas
+from gridworld_sensors.viewer.chart import Chart
+from gridworld_sensors.viewer.panels.cells import GridPanel
+from gridworld_sensors.viewer.panels.panel import SensorPanel
+from gridworld_sensors.viewer.reading import Reading
+from gridworld_sensors.viewer.theme import Color
+
+_SQUARE = np.array([0, 1, 1 + 1j, 1j])
+LAYERS = ("grid", "camera", "links", "rays")  # from the floor up
+
+
+def overlay_kind(reading: Reading) -> str | None:
+    sensor = reading.sensor
+    if reading.view is None:
+        return None
+    if isinstance(sensor, RenderSensor):
+        return "camera" if sensor.source in (None, "bodies") else None
+    if isinstance(sensor, BufferSensor):
+        return "links" if sensor.tags else None
+    return "grid" if isinstance(sensor, GridSensor) else "rays" if isinstance(sensor, RaySensor) else None
+
+
+class Overlay:
+    """One sensor's overlay in one frame."""
+
+    def __init__(self, canvas: Canvas, chart: Chart, panel: SensorPanel, kind: str) -> None:
+        assert panel.reading.view is not None
+        self.surface, self.chart, self.panel, self.kind = canvas.surface, chart, panel, kind
+        self.view: View = panel.reading.view
+        self.eye, self.axes = (complex(self.view.records[name][0]) for name in ("position", "axes"))
+        self.color = theme.OVERLAYS[kind]
+        self.focus = canvas.focus.cell if canvas.focus.sensor == panel.name else None
+
+    def draw(self) -> None:
+        getattr(self, f"_{self.kind}")(self.panel.reading.sensor)
+
+    def _lines(self, points: np.ndarray, color: Color, closed: bool = False) -> None:
+        pygame.draw.aalines(self.surface, color, closed, self.chart.pixels(points))
+
+    def _faded(self, share: float, color: Color | None = None) -> Color:
+        return theme.mix(theme.FLOOR, color or self.color, share)
+
+    def _grid(self, sensor: GridSensor) -> None:
+        (rows, columns), (width, height) = sensor.shape, np.broadcast_to(sensor.cell_size, 2)
+
+        def at(cells: np.ndarray) -> np.ndarray:
+            """From column + row * 1j to the world."""
+            local = (cells.real - columns / 2) * width + 1j * (rows / 2 - cells.imag) * height
+            return self.eye + (local + complex(*sensor.offset)) * (self.axes if sensor.rotate else 1)
+
+        border = at(_SQUARE.real * columns + 1j * _SQUARE.imag * rows)
+        pygame.draw.polygon(self.surface, self._faded(0.06), self.chart.pixels(border))
+        if min(width, height) * self.chart.scale >= 4 and isinstance(self.panel, GridPanel):
+            pixels = self.panel.pixels()
+            down, across = (pixels != theme.FLOOR).any(axis=-1).nonzero()
+            near = self.chart.in_sight(at(across + 1j * down), width + height)
+            down, across = down[near], across[near]
+            shades = (pixels[down, across] * 0.3 + np.multiply(theme.FLOOR, 0.7)).astype(int).tolist()
+            for shade, square in zip(
+                shades, self.chart.pixels(at((across + 1j * down)[:, None] + _SQUARE)), strict=True
+            ):
+                pygame.draw.polygon(self.surface, shade, square)
+            ends = [[c, c + rows * 1j] for c in range(1, columns)] + [
+                [r * 1j, columns + r * 1j] for r in range(1, rows)
+            ]
+            faint = self._faded(0.22)
+            for start, end in self.chart.pixels(at(np.array(ends, complex))):
+                pygame.draw.aaline(self.surface, faint, start, end)
+        self._lines(border, self._faded(0.8), closed=True)
+        if self.focus is not None:
+            self._lines(at(complex(*divmod(self.focus, columns)[::-1]) + _SQUARE), theme.WHITE, closed=True)
+
+    def _camera(self, sensor: RenderSensor) -> None:
+        """Four corner marks, which stay clear of a grid of the same size."""
+        lens = sensor.lens(self.view)
+        centre, axes = (self.eye, self.axes if lens.rotate else 1) if lens.follow else (lens.centre, 1)
+
+        def at(pixels: np.ndarray) -> np.ndarray:
+            return centre + (pixels - complex(lens.width, lens.height) / 2).conjugate() / lens.scale * axes
+
+        corners = at(_SQUARE.real * lens.width + 1j * _SQUARE.imag * lens.height)
+        self._lines(corners, self._faded(0.3), closed=True)
+        for k, corner in enumerate(corners):
+            bracket = corner + 0.1 * (corners[[k - 1, k, (k + 1) % 4]] - corner)
+            self._lines(bracket, self.color)
+        if self.focus is not None:
+            pixel = complex(*divmod(self.focus, lens.width)[::-1])
+            self._lines(at(pixel + _SQUARE), theme.WHITE, closed=True)
+
+    def _links(self, sensor: BufferSensor) -> None:
+        self._lines(self.eye + sensor.range * np.exp(2j * np.pi * np.arange(96) / 96), self._faded(0.3), True)
+        rows, slots = self.panel.reading.marks
+        eye = self.chart.pixels(np.array(self.eye))
+        for row, end in zip(
+            rows, self.chart.pixels(self.view.world.records["position"][0, slots]), strict=True
+        ):
+            pygame.draw.aaline(
+                self.surface, theme.WHITE if row == self.focus else self._faded(0.75), eye, end
+            )
+
+    def _rays(self, sensor: RaySensor) -> None:
+        """Each ray is as long as the observation says, in the colour of the tag that it reports."""
+        table = self.panel.reading.newest.reshape(len(sensor.angles), -1)
+        reach = 1j * self.axes * np.exp(1j * np.asarray(sensor.angles)) * sensor.length * table[:, -1]
+        eye = self.chart.pixels(np.array(self.eye))
+        for ray, (row, end) in enumerate(zip(table, self.chart.pixels(self.eye + reach), strict=True)):
+            hit = self.panel.tag_color(sensor.tags[row[:-2].argmax()]) if row[:-2].any() else None
+            color = theme.WHITE if ray == self.focus else self._faded(0.3 if row[-2] else 0.9, hit)
+            pygame.draw.aaline(self.surface, color, eye, end)
+            if not row[-2]:
+                pygame.draw.aacircle(
+                    self.surface, color, end, min(max(sensor.radius * self.chart.scale, 3), 1e4), 1
+                )

@@ -1,0 +1,96 @@
+"""One array of an observation, with what is known about it."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from gridworld_sensors.sensors.buffer import BufferSensor
+from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.ray import RaySensor
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.spec import ObservationSpec
+from gridworld_sensors.sensors.view import View
+
+
+@dataclass(eq=False)
+class Reading:
+    name: str
+    spec: ObservationSpec
+    values: np.ndarray  # as `step` returned them
+    sensor: Sensor | None = None  # None for an environment's own observation
+    view: View | None = None
+    dropped: int = 0
+
+    @functools.cached_property
+    def marks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of a flat cell, row or ray, and the slot of a body in it. Empty where nobody can tell."""
+        sensor = self.sensor
+        if (
+            self.view is None
+            or not isinstance(sensor, GridSensor | BufferSensor | RaySensor)
+            or not sensor.tags
+        ):
+            return np.empty(0, int), np.empty(0, int)
+        seen, marks, *_ = sensor.detect(self.view)
+        return marks["cell"], seen.slots[marks["sighting"]]
+
+    def slots_in(self, cell: int) -> list[int]:
+        cells, slots = self.marks
+        return slots[cells == cell].tolist()
+
+    def cells_of(self, wanted: list[int]) -> list[int]:
+        if not wanted:
+            return []
+        cells, slots = self.marks
+        return cells[np.isin(slots, wanted)].tolist()
+
+    @property
+    def newest(self) -> np.ndarray:
+        """The latest frame of a stack."""
+        return self.values[..., -self.spec.frame_shape[-1] :]
+
+    @functools.cached_property
+    def shares(self) -> np.ndarray:
+        """The values on a scale from -1 to 1: over their channel's bound, or the largest if it has none."""
+        values = np.nan_to_num(self.values.astype(np.float32, copy=False))
+        bound = np.maximum(np.abs(self.spec.low), np.abs(self.spec.high))
+        loose = bound > 1e30  # some spaces write "unbounded" as the largest float
+        if loose.any():
+            bound[loose] = max(np.abs(values[..., loose]).max(), 1.0)
+        return (values / np.where(bound > 0, bound, 1).astype(np.float32)).clip(-1, 1)
+
+
+def readings(
+    observation: Any,
+    space: spaces.Space,
+    sensors: Mapping[str, Sensor],
+    view: View | None,
+    info: Mapping[str, Any],
+) -> list[Reading]:
+    """A reading for each array of numbers in an observation, whether a sensor wrote it or not."""
+    if not isinstance(space, spaces.Dict):
+        observation, space = {"observation": observation}, spaces.Dict(observation=space)
+    found = []
+    for name, part in space.items():
+        values, sensor = observation[name], sensors.get(name)
+        if sensor is not None and np.shape(values) == sensor.spec.shape:
+            dropped = int(info.get(f"dropped/{name}", 0))
+            found.append(Reading(name, sensor.spec, np.asarray(values), sensor, view, dropped))
+        elif isinstance(part, spaces.Box) and math.prod(part.shape):
+            values = np.atleast_1d(values)
+            found.append(Reading(name, _spec_of(part, values.shape), values))
+        elif not isinstance(part, spaces.Box) and part.is_np_flattenable:
+            values = np.asarray(spaces.flatten(part, values))
+            found.append(Reading(name, ObservationSpec(values.shape), values))
+    return found
+
+
+def _spec_of(box: spaces.Box, shape: tuple[int, ...]) -> ObservationSpec:
+    low, high = (bound.reshape(-1, shape[-1]) for bound in (box.low, box.high))
+    dtype = np.uint8 if box.dtype == np.uint8 else np.float32
+    return ObservationSpec(shape, dtype=dtype, low=low.min(axis=0).tolist(), high=high.max(axis=0).tolist())
