@@ -20,6 +20,7 @@ from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen, View
 from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
+from gridworld_sensors.viewer import play, record
 from gridworld_sensors.world.engines import from_box2d, from_pymunk
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
@@ -59,6 +60,8 @@ __all__ = [
     "from_box2d",
     "from_pymunk",
     "observe",
+    "play",
+    "record",
     "register",
     "restore_state",
     "save_state",
