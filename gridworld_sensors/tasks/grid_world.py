@@ -7,6 +7,7 @@ import numpy as np
 from gridworld_sensors import validation
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import View
@@ -44,6 +45,7 @@ class GridWorld(Task):
                 "goal": np.zeros(2, bool),
                 "open": np.pad(np.ones((size, size), bool), 1),
                 "distance": np.full((size + 2, size + 2), NO_WAY, np.int16),  # in moves, to the goal
+                "before": 0,  # the agent's distance, before its move
             },
             substeps=1,
         )
@@ -55,6 +57,7 @@ class GridWorld(Task):
             GridSensor(shape=(side, side), tags=["wall", *tags]),
             VectorSensor(read=functools.partial(_place, size), channels=["x", "y"], low=-1, high=1),
         ]
+        self.extra_sensors = [RaySensor(tags=["wall", *tags], rays_per_side=4, half_angle=np.pi, length=size)]
 
     def reset(self, world: World, rng: np.random.Generator) -> None:
         """Draw boards until each target can be reached without crossing the other."""
@@ -77,6 +80,7 @@ class GridWorld(Task):
     def act(self, world: World, commands: np.ndarray) -> np.ndarray:
         move = np.linalg.norm(commands - COMMANDS, axis=-1).argmin(axis=-1, keepdims=True)
         allowed = np.take_along_axis(self._around(world, "open"), move, axis=1)
+        world["before"] = self._around(world, "distance")[:, 0]
         world.agents.position += STRIDES[move * allowed]
         return commands
 
@@ -86,7 +90,9 @@ class GridWorld(Task):
     def step(self, world: World) -> Outcome:
         reached = np.hstack([world.touching("agent", tag)[:, 0] for tag in TARGETS])
         right, wrong = (reached & world["goal"]).any(axis=1), (reached & ~world["goal"]).any(axis=1)
-        return Outcome(reward={"right": right, "wrong": 0.0 - wrong, "time": -0.01}, terminated=right | wrong)
+        nearer = np.sign(world["before"] - self._around(world, "distance")[:, 0])
+        reward = {"right": right, "wrong": 0.0 - wrong, "approach": 0.1 * nearer, "time": -0.01}
+        return Outcome(reward=reward, terminated=right | wrong)
 
     def script(self, world: World) -> np.ndarray:
         return COMMANDS[self._around(world, "distance").argmin(axis=1, keepdims=True)]

@@ -1,15 +1,17 @@
 """Push boxes onto a strip. A heavy box takes two agents."""
 
-from dataclasses import replace
+import itertools
+from typing import Any
 
 import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.vector import VectorSensor
-from gridworld_sensors.tasks.steering import steer, swerve
+from gridworld_sensors.tasks.steering import rotated, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box
@@ -19,6 +21,10 @@ SIDE = 2.0  # of a box
 STRIP = 1.5  # its depth
 BEHIND = np.array([0.0, -SIDE / 2 - 0.5])  # where an agent stands to push, from the box's centre
 
+# It takes a force of mass * floor_friction to shift a box, and an agent thrusts with 24.
+LIGHT: dict[str, Any] = {"mass": 1, "floor_friction": 4, "color": (230, 159, 0)}
+HEAVY: dict[str, Any] = {"mass": 20, "floor_friction": 1.7, "color": (204, 121, 167)}
+
 
 class PushBlock(Task):
     """Each box that reaches the strip gives the team +1, and goes. The episode ends with the last one."""
@@ -27,36 +33,34 @@ class PushBlock(Task):
 
     def __init__(self, size: float = 14.0, boxes: int = 1, heavy: int = 0, agents: int = 1) -> None:
         size = validation.number("size", size, low=12)
-        boxes = validation.whole("boxes", boxes, limits.BODIES)
+        boxes = validation.whole(f"boxes, in an arena of size {size:g},", boxes, int((size - 2) / 2.5))
         heavy = validation.whole("heavy", heavy, limits.BODIES, low=0)
         agents = validation.whole("agents", agents, limits.BODIES)
         if heavy > boxes:
             raise ValueError(f"heavy counts among the boxes, so heavy={heavy} needs boxes={heavy} or more")
         if heavy and agents < 2:
             raise ValueError(f"a heavy box takes two agents, so heavy={heavy} needs agents=2 or more")
-        half = size / 2
-        box = Box(
-            tag="box", size=SIDE, friction=1, region=((1 - half, 3 - half), (half - 1, half - STRIP - 3))
+        self.heavy = np.arange(boxes) < heavy
+        top, lanes = size / 2, np.linspace(1 - size / 2, size / 2 - 1, boxes + 1)  # no box blocks another
+        crates = [
+            Box(
+                tag="box",
+                size=SIDE,
+                region=((left, 3 - top), (right, top - STRIP - 3)),
+                friction=1,
+                **(HEAVY if index < heavy else LIGHT),
+            )
+            for index, (left, right) in enumerate(itertools.pairwise(lanes))
+        ]
+        strip = Box(
+            tag="strip", kind="trigger", position=(0, top - STRIP / 2), size=(size, STRIP), color="#009e73"
         )
         self.scene = Scene(
             size=(size, size),
-            bodies=[
-                Agent(count=agents, friction=1),
-                # An agent thrusts with a force of 24. It takes 4 to shift a light box, and 34 a heavy one.
-                replace(box, count=heavy, mass=20, floor_friction=1.7, color="#cc79a7"),
-                replace(box, count=boxes - heavy, mass=1, floor_friction=4, color="#e69f00"),
-                Box(
-                    tag="strip",
-                    kind="trigger",
-                    position=(0, half - STRIP / 2),
-                    size=(size, STRIP),
-                    color="#009e73",
-                ),
-            ],
+            bodies=[Agent(count=agents, friction=1), *crates, strip],
             tags=["heavy"],
             body_fields={"height": 0.0, "distance": 0.0},
         )
-        self.heavy = np.arange(boxes) < heavy
         tags = ["agent", "box", "heavy", "strip"]
         self.sensors = [
             RenderSensor(shape=(48, 48), extent=24.0),
@@ -64,10 +68,13 @@ class PushBlock(Task):
             GridSensor(shape=(16, 16), cell_size=1.5, tags=["wall", *tags]),
             VectorSensor(),
         ]
+        self.extra_sensors = [
+            RaySensor(tags=["wall", *tags], rays_per_side=8, half_angle=2.95, length=1.25 * size)
+        ]
 
     def reset(self, world: World, rng: np.random.Generator) -> None:
         world.retag("box", "heavy", where=self.heavy[None])
-        world.group("box").color[:, self.heavy] = (204, 121, 167)
+        world.group("box").color[:, self.heavy] = HEAVY["color"]
 
     def act(self, world: World, commands: np.ndarray) -> np.ndarray:
         world["height"], world.agents["distance"] = world.position[..., 1], _distance(world)
@@ -86,21 +93,26 @@ class PushBlock(Task):
         return Outcome(reward=reward, terminated=~boxes.alive.any(axis=1))
 
     def script(self, world: World) -> np.ndarray:
-        """Get behind a box and push. While a heavy one is left, all go to it, and stand side by side."""
-        agents, boxes, offsets = world.agents, world.group("box"), world.offsets("agent", "box")
-        heavy = boxes.alive & self.heavy
-        together = heavy.any(axis=1, keepdims=True)
-        chosen = np.where(together, heavy.argmax(axis=1, keepdims=True), _distances(world).argmin(axis=2))
-        box = np.take_along_axis(offsets, chosen[..., None, None], axis=2)[:, :, 0]
-        north = np.stack([np.sin(agents.angle), np.cos(agents.angle)], axis=-1)  # in each agent's frame
-        east = north[..., ::-1] * (1, -1)
-        across, along = (box * east).sum(axis=-1), (box * north).sum(axis=-1)
-        rank = (-across).argsort(axis=1).argsort(axis=1)
-        across = across + together * (rank - (agents.count - 1) / 2)
-        ready = (along > 1.0) & (np.abs(across) < 0.6 * along)
-        push = north + east * (0.7 * across)[..., None]
-        stand = east * across[..., None] + north * (along - 2.2)[..., None]
-        return steer(np.where(ready[..., None], push, swerve(stand, offsets, boxes.alive, berth=2.0)))
+        """Get behind a box and push it north. Partners stand side by side, and spare agents idle."""
+        agents, offsets, job = world.agents, world.offsets("agent", "box"), self._jobs(world)
+        box = np.take_along_axis(offsets, job[..., None, None], axis=2)[:, :, 0]
+        east, north = (rotated(axis, -agents.angle) for axis in np.eye(2))  # in each agent's frame
+        x = agents.position[..., :1]
+        side = (np.sign(x - x.swapaxes(1, 2)) * (job[..., None] == job[:, None])).sum(axis=2, keepdims=True)
+        across = (box * east).sum(axis=-1, keepdims=True) + side / 2
+        along = (box * north).sum(axis=-1, keepdims=True)
+        ready = (along > SIDE / 2) & (np.abs(across) < 0.6 * along)
+        walk = swerve(east * across + north * (along - 2.2), offsets, world.group("box").alive, berth=SIDE)
+        return steer(np.where(ready, north + 0.7 * across * east, walk) * (job >= 0)[..., None])
+
+    def _jobs(self, world: World) -> np.ndarray:
+        """Each agent's box, or -1. Box by box, heavy ones first, the nearest free agents go to it."""
+        job = np.full((len(world), world.agents.count), -1)
+        for box, distances in enumerate(np.moveaxis(_distances(world), 2, 0)):
+            distances = np.where(job < 0, distances, np.inf)
+            rank = distances.argsort(axis=1, kind="stable").argsort(axis=1)
+            job[(rank < 1 + self.heavy[box]) & np.isfinite(distances)] = box
+        return job
 
 
 def _distances(world: World) -> np.ndarray:

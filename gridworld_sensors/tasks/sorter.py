@@ -8,6 +8,7 @@ from gridworld_sensors import validation
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.encoding import encoder
 from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen
@@ -23,20 +24,23 @@ YELLOW, BLUE = np.array([255, 235, 40]), np.array([20, 60, 230])  # of the lowes
 class Sorter(Task):
     """The tile with the lowest number gives +1, and goes. Any other gives -1, and ends the episode."""
 
-    def __init__(self, size: float = 14.0, tiles: int = 6, fewest: int = 2, highest: int = 20) -> None:
-        size = validation.number("size", size, low=8)
-        self.highest = highest = validation.whole("highest", highest, 200, low=2)  # each has its own colour
-        tiles = validation.whole("tiles", tiles, 200)
-        self.fewest = validation.whole("fewest", fewest, 200)
+    def __init__(self, tiles: int = 6, fewest: int = 2, highest: int = 20) -> None:
+        tiles = validation.whole("tiles", tiles, 50)
+        self.fewest = validation.whole("fewest", fewest, 50)
+        self.highest = validation.whole("highest", highest, 200, low=2)  # each has a colour of its own
         if not fewest <= tiles <= highest:
             raise ValueError(
                 f"fewest={fewest}, tiles={tiles} and highest={highest} must be in ascending order"
             )
+        places = max(tiles, 8)
+        angles, radius = np.arange(places) * 2 * np.pi / places, 0.625 * places
+        self.ring = radius * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+        size = 2 * radius + 4
         self.scene = Scene(
             size=(size, size),
             bodies=[
-                Agent(clearance=1.5, color="#eeeeee"),
-                Box(tag="tile", kind="trigger", count=tiles, clearance=2.0),
+                Agent(position=(0, 0), color="#eeeeee"),
+                Box(tag="tile", kind="trigger", size=1.2, count=tiles, alive=False),
             ],
             body_fields={"number": 0, "distance": 0.0},
             label="number",
@@ -49,10 +53,12 @@ class Sorter(Task):
             GridSensor(shape=(16, 16), cell_size=size / 8, tags=["wall", "tile"], encode=cells),
             VectorSensor(),
         ]
+        self.extra_sensors = [RaySensor(tags=["wall", "tile"], rays_per_side=6, radius=0.5, length=size)]
 
     def reset(self, world: World, rng: np.random.Generator) -> None:
         tiles = world.group("tile")
         numbers = 1 + rng.permutation(self.highest)[: tiles.count]
+        tiles.position = rng.permutation(self.ring)[: tiles.count]
         tiles["number"] = numbers
         tiles.color = YELLOW + (BLUE - YELLOW) * (numbers[:, None] - 1) // (self.highest - 1)
         tiles.alive = np.arange(tiles.count) < rng.integers(self.fewest, tiles.count, endpoint=True)

@@ -16,15 +16,21 @@ def steer(direction: np.ndarray) -> np.ndarray:
     return np.stack([thrust, np.clip(bearing / TURN, -1, 1)], axis=-1)
 
 
-def cheapest(offsets: np.ndarray, alive: np.ndarray, extra: np.ndarray | float = 0.0) -> np.ndarray:
+def rotated(vectors: np.ndarray, angle: np.ndarray) -> np.ndarray:
+    """Vectors of shape (..., 2), turned counter-clockwise. By minus an agent's angle, into its frame."""
+    x, y, cos, sin = vectors[..., 0], vectors[..., 1], np.cos(angle), np.sin(angle)
+    return np.stack([cos * x - sin * y, sin * x + cos * y], axis=-1)
+
+
+def cheapest(offsets: np.ndarray, alive: np.ndarray) -> np.ndarray:
     """Of `world.offsets`, the one for each agent that is quickest to turn to and reach: (worlds, agents, 2).
 
-    `alive` is (worlds, bodies), and `extra` a cost to add, as a distance. With no body, the result is zero.
+    `alive` is (worlds, bodies). With no body, the result is zero.
     """
     if not offsets.shape[2]:
         return np.zeros((*offsets.shape[:2], 2))
     right, ahead = offsets[..., 0], offsets[..., 1]
-    cost = np.hypot(right, ahead) + 1.5 * np.abs(np.arctan2(right, ahead)) + extra
+    cost = np.hypot(right, ahead) + 1.5 * np.abs(np.arctan2(right, ahead))
     best = np.where(alive[:, None], cost, np.inf).argmin(axis=-1)
     return (
         np.take_along_axis(offsets, best[..., None, None], axis=2)[:, :, 0]

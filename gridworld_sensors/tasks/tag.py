@@ -5,15 +5,17 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.vector import VectorSensor
-from gridworld_sensors.tasks.steering import cheapest, steer, swerve
+from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Circle
 from gridworld_sensors.world.world import World
 
 RADIUS = 1.2  # of an obstacle
+GAP = 1.2  # the least between an obstacle and another, or a wall: an agent fits through
 BERTH = RADIUS + 0.7  # the distance from an obstacle's centre at which an agent passes it
 LEAD = 0.4  # seconds of the other side's motion that the script allows for
 _BEARINGS = np.arange(16) * np.pi / 8
@@ -25,18 +27,19 @@ class Tag(Task):
 
     def __init__(
         self,
-        size: float = 16.0,
+        size: float = 14.0,
         chasers: int = 3,
         runners: int = 1,
         obstacles: int = 2,
-        runner_speed: float = 1.2,
+        runner_speed: float = 1.0,
     ) -> None:
         size = validation.number("size", size, low=8)
         chasers = validation.whole("chasers", chasers, limits.BODIES)
         runners = validation.whole("runners", runners, limits.BODIES)
-        obstacles = validation.whole("obstacles", obstacles, limits.BODIES, low=0)
+        inner = size / 2 - GAP
+        room = 1 + int(((inner - RADIUS) / (2 * RADIUS + GAP)) ** 2 * 1.5)  # so many fit, however they fall
+        obstacles = validation.whole(f"obstacles, in an arena of size {size:g},", obstacles, room, low=0)
         thrust = 16 * validation.number("runner_speed", runner_speed, 0, 2.5)
-        inner = size / 2 - 1.5  # leaves a way between an obstacle and a wall
         self.scene = Scene(
             size=(size, size),
             bodies=[
@@ -48,11 +51,13 @@ class Tag(Task):
                     kind="static",
                     radius=RADIUS,
                     region=((-inner, -inner), (inner, inner)),
-                    clearance=1.5,
+                    clearance=GAP,
                     color="#b0b4bc",
                 ),
             ],
+            body_fields={"gap": 0.0},  # to the nearest opponent, a step ago; 0 while that is unknown
         )
+        self.closing = np.repeat([0.05, -0.05], [chasers, runners])
         tags, rows = ["chaser", "runner", "obstacle"], min(chasers + runners + obstacles - 1, 16)
         self.sensors = [
             RenderSensor(shape=(48, 48), extent=24.0),
@@ -60,12 +65,25 @@ class Tag(Task):
             GridSensor(shape=(16, 16), cell_size=1.5, tags=["wall", *tags], occluders=["obstacle"]),
             VectorSensor(),
         ]
+        self.extra_sensors = [
+            RaySensor(tags=["wall", *tags], rays_per_side=8, half_angle=2.95, radius=0.5, length=size)
+        ]
 
     def step(self, world: World) -> Outcome:
+        chasers, runners, before = world.group("chaser"), world.group("runner"), world.agents["gap"]
         touches = world.touching("chaser", "runner")
         caught = touches.any(axis=1)
-        world.respawn("runner", where=caught | ~world.group("runner").alive)  # a crowd can leave no room
-        return Outcome(reward={"tag": np.hstack([touches.sum(axis=2), 0.0 - caught])})
+        away = chasers.position.view(complex) - runners.position.view(complex).swapaxes(1, 2)
+        gaps = np.abs(away)  # (worlds, chasers, runners)
+        now = np.hstack([gaps.min(axis=2), gaps.min(axis=1)])
+        reward = {
+            "tag": np.hstack([touches.sum(axis=2), 0.0 - caught]),
+            "closing": self.closing * (before - now) * (before > 0),
+        }
+        moved = caught | ~runners.alive  # a crowd may have left a runner no room to come back
+        before[:] = now * ~moved.any(axis=1, keepdims=True)
+        world.respawn("runner", where=moved)
+        return Outcome(reward=reward)
 
     def script(self, world: World) -> np.ndarray:
         ways = {"chaser": _chase(world), "runner": _flee(world)}
@@ -78,7 +96,7 @@ class Tag(Task):
 def _chase(world: World) -> np.ndarray:
     """Head for where a runner is going to be."""
     runners, offsets = world.group("runner"), world.offsets("chaser", "runner")
-    motion = _turned(runners.velocity[:, None], -world.group("chaser").angle[..., None])
+    motion = rotated(runners.velocity[:, None], -world.group("chaser").angle[..., None])
     seconds = np.minimum(np.linalg.norm(offsets, axis=-1, keepdims=True) / 6, 1.0)
     return cheapest(offsets + motion * seconds, runners.alive)
 
@@ -86,14 +104,9 @@ def _chase(world: World) -> np.ndarray:
 def _flee(world: World) -> np.ndarray:
     """Head for the place nearby that is clearest of chasers and walls, and needs the least turning."""
     runners, chasers = world.group("runner"), world.group("chaser")
-    places = runners.position[:, :, None] + _turned(ESCAPES, runners.angle[..., None])
+    places = runners.position[:, :, None] + rotated(ESCAPES, runners.angle[..., None])
     threats = chasers.position + LEAD * chasers.velocity
     gaps = places[:, :, :, None] - threats[:, None, None]  # (worlds, runners, escapes, chasers, 2)
     danger = (1 / (0.5 + np.hypot(gaps[..., 0], gaps[..., 1]))).sum(axis=-1)
     cornered = (np.maximum(np.abs(places) - (world.size[0] / 2 - 2.5), 0) ** 2).sum(axis=-1)
     return ESCAPES[(danger + 0.03 * cornered - 0.03 * ESCAPES[:, 1]).argmin(axis=-1)]
-
-
-def _turned(vectors: np.ndarray, angle: np.ndarray) -> np.ndarray:
-    x, y, cos, sin = vectors[..., 0], vectors[..., 1], np.cos(angle), np.sin(angle)
-    return np.stack([cos * x - sin * y, sin * x + cos * y], axis=-1)
