@@ -52,7 +52,7 @@ class VisualEncoder(Encoder):
     """
 
     size = 64
-    FILTERS = 16
+    FILTERS = (8, 16)
     PATCHES = 16  # along each side, at most
 
     def __init__(self, shape: Sequence[int], scale: Sequence[float], goal_size: int) -> None:
@@ -61,10 +61,11 @@ class VisualEncoder(Encoder):
         patch = (math.ceil(rows / self.PATCHES), math.ceil(columns / self.PATCHES))
         self.padding = (0, -columns % patch[1], 0, -rows % patch[0])
         sides = (math.ceil(rows / patch[0]), math.ceil(columns / patch[1]))
-        self.patches = nn.Conv2d(channels, self.FILTERS, patch, stride=patch)
-        self.conditioning = Conditioning(goal_size, self.FILTERS)
-        self.convolution = nn.Conv2d(self.FILTERS, self.FILTERS, 3, stride=2, padding=1)
-        self.linear = nn.Linear(self.FILTERS * math.prod(math.ceil(side / 2) for side in sides), self.size)
+        first, second = self.FILTERS
+        self.patches = nn.Conv2d(channels, first, patch, stride=patch)
+        self.conditioning = Conditioning(goal_size, first)
+        self.convolution = nn.Conv2d(first, second, 3, stride=2, padding=1)
+        self.linear = nn.Linear(second * math.prod(math.ceil(side / 2) for side in sides), self.size)
 
     def forward(self, pictures: Tensor, goal: Tensor | None) -> Tensor:
         x = pictures.reshape(-1, *self.shape).permute(0, 3, 1, 2)
@@ -81,20 +82,20 @@ class VisualEncoder(Encoder):
 class SetEncoder(Encoder):
     """Encodes the rows of a buffer, whatever their order. Rows of zeros are padding, and are ignored.
 
-    Each row is told in which columns it is the lowest or the highest, and then sees a summary of all rows.
-    Attention heads pick rows out. An empty buffer gives zeros.
+    Each row is told in which columns it is the lowest or the highest of all rows, and attention heads then
+    pick rows out. The last feature is how full the buffer is. An empty buffer gives zeros.
     """
 
     WIDTH = 32
     HEADS = 2
-    size = (HEADS + 1) * WIDTH
+    GAIN = 4  # what matters is mostly near, so its offsets are a small part of their bounds
+    size = HEADS * WIDTH + 1
 
     def __init__(self, shape: Sequence[int], scale: Sequence[float], goal_size: int) -> None:
-        super().__init__(scale)
+        super().__init__([self.GAIN * factor for factor in scale])
         self.embedding = nn.Linear(3 * shape[-1], self.WIDTH)
         self.conditioning = Conditioning(goal_size, self.WIDTH)
-        self.own = nn.Linear(self.WIDTH, self.WIDTH)
-        self.others = nn.Linear(self.WIDTH, self.WIDTH, bias=False)
+        self.linear = nn.Linear(self.WIDTH, self.WIDTH)
         self.attention = nn.Linear(self.WIDTH, self.HEADS, bias=False)
 
     def forward(self, rows: Tensor, goal: Tensor | None) -> Tensor:
@@ -102,8 +103,7 @@ class SetEncoder(Encoder):
         lowest = rows == rows.where(present, math.inf).amin(dim=1, keepdim=True)
         highest = rows == rows.where(present, -math.inf).amax(dim=1, keepdim=True)
         x = self.embedding(torch.cat([rows * self.scale, lowest, highest], dim=2))
-        x = self.conditioning(x, goal).relu() * present  # never negative, so padding loses every maximum
-        x = (self.own(x) + self.others(x.max(dim=1, keepdim=True).values)).relu() * present
+        x = self.linear(self.conditioning(x, goal).relu()).tanh() * present
         # A finite floor, since a softmax over nothing but -inf is NaN.
         weights = self.attention(x).where(present, torch.finfo(x.dtype).min).softmax(dim=1)
-        return torch.cat([(weights.mT @ x).flatten(1), x.max(dim=1).values], dim=1)
+        return torch.cat([(weights.mT @ x).flatten(1), present.float().mean(dim=1)], dim=1)

@@ -19,11 +19,12 @@ HIDDEN = [64]  # layers between the encoders and each of the policy and value he
 SETTINGS: dict[str, Any] = {
     "n_steps": 32,
     "batch_size": 256,
-    "n_epochs": 3,
-    "learning_rate": 1.5e-3,  # at the start; it falls to nothing as the budget is spent
+    "n_epochs": 2,
+    "learning_rate": 2.5e-3,  # at the start; it falls to nothing as the budget is spent
     "gamma": 0.95,
     "gae_lambda": 0.9,
     "ent_coef": 0.01,
+    "vf_coef": 0.25,  # the encoders are shared, and noisy values would drown the policy's gradient
 }
 
 
