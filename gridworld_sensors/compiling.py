@@ -41,7 +41,7 @@ _CACHE = _cache_folder()
 
 def helper(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)  # type: ignore[call-overload]
 
 
 def kernel(function: Function) -> Function:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record, Shapes
-from gridworld_sensors.geometry.distance import axes_of, is_round, nearest_point
+from gridworld_sensors.geometry.distance import axes_of, from_body, nearest_point
 from gridworld_sensors.geometry.eyes import Finds, find_screens, is_other, is_visible, note
 from gridworld_sensors.geometry.vectors import clamp, length, scaled, within
 
@@ -48,41 +48,47 @@ def _stamp(
 
 
 @helper
-def _extent(stamp: Stamp, form: Record, corners: np.ndarray, low: float, high: float) -> tuple[float, float]:
-    """The least and greatest x of the part of a body with y from low to high."""
-    left, right = math.inf, -math.inf
+def _cells_of(low: float, high: float, side: float, count: int, edge: float) -> tuple[int, int]:
+    """The first cell, and the one after the last, that an interval reaches into along one axis."""
+    first, last = (low + edge) * (1 / side), (high - edge) * (1 / side)
+    return int(clamp(first, 0.0, float(count))), math.ceil(clamp(last, 0.0, float(count)))
+
+
+@helper
+def _widen(spans: np.ndarray, row: int, one: float, other: float) -> None:
+    spans[row, 0], spans[row, 1] = min(spans[row, 0], one, other), max(spans[row, 1], one, other)
+
+
+@helper
+def _scan(
+    stamp: Stamp, form: Record, corners: np.ndarray, height: float, edge: float, spans: np.ndarray
+) -> tuple[int, int]:
+    """Widen each row's span of x to hold a body, by walking its outline. Returns the range of rows met."""
+    top, bottom = len(spans), 0
     for k in range(form.first, form.last):
         corner = corners[k]
         start = stamp.position + scaled(stamp.axes * corner.point, stamp.shrink)
-        away = max(low - start.imag, start.imag - high, 0.0)
-        if away <= stamp.radius:
-            half = math.sqrt(stamp.radius**2 - away**2)
-            left, right = min(left, start.real - half), max(right, start.real + half)
+        if stamp.radius:  # the disc round this corner
+            depth = -start.imag
+            first, last = _cells_of(depth - stamp.radius, depth + stamp.radius, height, len(spans), edge)
+            top, bottom = min(top, first), max(bottom, last)
+            for row in range(first, last):
+                away = max(row * height + edge - depth, depth - (row + 1) * height + edge, 0.0)
+                half = math.sqrt(max(stamp.radius**2 - away**2, 0.0))
+                _widen(spans, row, start.real - half, start.real + half)
         normal = stamp.axes * corner.normal
-        start += scaled(normal, stamp.radius)
-        rise = normal.real * corner.length * stamp.shrink
-        for y in (low, high):
-            if rise and min(rise, 0.0) <= y - start.imag <= max(rise, 0.0):
-                x = start.real - (y - start.imag) * normal.imag / normal.real
-                left, right = min(left, x), max(right, x)
-    return left, right
-
-
-@helper
-def _height(stamp: Stamp, form: Record, corners: np.ndarray) -> tuple[float, float]:
-    low = high = 0.0
-    if not is_round(form):
-        low, high = math.inf, -math.inf
-        for k in range(form.first, form.last):
-            y = (stamp.axes * corners[k].point).imag
-            low, high = min(low, y), max(high, y)
-    return stamp.position.imag + low - stamp.radius, stamp.position.imag + high + stamp.radius
-
-
-@helper
-def _span(low: float, high: float, side: float, count: int) -> tuple[int, int]:
-    """The first cell, and the one after the last, that an interval meets along one axis."""
-    return int(clamp(low / side, 0.0, float(count))), math.ceil(clamp(high / side, 0.0, float(count)))
+        run = scaled(complex(-normal.imag, normal.real), corner.length * stamp.shrink)
+        if abs(run.imag) > 1e-200:  # the side that follows it, unless that is level
+            start += scaled(normal, stamp.radius)
+            depth, rate = -start.imag, -1 / run.imag
+            ends = min(depth, depth - run.imag), max(depth, depth - run.imag)
+            first, last = _cells_of(ends[0], ends[1], height, len(spans), edge)
+            top, bottom = min(top, first), max(bottom, last)
+            for row in range(first, last):
+                enters = clamp((row * height + edge - depth) * rate, 0.0, 1.0)
+                leaves = clamp(((row + 1) * height - edge - depth) * rate, 0.0, 1.0)
+                _widen(spans, row, start.real + enters * run.real, start.real + leaves * run.real)
+    return top, bottom
 
 
 @helper
@@ -107,10 +113,11 @@ def detect_cells(
     lattice: Lattice,
     finds: Finds,
     claims: np.ndarray,
+    spans: np.ndarray,
 ) -> tuple[int, int]:
     """Fill `finds`. Returns the number of sightings and of marks, or -1 twice if either does not fit.
 
-    `claims` is scratch space, one int for each cell: the mark that holds it.
+    `claims` and `spans` are scratch space: (cells,) for the mark that holds each, and (rows, 2).
     """
     forms, corners = shapes
     width, height = lattice.cell.real, lattice.cell.imag
@@ -119,7 +126,7 @@ def detect_cells(
     reach, slack = length(to_corner), length(lattice.cell) / 2
     sight = reach + length(lattice.offset) + slack
     sightings = marks = 0
-    claims[:] = -1
+    claims[:], spans[:, 0], spans[:, 1] = -1, math.inf, -math.inf
     for e in range(len(eyes)):
         eye, bodies, earliest = eyes[e], worlds[eyes[e].world], marks
         axes = eye.axes if lattice.rotate else 1 + 0j
@@ -133,14 +140,15 @@ def detect_cells(
                 continue
             if not is_other(slot, eye, bodies, forms):
                 continue
+            if form.reach > reach / 2 and from_body(centre, body, form, corners)[1] > reach:
+                continue  # a long wall's bounding circle says little
             if sightings == len(finds.sightings):
                 return -1, -1
             stamp, shown = _stamp(body, form, corner, axes, edge, corners), False
-            bottom, top = _height(stamp, form, corners)
-            first_row, last_row = _span(edge - top, -bottom - edge, height, lattice.rows)
-            for row in range(first_row, last_row):
-                left, right = _extent(stamp, form, corners, edge - (row + 1) * height, -edge - row * height)
-                first, last = _span(left + edge, right - edge, width, lattice.columns)
+            top, bottom = _scan(stamp, form, corners, height, edge, spans)
+            for row in range(top, bottom):
+                first, last = _cells_of(spans[row, 0], spans[row, 1], width, lattice.columns, edge)
+                spans[row, 0], spans[row, 1] = math.inf, -math.inf
                 if marks + last - first > len(finds.marks):
                     return -1, -1
                 for column in range(first, last):

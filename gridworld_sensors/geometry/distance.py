@@ -40,6 +40,8 @@ def from_core(point: complex, form: Record, corners: np.ndarray) -> tuple[comple
         above = dot(point - corner.point, corner.normal)
         if above > height:
             height, normal = above, corner.normal
+        if above > 0 and 0 <= cross(corner.normal, point - corner.point) <= corner.length:
+            return corner.normal, above  # straight out from this side
         away = point - nearest_on_side(point, corner)
         if dot(away, away) < least:
             least, offset = dot(away, away), away

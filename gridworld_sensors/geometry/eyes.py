@@ -41,7 +41,7 @@ class Finds(NamedTuple):
 
 
 @kernel
-def open_eyes(worlds: np.ndarray, first: int, facing: float, eyes: np.ndarray) -> None:
+def open_eyes(worlds: np.ndarray, first: int, eyes: np.ndarray) -> None:
     """Fill `eyes`, of shape (worlds * observers,), from the slots that start at `first` in each world."""
     observers = len(eyes) // len(worlds)
     for row in range(len(eyes)):
@@ -49,8 +49,7 @@ def open_eyes(worlds: np.ndarray, first: int, facing: float, eyes: np.ndarray) -
         eye.world, eye.slot = row // observers, first + row % observers
         body = worlds[eye.world, eye.slot]
         eye.position, eye.velocity, eye.spin = body.position, body.velocity, body.spin
-        eye.angle = body.angle + facing
-        eye.axes = rotation(eye.angle)
+        eye.angle, eye.axes = body.angle, rotation(body.angle)
 
 
 @helper

@@ -110,9 +110,9 @@ class BufferSensor(Sensor):
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray, np.ndarray]:
         """The bodies in the rows, their marks (`cell` is the row), and how many each observer dropped."""
-        world = view.world
-        room = len(view) * min(self.capacity, world.count)
-        finds, dropped = view.room(room, room), np.empty(len(view), np.int64)
+        world, observers = view.world, len(view.records)
+        room = observers * min(self.capacity, world.records.shape[1])
+        finds, dropped = view.room(room, room), np.empty(observers, np.int64)
         parts, best = roles(world.tags, self.tags, self.occluders), np.empty((self.capacity + 1, 2))
         count = detect_nearest(
             world.records,
@@ -125,7 +125,7 @@ class BufferSensor(Sensor):
             best,
             dropped,
         )
-        return Seen(view, finds.sightings[:count], tuple(self.tags)), finds.marks[:count], dropped
+        return Seen(view, finds.sightings[:count], self.tags), finds.marks[:count], dropped
 
     def write(self, view: View, out: np.ndarray) -> np.ndarray:
         if self.fill is None:
@@ -150,7 +150,7 @@ def _default_encoder(tags: tuple[str, ...], reach: float) -> Encoder:
 
 
 def _tag_and_motion(reach: float, seen: Seen) -> np.ndarray:
-    rows = np.zeros((len(seen), len(seen.tags) + 4), np.float32)
+    rows = np.zeros((len(seen.records), len(seen.tags) + 4), np.float32)
     _describe(seen.records, reach, rows)
     return rows
 

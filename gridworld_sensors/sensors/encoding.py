@@ -53,15 +53,16 @@ class Encoder:
 
     def rows(self, sensor: str, seen: Seen) -> np.ndarray:
         """What the function returns, as float32 of shape (bodies, channels)."""
-        result, shape = self.function(seen), (len(seen), len(self.channels))
+        result, shape = self.function(seen), (len(seen.records), len(self.channels))
         if not isinstance(result, np.ndarray) and isinstance(result, Mapping):
             return self._join(sensor, result, shape)
-        if np.shape(result) != shape:
+        rows = np.ascontiguousarray(result, np.float32)
+        if rows.shape != shape:
             raise ValueError(
                 f"the encoder of sensor {sensor!r} returned shape {np.shape(result)}, not (bodies, channels) "
                 f"= {shape}"
             )
-        return np.ascontiguousarray(result, np.float32)
+        return rows
 
     def _join(self, sensor: str, columns: Mapping[str, Any], shape: tuple[int, int]) -> np.ndarray:
         if columns.keys() != set(self.channels):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -38,6 +39,9 @@ class GridSensor(Sensor):
     goal: bool = False
 
     _keeps_bounds = True
+    if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
+        _lattice: Lattice = field(init=False)
+        _combine: str | Fold = field(init=False)
 
     def __post_init__(self) -> None:
         settle_tags(self)
@@ -77,20 +81,17 @@ class GridSensor(Sensor):
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray]:
         """The bodies in view, and their marks: records of a row of those (`sighting`) and a flat `cell`."""
-        world, lattice = view.world, vars(self)["_lattice"]
+        world, lattice, eyes = view.world, self._lattice, view.records
         parts = roles(world.tags, self.tags, self.occluders)
-        claims = np.empty(lattice.rows * lattice.columns, np.int32)
-        room = 256 + 24 * len(view)
+        scratch = np.empty(lattice.rows * lattice.columns, np.int32), np.empty((lattice.rows, 2))
+        room = 256 + 24 * len(eyes)
         while True:
             finds = view.room(room, 4 * room)
-            sightings, marks = detect_cells(
-                world.records, world.shapes, view.records, parts, lattice, finds, claims
-            )
-            if sightings >= 0:
-                return Seen(view, finds.sightings[:sightings], tuple(self.tags), self.rotate), finds.marks[
-                    :marks
-                ]
+            count, marks = detect_cells(world.records, world.shapes, eyes, parts, lattice, finds, *scratch)
+            if count >= 0:
+                return Seen(view, finds.sightings[:count], self.tags, self.rotate), finds.marks[:marks]
             room *= 4
 
     def write(self, view: View, out: np.ndarray) -> None:
-        paint(self, *self.detect(view), vars(self)["_combine"], out.reshape(len(out), -1, out.shape[-1]))
+        seen, marks = self.detect(view)
+        paint(self, seen, marks, self._combine, out.reshape(len(out), -1, out.shape[-1]))

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gridworld_sensors.compiling import kernel
+from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import Seen
 
@@ -29,32 +29,41 @@ def _paint(
 ) -> int:
     """Put each mark's `values` into `out`, of shape (observers, cells, channels).
 
-    Channels that `values` lacks come first, and get 1. Returns the first mark to leave the bounds, or -1.
+    If `values` lacks a channel, the first gets 1. Returns the first mark to leave the bounds, or -1.
     """
-    lead = out.shape[2] - values.shape[1]
+    channels = values.shape[1]
+    lead, checked = out.shape[2] - channels, -1
     for m in range(len(marks)):
-        sighting = marks[m].sighting
-        cell = out[sightings[sighting].eye, marks[m].cell]
-        fits = True
-        for channel in range(len(cell)):
-            value = values[sighting, channel - lead] if channel >= lead else np.float32(1)
-            if how == ADD:
-                value += cell[channel]
-            elif how == RAISE and cell[channel] > value:
-                value = cell[channel]
-            cell[channel] = value
-            fits &= bounds[0, channel] <= value <= bounds[1, channel]
-        if not fits:
-            return m
+        sighting, cell = marks[m].sighting, marks[m].cell
+        eye = sightings[sighting].eye
+        if lead:
+            out[eye, cell, 0] = 1
+        for channel in range(channels):
+            value, before = (
+                values[sighting, channel],
+                out[eye, cell, lead + channel] if how else np.float32(0),
+            )
+            out[eye, cell, lead + channel] = max(value, before) if how == RAISE else value + before
+        if how == ADD or sighting != checked:
+            checked = sighting
+            if not _fits(out[eye, cell], bounds):
+                return m
     return -1
+
+
+@helper
+def _fits(row: np.ndarray, bounds: np.ndarray) -> bool:
+    fits = True
+    for channel in range(len(row)):
+        fits &= (bounds[0, channel] <= row[channel]) & (row[channel] <= bounds[1, channel])
+    return fits
 
 
 @kernel
 def _first_outside(rows: np.ndarray, bounds: np.ndarray) -> int:
     for row in range(len(rows)):
-        for channel in range(rows.shape[1]):
-            if not bounds[0, channel] <= rows[row, channel] <= bounds[1, channel]:
-                return row
+        if not _fits(rows[row], bounds):
+            return row
     return -1
 
 

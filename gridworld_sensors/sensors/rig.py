@@ -84,34 +84,53 @@ class Rig:
 
         A `peek` reads them again, in place of the newest frame, and advances nothing.
         """
-        out, info = out or self.blank(len(view)), {}
+        observations, info, observers = {}, {}, len(view.records)
         for name, sensor in self.sensors.items():
-            memory, stack = self.memory[name], self.stacks.get(name)
-            view.memory = {key: values[rows] for key, values in memory.items()} if memory else memory
-            if not peek:
+            spec, stack = sensor.spec, self.stacks.get(name)
+            view.memory = self.memory[name]
+            if view.memory:
+                _recall(sensor, view, rows, peek)
+            elif not peek:
                 sensor.update(view)
-                for key, values in memory.items():
-                    values[rows] = view.memory[key]
-            frame = (
-                out[name] if stack is None else np.empty((len(view), *sensor.spec.frame_shape), stack.dtype)
-            )
-            frame.fill(0)
+            if stack is not None:
+                frame = np.zeros((observers, *spec.frame_shape), spec.dtype)
+            elif out is None:
+                frame = np.zeros((observers, *spec.shape), spec.dtype)
+            else:
+                frame = out[name]
+                frame.fill(0)
             dropped = sensor.write(view, frame)
             if name in self._bounds:
                 _check_written(sensor, frame, self._bounds[name], dropped)
             if dropped is not None:
                 info["dropped/" + name] = dropped
-            if stack is not None:
-                width = frame.shape[-1]
-                older = stack[rows, ..., :-width] if peek else stack[rows, ..., width:]
-                np.concatenate([older, frame], axis=-1, out=out[name])
-                if not peek:
-                    stack[rows] = out[name]
-        return Look(out, info)
+            observations[name] = (
+                frame if stack is None else _stacked(frame, stack, rows, peek, out and out[name])
+            )
+        return Look(observations, info)
 
     def close(self) -> None:
         for sensor in self.sensors.values():
             sensor.close()
+
+
+def _recall(sensor: Sensor, view: View, rows: Rows, peek: bool) -> None:
+    """Narrow `view.memory` to its observers' rows, and let the sensor update those."""
+    whole = view.memory
+    view.memory = {key: values[rows] for key, values in whole.items()}
+    if not peek:
+        sensor.update(view)
+        for key, values in whole.items():
+            values[rows] = view.memory[key]
+
+
+def _stacked(frame: np.ndarray, stack: np.ndarray, rows: Rows, peek: bool, out: Any) -> np.ndarray:
+    width = frame.shape[-1]
+    older = stack[rows, ..., :-width] if peek else stack[rows, ..., width:]
+    joined = np.concatenate([older, frame], axis=-1, out=out)
+    if not peek:
+        stack[rows] = joined
+    return joined
 
 
 def _check(sensor: Sensor, tags: Collection[str] | None) -> None:

@@ -1,6 +1,7 @@
 """What sensors are given: the observers, and the bodies that they detected."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -30,10 +31,10 @@ class View:
         self.memory: dict[str, np.ndarray] = {}
 
     @classmethod
-    def of(cls, world: Bodies, slots: slice, facing: float = 0.0, env: Any = None) -> Self:
-        """The view from a range of slots in every world. `facing` is added to the observers' angles."""
+    def of(cls, world: Bodies, slots: slice, env: Any = None) -> Self:
+        """The view from a range of slots in every world."""
         eyes = np.empty(len(world.records) * (slots.stop - slots.start), EYE)
-        open_eyes(world.records, slots.start, facing, eyes)
+        open_eyes(world.records, slots.start, eyes)
         return cls(world, eyes, env)
 
     def __len__(self) -> int:
@@ -59,7 +60,9 @@ class View:
     def room(self, sightings: int, marks: int) -> Finds:
         """Space for a detection kernel."""
         return Finds(
-            np.empty(sightings, SIGHTING), np.empty(marks, MARK), np.empty(self.world.count, np.int32)
+            np.empty(sightings, SIGHTING),
+            np.empty(marks, MARK),
+            np.empty(self.world.records.shape[1], np.int32),
         )
 
 
@@ -79,7 +82,7 @@ class Seen:
     position = Column()
     velocity = Column()
 
-    def __init__(self, view: View, sightings: np.ndarray, tags: tuple[str, ...], turned: bool = True) -> None:
+    def __init__(self, view: View, sightings: np.ndarray, tags: Sequence[str], turned: bool = True) -> None:
         self.view = view
         self.records = sightings
         self.tags = tags

@@ -9,11 +9,10 @@ from gridworld_sensors.geometry.arrays import Record
 from gridworld_sensors.geometry.contact import manifold
 from gridworld_sensors.geometry.distance import axes_of
 from gridworld_sensors.geometry.tiles import Tiles, file_bodies, file_body, search
-from gridworld_sensors.world.randomness import stream_number, stream_of, uniform
+from gridworld_sensors.world.randomness import stream_of, uniform
 from gridworld_sensors.world.traits import Model
 
-TRIES = 4096
-_STREAM = stream_number("placement")
+TRIES = 1024  # for one body
 
 
 @helper
@@ -70,6 +69,7 @@ def scatter(
     start: np.ndarray,
     slots: np.ndarray,
     wanted: np.ndarray,
+    number: np.uint64,
 ) -> int:
     """Give `slots[k]` its `start` state, at a free place, in each world where `wanted[world, k]`.
 
@@ -86,7 +86,7 @@ def scatter(
         if not busy:
             continue
         file_bodies(tiles, bodies, model.forms)
-        stream = stream_of(episodes[world], _STREAM)
+        stream = stream_of(episodes[world], number)
         for k in range(len(slots)):
             if wanted[world, k]:
                 if not _place(bodies, slots[k], model, tiles, stream):

@@ -52,8 +52,9 @@ def _speed_along(direction: complex, point: Record, bodies: np.ndarray) -> float
 def prepare(point: Record, at: complex, gap: float, bodies: np.ndarray, traits: np.ndarray, h: float) -> None:
     """Complete a point whose slots and normal are set."""
     a, b = traits[point.a], traits[point.b]
-    point.arm_a = at - centre_of_mass(bodies[point.a], a)
-    point.arm_b = at - centre_of_mass(bodies[point.b], b)
+    half = scaled(point.normal, gap / 2)  # `at` is midway between the two surfaces
+    point.arm_a = at - half - centre_of_mass(bodies[point.a], a)
+    point.arm_b = at + half - centre_of_mass(bodies[point.b], b)
     point.least_speed = -gap / h if gap > 0 else clamp(-RECOVERY * (gap + SLOP) / h, 0.0, RECOVERY_SPEED)
     point.rebound = -max(a.bounce, b.bounce) * _speed_along(point.normal, point, bodies)
     point.friction = math.sqrt(a.friction * b.friction)
@@ -87,12 +88,12 @@ def _aim(
 
 
 @helper
-def _relax(points: np.ndarray, bodies: np.ndarray, traits: np.ndarray) -> float:
+def _relax(points: np.ndarray, bodies: np.ndarray, traits: np.ndarray, rubbing: bool) -> float:
     change = 0.0
     for k in range(len(points)):
         point = points[k]
         grip = point.friction * point.push
-        if grip or point.rub:
+        if rubbing and (grip or point.rub):
             point.rub, rubbed = _aim(point, point.normal * 1j, 0.0, point.rub, (-grip, grip), bodies, traits)
             change = max(change, rubbed)
         point.push, pushed = _aim(
@@ -122,13 +123,15 @@ def solve(
     free: np.ndarray, fixed: np.ndarray, movers: np.ndarray, bodies: np.ndarray, traits: np.ndarray, h: float
 ) -> None:
     """Points on static bodies, `fixed`, have the last word, so no crowd pushes a body into a wall."""
-    for _ in range(ITERATIONS):
-        change = _relax(free, bodies, traits)
-        for k in range(len(movers)):
-            slot = movers[k].slot
-            if traits[slot].floor_friction:
-                change = max(change, _brake(movers[k], bodies[slot], traits[slot], h))
-        if max(change, _relax(fixed, bodies, traits)) < SETTLED:
+    for iteration in range(2 * ITERATIONS):
+        everything, change = iteration < ITERATIONS, 0.0  # if that does not settle, the walls alone must
+        if everything:
+            change = _relax(free, bodies, traits, everything)
+            for k in range(len(movers)):
+                slot = movers[k].slot
+                if traits[slot].floor_friction:
+                    change = max(change, _brake(movers[k], bodies[slot], traits[slot], h))
+        if max(change, _relax(fixed, bodies, traits, everything)) < SETTLED:
             break
 
 

@@ -14,6 +14,7 @@ from gridworld_sensors.world.placement import scatter
 from gridworld_sensors.world.randomness import EPISODE, fill_uniform, stream_number
 from gridworld_sensors.world.scene import Scene
 
+ATTEMPTS = 32  # at laying out one world, as the first bodies can leave the last no room
 _NO_CONTACTS = np.empty(0, physics.PAIR)
 
 
@@ -112,8 +113,9 @@ class World(Bodies):
         mask = self._mask(slots, where)
         if not np.count_nonzero(mask):
             return
+        mask = mask.copy()  # it may be a view of what is about to change
         if at is None:
-            self._scatter(np.arange(slots.start, slots.stop), mask)
+            self._scatter(np.arange(slots.start, slots.stop), mask, "respawn")
             return
         points = np.asarray(at, float)
         if points.shape not in ((2,), (len(self), 2), (*mask.shape, 2)):
@@ -142,12 +144,16 @@ class World(Bodies):
         self.episodes["key"] = keys
         if len(layout.spun):
             self.angle[:, layout.spun] = (self.random("angles", len(layout.spun)) - 0.5) * math.tau
-        slot = self._scatter(layout.scattered, np.ones((len(self), len(layout.scattered)), bool))
-        if slot >= 0:
-            raise ValueError(
-                f"found no room for body {self.tags[self.records[0, slot]['tag']]!r}: the arena, or the "
-                "body's region, is too small. Enlarge it, or use fewer or smaller bodies."
-            )
+        wanted = np.ones((len(self), len(layout.scattered)), bool)
+        for attempt in range(ATTEMPTS):
+            slot = self._scatter(layout.scattered, wanted, f"placement {attempt}")
+            if slot < 0:
+                return
+            wanted[:] = ~self.alive[:, layout.scattered].all(axis=1, keepdims=True)  # these worlds start over
+        raise ValueError(
+            f"found no room for body {self.tags[self.records[0, slot]['tag']]!r}: the arena, or the body's "
+            "region, is too small. Enlarge it, or use fewer or smaller bodies."
+        )
 
     def advance(self, drive: np.ndarray) -> None:
         """One step of physics. `drive` is (worlds, agents, 2), contiguous float64."""
@@ -194,17 +200,17 @@ class World(Bodies):
         self._filed = self._filed or tiles_for(self.size, self.shapes.forms["reach"])
         return self._filed
 
-    def _scatter(self, slots: np.ndarray, wanted: np.ndarray) -> int:
-        layout = self.scene.layout
+    def _scatter(self, slots: np.ndarray, wanted: np.ndarray, stream: str) -> int:
+        model, start = self.scene.layout.model, self.scene.layout.start.records[0]
         return scatter(
-            self.records, self.episodes, layout.model, self._tiles(), layout.start.records[0], slots, wanted
+            self.records, self.episodes, model, self._tiles(), start, slots, wanted, stream_number(stream)
         )
 
     def _slots(self, group: str | Group) -> slice:
         if isinstance(group, Group):
             return group.slots
         groups = self.scene.layout.groups
-        return groups[validation.one_of("group", group, groups)]
+        return groups.get(group) or groups[validation.one_of("group", group, groups)]
 
     def _group(self, slots: slice) -> Group:
         fields = {name: self.fields[name][:, slots] for name in self.scene.body_fields}
@@ -212,7 +218,7 @@ class World(Bodies):
 
     def _mask(self, slots: slice, where: Any) -> np.ndarray:
         shape = len(self.records), slots.stop - slots.start
-        mask = np.array(True if where is None else where, order="C")
+        mask = np.asarray(True if where is None else where, order="C")
         if mask.dtype.kind != "b":
             raise TypeError(f"where must hold True and False, not {mask.dtype} values")
         if mask.shape == shape:
