@@ -105,9 +105,8 @@ def main() -> None:
         sides = (
             f"{name} | {np.median(measured[name]):,.0f} | {contenders[name].size:,}" for name in (ours, peer)
         )
-        print(
-            f"| {' | '.join(sides)} | **{medians[-1]:.1f}x** ({ratios.min():.1f} to {ratios.max():.1f}) | {target}x |"
-        )
+        ratio = f"**{medians[-1]:.1f}x** ({ratios.min():.1f} to {ratios.max():.1f})"
+        print(f"| {' | '.join(sides)} | {ratio} | {target}x |")
     one, many = breakdown(1), breakdown(256)
     print("\n| µs for each world | 1 world | 256 worlds |", "|---|---|---|", sep="\n")
     for name in one:

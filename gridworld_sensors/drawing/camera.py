@@ -81,7 +81,9 @@ def _draw(
         if end == len(sprites) - 1:
             return
         color, size = next(pairs)
-        pygame.draw.polygon(surface, _rgb(color), points[used : used + size])
+        rgb, outline = _rgb(color), points[used : used + size]
+        pygame.draw.polygon(surface, rgb, outline)
+        pygame.draw.lines(surface, rgb, True, outline)  # a fill alone leaves gaps in a sliver
         start, used = end + 1, used + size
 
 
