@@ -56,7 +56,7 @@ def parallel_env(
 class TaskParallelEnv(ParallelEnv):
     """One world, whose agents are named behaviour_0, behaviour_1 and so on. They all finish together."""
 
-    metadata = {"render_modes": ["rgb_array", "human"], "is_parallelizable": True}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "is_parallelizable": True}  # noqa: RUF012
 
     def __init__(
         self,

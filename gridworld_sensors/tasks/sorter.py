@@ -18,7 +18,7 @@ from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box
 from gridworld_sensors.world.world import World
 
-YELLOW, BLUE = np.array([255, 235, 40]), np.array([20, 60, 230])  # of the lowest number and the highest
+YELLOW, PURPLE = np.array([255, 235, 40]), np.array([130, 20, 200])  # of the lowest number and the highest
 
 
 class Sorter(Task):
@@ -35,7 +35,7 @@ class Sorter(Task):
         places = max(tiles, 8)
         angles, radius = np.arange(places) * 2 * np.pi / places, 0.625 * places
         self.ring = radius * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-        size = 2 * radius + 4
+        size, span = 2 * radius + 4, 4 * radius + 4  # the span shows the whole ring from any tile
         self.scene = Scene(
             size=(size, size),
             bodies=[
@@ -48,9 +48,9 @@ class Sorter(Task):
         rows = encoder(low=(0, -1, -1), high=1)(functools.partial(_row, highest, 1.5 * size))
         cells = encoder(low=0, high=1)(functools.partial(_cell, highest))
         self.sensors = [
-            RenderSensor(shape=(48, 48), extent=2 * size),
+            RenderSensor(shape=(round(2 * span),) * 2, extent=span),
             BufferSensor(capacity=tiles, tags=["tile"], range=1.5 * size, encode=rows),
-            GridSensor(shape=(16, 16), cell_size=size / 8, tags=["wall", "tile"], encode=cells),
+            GridSensor(shape=(round(span / 1.5),) * 2, cell_size=1.5, tags=["wall", "tile"], encode=cells),
             VectorSensor(),
         ]
         self.extra_sensors = [RaySensor(tags=["wall", "tile"], rays_per_side=6, radius=0.5, length=size)]
@@ -60,7 +60,7 @@ class Sorter(Task):
         numbers = 1 + rng.permutation(self.highest)[: tiles.count]
         tiles.position = rng.permutation(self.ring)[: tiles.count]
         tiles["number"] = numbers
-        tiles.color = YELLOW + (BLUE - YELLOW) * (numbers[:, None] - 1) // (self.highest - 1)
+        tiles.color = YELLOW + (PURPLE - YELLOW) * (numbers[:, None] - 1) // (self.highest - 1)
         tiles.alive = np.arange(tiles.count) < rng.integers(self.fewest, tiles.count, endpoint=True)
 
     def act(self, world: World, commands: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Circle
 from gridworld_sensors.world.world import World
 
+THRUST = 16.0  # of a chaser; against a drag of 4, its top speed is 4
 RADIUS = 1.2  # of an obstacle
 GAP = 1.2  # the least between an obstacle and another, or a wall: an agent fits through
 BERTH = RADIUS + 0.7  # the distance from an obstacle's centre at which an agent passes it
@@ -39,11 +40,11 @@ class Tag(Task):
         inner = size / 2 - GAP
         room = 1 + int(((inner - RADIUS) / (2 * RADIUS + GAP)) ** 2 * 1.5)  # so many fit, however they fall
         obstacles = validation.whole(f"obstacles, in an arena of size {size:g},", obstacles, room, low=0)
-        thrust = 16 * validation.number("runner_speed", runner_speed, 0, 2.5)
+        thrust = THRUST * validation.number("runner_speed", runner_speed, 0, 2.5)
         self.scene = Scene(
             size=(size, size),
             bodies=[
-                Agent(tag="chaser", count=chasers, thrust=16, clearance=0.5, color="#d55e00"),
+                Agent(tag="chaser", count=chasers, thrust=THRUST, clearance=0.5, color="#d55e00"),
                 Agent(tag="runner", count=runners, thrust=thrust, clearance=1.5, color="#56b4e9", team=1),
                 Circle(
                     tag="obstacle",
@@ -56,6 +57,8 @@ class Tag(Task):
                 ),
             ],
             body_fields={"gap": 0.0},  # to the nearest opponent, a step ago; 0 while that is unknown
+            substeps=1,  # slow circles need no more
+            max_speed=max(thrust, THRUST) / 4,
         )
         self.closing = np.repeat([0.05, -0.05], [chasers, runners])
         tags, rows = ["chaser", "runner", "obstacle"], min(chasers + runners + obstacles - 1, 16)
