@@ -1,6 +1,7 @@
 """Windows that leave each other alone, and a bare one for render_mode="human"."""
 
 import os
+import sys
 import warnings
 from typing import Any
 
@@ -15,6 +16,9 @@ def _start_video() -> None:
 
 def has_display() -> bool:
     """SDL falls back on a driver that shows nothing. That counts only if SDL_VIDEODRIVER asks for it."""
+    named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")))
+    if sys.platform == "linux" and not named:
+        return False  # asking SDL would print errors of its own
     try:
         _start_video()
     except pygame.error:

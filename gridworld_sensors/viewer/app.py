@@ -65,6 +65,7 @@ class App:
     def draw(self) -> pygame.Surface:
         speed = SPEEDS[self.speed]
         status = "paused" if self.paused else f"{speed:g}\N{MULTIPLICATION SIGN} speed" if speed != 1 else ""
+        self.screen.chart.still = self._dragged is not None
         surface = self.screen.draw(None if self.helping else self.mouse, status, "H for help")
         if self.helping:
             surface.fill((90, 90, 90), special_flags=pygame.BLEND_RGB_MULT)
@@ -109,7 +110,7 @@ class App:
             case pygame.MOUSEBUTTONUP if event.button == pygame.BUTTON_LEFT:
                 self._dragged = None
             case pygame.MOUSEWHEEL:
-                sideways = pygame.display.get_init() and pygame.key.get_mods() & pygame.KMOD_SHIFT
+                sideways = pygame.key.get_mods() & pygame.KMOD_SHIFT
                 self._wheel(*((event.x - event.y, 0) if sideways else (event.x, -event.y)))
 
     def _press(self, key: str, typed: str, shift: bool) -> None:

@@ -26,22 +26,24 @@ class Chart:
 
     def __init__(self) -> None:
         self.rect, self.scale, self.centre, self.zoom = Rect(), 1.0, 0j, 0
+        self.still = False  # while a body is dragged, or the world would slide under the mouse
 
     def frame(self, view: View, rect: Rect) -> None:
         world = view.world
         centre, size = world.arena if isinstance(world, Snapshot) else (0j, world.extent)
         sides = np.maximum(size or 0, np.max(size or 1) / 1000)
-        if isinstance(world, World):
+        walled = isinstance(world, World) and world.scene.walls
+        if isinstance(world, World) and walled:
             sides = np.minimum(sides, np.add(world.size, max(world.size) * RIM))
         self.scale = float(min(rect.size / sides)) * 1.25**self.zoom
-        self.rect = Rect(
-            (0, 0), np.minimum(sides * self.scale + 1, rect.size) if self.zoom >= 0 else rect.size
-        )
+        room = np.minimum(sides * self.scale + 1, rect.size) if walled and self.zoom >= 0 else rect.size
+        self.rect = Rect(0, 0, *room)
         self.rect.center = rect.center
         half, eye = np.divide(self.rect.size, 2 * self.scale), view.position[0]
         middle = centre.real, centre.imag
         slack = np.maximum(sides / 2 - half, 0)
-        self.centre = complex(*eye.clip(middle - slack, middle + slack).clip(eye - half, eye + half))
+        if not self.still:
+            self.centre = complex(*eye.clip(middle - slack, middle + slack).clip(eye - half, eye + half))
 
     def zoom_by(self, right: int, down: int) -> None:
         self.zoom = min(max(self.zoom - down, ZOOMS[0]), ZOOMS[1])

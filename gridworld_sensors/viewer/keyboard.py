@@ -16,6 +16,7 @@ ARROWS = {"up": "w", "left": "a", "down": "s", "right": "d"}
 _NAMED = {
     getattr(pygame, f"K_{name.upper()}"): name for name in (*ARROWS, "pageup", "pagedown", "tab", "escape")
 } | {pygame.K_SPACE: "space", pygame.K_KP_PLUS: "+", pygame.K_KP_MINUS: "-", pygame.K_F1: "h"}
+_NAMED |= {273: "up", 274: "down", 275: "right", 276: "left"}  # SDL 1's, which MountainCar still gives
 
 
 class KeyboardPolicy(Policy):

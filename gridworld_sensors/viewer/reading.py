@@ -62,7 +62,8 @@ class Reading:
         loose = bound > 1e30  # some spaces write "unbounded" as the largest float
         if loose.any():
             bound[loose] = max(np.abs(values[..., loose]).max(), 1.0)
-        return (values / np.where(bound > 0, bound, 1).astype(np.float32)).clip(-1, 1)
+        bound = np.where(bound > 0, bound, 1).astype(np.float32)
+        return values.clip(-bound, bound) / bound
 
 
 def readings(

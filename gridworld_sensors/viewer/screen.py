@@ -96,7 +96,7 @@ class Screen:
 
     def _heading(self, canvas: Canvas, rect: Rect, status: str, hint: str) -> None:
         session = self.session
-        canvas.take(rect, f"return {theme.number(session.score.total)}", theme.TEXT, "midright", bold=True)
+        canvas.take(rect, f"return {theme.number(session.score.total, 6)}", theme.TEXT, "midright", bold=True)
         canvas.take(rect, f"episode {session.episode}, step {session.steps}", theme.DIM, "midright")
         for notice in filter(None, (session.ending, status)):
             canvas.take(rect, notice, theme.NOTICE, "midright", bold=True)

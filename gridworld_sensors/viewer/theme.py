@@ -26,10 +26,10 @@ def signed(value: float) -> Color:
     return NEGATIVE if value < 0 else POSITIVE
 
 
-def number(value: float) -> str:
-    """A value in at most six characters or so."""
-    if abs(value) < 1e5 and value == int(value):
-        return str(int(value))
-    if abs(value) < 1e5:
-        return f"{value:.{2 if abs(value) < 100 else 0}f}"
-    return f"{value:.0e}".replace("e+0", "e").replace("e+", "e")
+def number(value: float, digits: int = 3) -> str:
+    """A value in little room: to two decimals at most, and no more than `digits` + 1 digits."""
+    size = abs(value)
+    if size < 10 ** (digits + 1) - 0.5:
+        decimals = 0 if value == int(value) else digits - len(str(int(size + 0.005)))
+        return f"{value:z.{min(max(decimals, 0), 2)}f}"
+    return f"{value:.{digits - 3}e}".replace("e+0", "e").replace("e+", "e")

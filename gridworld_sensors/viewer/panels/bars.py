@@ -19,7 +19,7 @@ def _name_width(canvas: Canvas, rect: Rect, names: Sequence[str]) -> int:
 
 def _bar(canvas: Canvas, line: Rect, names: int, name: str, value: float, share: float, signed: bool) -> None:
     """A name in a column `names` wide, a bar from zero, and the value."""
-    digits = canvas.plain.width("-888.8")
+    digits = canvas.plain.width("-8e888")
     track = Rect(line.left + names + canvas.gap, 0, line.width - names - digits - 2 * canvas.gap, canvas.gap)
     track.centery = line.centery
     zero, reach = (track.centerx, track.width / 2) if signed else (track.left, track.width)
@@ -82,7 +82,7 @@ class RewardPanel(Panel):
         self._curve(canvas, Rect(rect.left, rect.top + used, rect.width, rect.height - used).inflate(-2, -4))
         latest = sum(self.score.latest.values())
         more = f"{span(shown, len(terms))}, " if len(shown) < len(terms) else ""
-        return f"{more}this step {theme.number(latest)}", theme.DIM
+        return f"{more}this step {theme.number(latest, 4)}", theme.DIM
 
     def _curve(self, canvas: Canvas, rect: Rect) -> None:
         curve = np.array(self.score.curve)

@@ -1,5 +1,6 @@
 """Panels for rows of values: buffers, rays and any other table."""
 
+import bisect
 import math
 from collections.abc import Sequence
 
@@ -72,15 +73,14 @@ class TablePanel(SensorPanel):
 
     def _columns(self, canvas: Canvas, rect: Rect) -> dict[int, Rect]:
         """Where the columns in sight go. Names are cut short only as far as lets more columns fit."""
-        least = canvas.plain.width("-88.88") + canvas.gap // 2
+        least = max(map(canvas.plain.width, ("-8888", "-8e88"))) + canvas.gap
         room = max(rect.width // least, 1)
         self.left = max(min(self.left, len(self.columns) - room), 0)
         shown = range(self.left, min(self.left + room, len(self.columns)))
-        wanted = np.array(
-            [max(canvas.plain.width(self.columns[c]) + canvas.gap + 2 - least, 0) for c in shown]
-        )
-        spare = rect.width - least * len(shown)
-        widths = least + wanted * min(spare / max(wanted.sum(), 1), 1)
+        wanted = np.array([max(canvas.plain.width(self.columns[c]) + canvas.gap + 2, least) for c in shown])
+        caps = range(least, rect.width + 1)  # the longest names give way first
+        fitting = bisect.bisect(caps, rect.width, key=lambda cap: np.minimum(wanted, cap).sum())
+        widths = np.minimum(wanted, least + max(fitting - 1, 0))
         widths = widths + min((rect.width - widths.sum()) / len(shown), 2 * least)
         edges = (rect.left + np.append(0, widths.cumsum())).astype(int).tolist()
         return {
@@ -106,7 +106,7 @@ class RayPanel(TablePanel):
         assert isinstance(sensor, RaySensor)
         self.angles = np.degrees(sensor.angles)
         self.columns, self.count, self.padded = (*sensor.tags, "miss", "distance"), len(self.angles), False
-        self.lines = min(self.count, 5) + 1, min(self.count, 16) + 1
+        self.lines = min(self.count, 7) + 1, min(self.count, 16) + 1
 
     def rows(self, values: np.ndarray) -> np.ndarray:
         return values[-self.spec.frame_shape[-1] :].reshape(self.count, -1)

@@ -1,0 +1,132 @@
+"""A small task with awkward sensors, and a viewer that tests can poke."""
+
+import gymnasium as gym
+import numpy as np
+import pygame
+
+import gridworld_sensors as gs
+from gridworld_sensors.adapters.env import TaskEnv
+from gridworld_sensors.viewer.app import App
+from gridworld_sensors.viewer.canvas import Canvas
+from gridworld_sensors.viewer.showing import open_session
+
+TAG = "GridworldSensors/Tag-v0"
+ODD_TAGS = ["食べ物", "яд", "a tag that goes on and on " * 4, "two\nlines"]
+
+
+class Waves(gs.Sensor):
+    """A user's sensor, of any spec."""
+
+    def __init__(self, name, spec):
+        self.name, self.spec = name, spec
+
+    def write(self, view, out):
+        out[:] = np.sin(np.arange(out.size)).reshape(out.shape) * 10.0 ** (np.arange(out.shape[-1]) % 13 - 3)
+
+
+class Odd(gs.Task):
+    scene = gs.Scene(size=(30, 12), bodies=[gs.Agent(), *(gs.Circle(tag=tag, count=5) for tag in ODD_TAGS)])
+    sensors = (
+        gs.GridSensor(name="сетка " * 20, tags=ODD_TAGS, shape=(9, 15), cell_size=(1, 0.6), stack=2),
+        gs.BufferSensor(tags=ODD_TAGS, capacity=300),
+        gs.RaySensor(tags=ODD_TAGS, rays_per_side=40, stack=2),
+        gs.RenderSensor(grayscale=True, stack=4, shape=(24, 40), follow=False),
+        Waves("long", gs.ObservationSpec.vector(500)),
+        Waves("deep", gs.ObservationSpec.visual(shape=(6, 6, 300))),
+        Waves("broad", gs.ObservationSpec.variable_length(capacity=3, row_size=200)),
+        Waves("four axes", gs.ObservationSpec((2, 3, 4, 5))),
+    )
+
+    def step(self, world):
+        return gs.Outcome(reward={f"{tag} {n}": -12345.678 * n for tag in ODD_TAGS for n in range(8)})
+
+
+class Still(gs.Task):
+    """Slots: the agent, food, poison, and a box."""
+
+    scene = gs.Scene(
+        size=(20, 20),
+        bodies=[
+            gs.Agent(position=(1, -1), angle=np.pi / 2),  # facing -x
+            gs.Circle(tag="food", position=(-3.5, 1.5), radius=0.3),
+            gs.Circle(tag="poison", position=(1, -8)),
+            gs.Box(tag="crate", position=(7, 7), size=(4, 1), angle=0.0),
+        ],
+    )
+    sensors = (
+        gs.GridSensor(tags=["food", "poison"], shape=(12, 16), offset=(1, 2), stack=2),
+        gs.BufferSensor(tags=["food", "poison"], capacity=4),
+        gs.RaySensor(tags=["poison"], rays_per_side=1, half_angle=np.pi / 2),
+        gs.RenderSensor(),
+    )
+
+    def step(self, world):
+        return gs.Outcome(reward={"time": -0.25, "luck": 1.0})
+
+
+class Poked(App):
+    """The viewer without its window: events go straight in, and each is followed by a frame."""
+
+    def __init__(self, env, policy=None, size=(1280, 720), seed=0, keys=None):
+        pygame.display.init()
+        super().__init__(
+            open_session(env if isinstance(env, gym.Env) else TaskEnv(env), policy, seed, keys), size
+        )
+        self.draw()
+
+    def send(self, kind, **details):
+        self.handle(pygame.Event(kind, details))
+        self.draw()
+
+    def hold(self, *names, mod=0):
+        for name in names:
+            self.send(pygame.KEYDOWN, key=pygame.key.key_code(name), unicode="", mod=mod)
+
+    def release(self, *names):
+        for name in names:
+            self.send(pygame.KEYUP, key=pygame.key.key_code(name))
+
+    def tap(self, *names, mod=0):
+        for name in names:
+            self.hold(name, mod=mod)
+            self.release(name)
+
+    def hover(self, pixel):
+        self.send(pygame.MOUSEMOTION, pos=tuple(map(int, pixel)))
+        return self.screen.canvas.focus
+
+    def click(self, pixel):
+        self.send(pygame.MOUSEBUTTONDOWN, pos=tuple(map(int, pixel)), button=1)
+
+    def wheel(self, right=0, up=0):
+        self.send(pygame.MOUSEWHEEL, x=right, y=up)
+
+    def at(self, x, y):
+        return tuple(map(round, self.screen.chart.pixels(np.array(complex(x, y)))))
+
+    def panel(self, name):
+        return next((panel, rect) for panel, rect in self.screen.places if panel.name == name)
+
+    def values(self, name):
+        return next(reading.values for reading in self.session.readings if reading.name == name)
+
+    def written(self):
+        """Each text of a fresh frame, with the area that it took and the one that it was given."""
+        found, canvas = [], self.screen.canvas
+
+        def text(words, rect, *others, **keywords):
+            found.append((words, Canvas.text(canvas, words, rect, *others, **keywords), rect.copy()))
+            return found[-1][1].copy()
+
+        canvas.text = text
+        self.draw()
+        del canvas.text
+        return found
+
+    def words(self):
+        return [words for words, _, _ in self.written()]
+
+    def place_of(self, wanted, panel):
+        return next(
+            r for words, r, _ in self.written() if words == wanted and self.panel(panel)[1].contains(r)
+        )
