@@ -2,6 +2,9 @@
 
 Kernels allocate nothing: Python hands them their outputs and their scratch space. That lets Numba drop its
 reference counting, which would otherwise cost more than most of the geometry.
+
+Numba takes a microsecond to recognise a named tuple. So the kernels that run in every step are handed plain
+ones, as in `shapes[:]`, and name them again in their first lines.
 """
 
 import contextlib
@@ -44,7 +47,7 @@ def helper(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)  # type: ignore[call-overload]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls, and keep the result on disk."""
     if _config.DISABLE_JIT:
         return np.errstate(over="ignore")(function)  # the hash wraps round on purpose

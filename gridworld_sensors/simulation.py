@@ -107,8 +107,8 @@ def _settle(outcome: Outcome, worlds: int, agents: int) -> Result:
     table = np.empty((len(given) + 1, worlds, agents))
     terms = {}
     for index, (name, value) in enumerate(given.items()):
-        terms[name] = term = table[index]
-        term[...] = _by_agent(name, value, worlds, agents)
+        table[index] = value if type(value) is float else _by_agent(name, value, worlds, agents)
+        terms[name] = table[index]
     stray = _add_up(table)
     if stray >= 0:
         raise ValueError(f"the reward {list(given)[stray]!r} holds NaN or infinity")

@@ -56,7 +56,9 @@ def _list(bodies: Bodies, eyes: np.ndarray, lens: Lens) -> tuple[list[int], list
             np.empty((OUTLINE_POINTS + room, 2), np.int32),
             np.empty((2, OUTLINE_POINTS), complex),
         )
-        count, used = project(bodies.records, bodies.shapes, bodies.largest_first, eyes, lens, listed)
+        count, used = project(
+            bodies.records, bodies.shapes[:], bodies.largest_first, eyes, lens[:], listed[:]
+        )
         if count >= 0:
             return (
                 listed.sprites[:count].tolist(),

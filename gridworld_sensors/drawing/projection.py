@@ -122,6 +122,7 @@ def project(
     worlds: np.ndarray, shapes: Shapes, order: np.ndarray, eyes: np.ndarray, lens: Lens, out: DrawList
 ) -> tuple[int, int]:
     """List what each eye sees, slot by slot in `order`. Returns both counts, or -1 if out of room."""
+    shapes, lens, out = Shapes(*shapes), Lens(*lens), DrawList(*out)
     middle = complex(lens.width / 2, lens.height / 2)
     reach = (length(middle) + 1) / lens.scale
     count = used = 0

@@ -119,6 +119,7 @@ def detect_cells(
 
     `claims` and `spans` are scratch space: (cells,) for the mark that holds each, and (rows, 2).
     """
+    shapes, lattice, finds = Shapes(*shapes), Lattice(*lattice), Finds(*finds)
     forms, corners = shapes
     width, height = lattice.cell.real, lattice.cell.imag
     edge = EDGE * min(width, height)

@@ -27,6 +27,7 @@ def detect_nearest(
     `best` is scratch space of shape (capacity + 1, 2): squared distance and slot. `dropped` gets the number
     of bodies in reach that did not fit, for each observer. Returns the number of sightings, and of marks.
     """
+    shapes, finds = Shapes(*shapes), Finds(*finds)
     capacity, count = len(best) - 1, 0
     for e in range(len(eyes)):
         eye, bodies = eyes[e], worlds[eyes[e].world]

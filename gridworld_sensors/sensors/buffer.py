@@ -116,12 +116,12 @@ class BufferSensor(Sensor):
         parts, best = roles(world.tags, self.tags, self.occluders), np.empty((self.capacity + 1, 2))
         count = detect_nearest(
             world.records,
-            world.shapes,
+            world.shapes[:],
             view.records,
             parts,
             self.range,
             bool(self.occluders),
-            finds,
+            finds[:],
             best,
             dropped,
         )

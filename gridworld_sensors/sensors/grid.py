@@ -87,7 +87,9 @@ class GridSensor(Sensor):
         room = 256 + 24 * len(eyes)
         while True:
             finds = view.room(room, 4 * room)
-            count, marks = detect_cells(world.records, world.shapes, eyes, parts, lattice, finds, *scratch)
+            count, marks = detect_cells(
+                world.records, world.shapes[:], eyes, parts, lattice[:], finds[:], *scratch
+            )
             if count >= 0:
                 return Seen(view, finds.sightings[:count], self.tags, self.rotate), finds.marks[:marks]
             room *= 4

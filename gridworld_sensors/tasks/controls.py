@@ -8,6 +8,8 @@ from gymnasium import spaces
 
 from gridworld_sensors import validation
 
+_WHOLE = (int, np.integer)
+
 
 class Controls:
     def __init__(self, moves: Mapping[str, Sequence[float]], continuous: bool) -> None:
@@ -19,6 +21,8 @@ class Controls:
 
     def commands(self, actions: Any, batch: tuple[int, ...]) -> np.ndarray:
         """Commands of shape (*batch, 2), from actions that are checked first. Finite ones are clipped."""
+        if isinstance(actions, _WHOLE) and not (batch or self.continuous) and 0 <= actions < len(self.table):
+            return self.table[int(actions)].copy()
         actions = np.asarray(actions)
         shape = (*batch, 2) if self.continuous else batch
         if actions.shape != shape:
@@ -31,7 +35,7 @@ class Controls:
             raise ValueError(f"the action holds NaN or infinity: {actions}")
         if self.continuous:
             return actions.astype(float).clip(-1, 1)
-        low, high = (actions.min(), actions.max()) if batch else (actions.item(),) * 2
+        low, high = actions.min(), actions.max()
         if low < 0 or high >= len(self.table) or actions.dtype.kind == "f":
             unknown = low if low < 0 else high
             raise ValueError(

@@ -36,6 +36,8 @@ class FoodCollector(Task):
 
     def step(self, world: World) -> Outcome:
         ate, poisoned = world.touching("agent", "food"), world.touching("agent", "poison")
+        if not (np.count_nonzero(ate) or np.count_nonzero(poisoned)):  # most steps of a single world
+            return Outcome(reward={"food": 0.0, "poison": 0.0})
         world.respawn("food", where=ate.any(axis=1))
         world.respawn("poison", where=poisoned.any(axis=1))
         return Outcome(reward={"food": ate.sum(axis=-1), "poison": -poisoned.sum(axis=-1)})

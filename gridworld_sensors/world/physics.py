@@ -203,6 +203,7 @@ def advance(
     The pairs that touched join the `contacts` that `scratch.pairs` starts with. If it fills up, this stops
     before the world that did not fit. Returns the new `first` and `contacts`.
     """
+    model, pace, tiles, scratch = Model(*model), Pace(*pace), Tiles(*tiles), Scratch(*scratch)
     for world in range(first, len(worlds)):
         bodies, pairs = worlds[world], scratch.pairs[contacts:]
         movers = scratch.movers[: _find_movers(bodies, model.traits, scratch.movers)]

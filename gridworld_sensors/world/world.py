@@ -157,14 +157,15 @@ class World(Bodies):
 
     def advance(self, drive: np.ndarray) -> None:
         """One step of physics. `drive` is (worlds, agents, 2), contiguous float64."""
-        layout, tiles = self.scene.layout, self._tiles()
+        layout, worlds = self.scene.layout, self.records
+        shared = layout.model[:], layout.pace[:], self._tiles()[:]
         scratch = self._scratch or physics.scratch_for(self.count, 64 + 2 * len(self))
         done = contacts = 0
         while True:
             done, contacts = physics.advance(
-                self.records, self.episodes, drive, layout.model, layout.pace, tiles, scratch, done, contacts
+                worlds, self.episodes, drive, *shared, scratch[:], done, contacts
             )
-            if done == len(self.records):
+            if done == len(worlds):
                 break
             full, scratch = scratch, physics.scratch_for(self.count, 4 * len(scratch.pairs))
             scratch.pairs[:contacts] = full.pairs[:contacts]
