@@ -81,14 +81,14 @@ def _check(task: Task, sensors: Any, worlds: int) -> None:
         "between two runs with the same seeds and actions. Take luck from `world.random`, or in `reset` from "
         "its `rng`, never from `np.random` or `random`; and keep no state in a global.",
     )
-    for world in range(worlds):
+    for world in (worlds - 2, worlds - 1):  # not world 0, which a stray `[0]` would suit
         _compare(
             _play(task, sensors, range(world, world + 1), batch),
             batch,
             slice(world, world + 1),
             "between a world in a batch and the same world alone, so worlds leak into each other. The first "
-            "axis of every array is the world: look for a reduction with no `axis` or with `axis=0`, an index "
-            "`[0]`, an `if` on the whole batch, or a random generator other than `world.random`.",
+            "axis of every array is the world: look for a reduction with no `axis` or with `axis=0`, an "
+            "index `[0]`, an `if` on the whole batch, or a random generator other than `world.random`.",
         )
 
 

@@ -214,7 +214,7 @@ def load_sensors(source: Source, scene: Scene) -> list[Sensor]:
     for index, entry in enumerate(_array(source, "sensors", offered)):
         with source.at("sensors", index):
             if isinstance(entry, dict):
-                _check_sensor_keys(source, index, entry)
+                _check_sensor(source, index, entry, layout.tags)
             [sensor] = choose([complete(entry)], offered)
             Rig([sensor], 0, layout.tags).close()
             if any(sensor.name == earlier.name for earlier in sensors):
@@ -223,13 +223,17 @@ def load_sensors(source: Source, scene: Scene) -> list[Sensor]:
     return sensors
 
 
-def _check_sensor_keys(source: Source, index: int, entry: dict[str, Any]) -> None:
+def _check_sensor(source: Source, index: int, entry: dict[str, Any], tags: Sequence[str]) -> None:
     kinds = [KINDS[validation.one_of("kind", entry["kind"], KINDS)]] if "kind" in entry else KINDS.values()
     known = {field.name: None for kind in kinds for field in dataclasses.fields(kind)}
     _table(source, ("sensors", index), entry, "setting of this sensor:", known)
     for key in _NEED_CODE:
         if key in entry:
             raise ValueError(f"`{key}` needs code, which a scene file cannot hold. Write a task script.")
+    for key in ("tags", "occluders"):
+        with source.at("sensors", index, key):
+            for tag in validation.names(key, entry.get(key, ())):
+                validation.one_of("tag", tag, tags)
 
 
 def load_touches(source: Source, scene: Scene) -> dict[str, Touch]:

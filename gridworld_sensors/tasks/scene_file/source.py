@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -39,7 +40,7 @@ class Source:
                 "Declare like bodies once, with `count` or on a map."
             )
         try:
-            self.text = data.decode("utf-8-sig")
+            self.text = unicodedata.normalize("NFC", data.decode("utf-8-sig"))
             self.document = tomllib.loads(self.text)
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1

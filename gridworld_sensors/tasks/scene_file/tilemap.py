@@ -9,6 +9,8 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.tasks.scene_file.flood import FAR, distances
 from gridworld_sensors.world.shapes import Box
 
+Span = tuple[int, int]  # (start, stop), of rows or of columns
+
 WALL, FLOOR = "#", ". "
 _AROUND = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)])
 
@@ -47,7 +49,7 @@ class TileMap:
         return tiles.clip(0, np.subtract(self.walls.shape, 1)).astype(int)
 
     def boxes(self) -> list[Box]:
-        """The walls. Boxes overlap where walls meet, so that a straight face has no seam to catch on."""
+        """The walls. Each straight face is the side of one box, so that it has no seam to catch on."""
         spans = {*_rectangles(self.walls), *((rows, columns) for columns, rows in _rectangles(self.walls.T))}
         validation.whole("the number of the map's walls", len(spans), limits.BODIES, low=0)
         return [
@@ -56,7 +58,7 @@ class TileMap:
                 position=self.centres(np.array([top + bottom - 1, left + right - 1]) / 2).tolist(),
                 size=((right - left) * self.tile_size, (bottom - top) * self.tile_size),
             )
-            for (top, bottom), (left, right) in sorted(spans)
+            for (top, bottom), (left, right) in sorted({_trimmed(self.walls, *span) for span in spans})
         ]
 
     def next_tiles(self, here: np.ndarray, goals: np.ndarray, blocked: np.ndarray) -> np.ndarray:
@@ -72,15 +74,28 @@ class TileMap:
         return here + _AROUND[costs.argmin(axis=-1)]
 
 
-def _runs(line: np.ndarray) -> list[tuple[int, int]]:
-    """The (start, stop) of each stretch of True."""
+def _trimmed(solid: np.ndarray, rows: Span, columns: Span) -> tuple[Span, Span]:
+    """A rectangle without the ends that lie inside a crossing wall, whose face its corners would roughen."""
+
+    def trim(solid: np.ndarray, along: Span, across: Span) -> Span:
+        (start, stop), (low, high) = along, across
+        if low == 0 or high == solid.shape[1]:
+            return along
+        first, last = solid[[start, stop - 1]][:, [low - 1, high]].all(axis=1).tolist()
+        return start + first, stop - last
+
+    return trim(solid, rows, columns), trim(solid.T, columns, rows)
+
+
+def _runs(line: np.ndarray) -> list[Span]:
+    """Each stretch of True."""
     edges = np.flatnonzero(np.diff(line, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _rectangles(solid: np.ndarray) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+def _rectangles(solid: np.ndarray) -> Iterator[tuple[Span, Span]]:
     """Each row's runs, grown up and down as far as they stay solid: (top, bottom), (left, right)."""
-    rows_with: dict[tuple[int, int], set[int]] = {}
+    rows_with: dict[Span, set[int]] = {}
     for row, line in enumerate(solid):
         for run in _runs(line):
             rows_with.setdefault(run, set()).add(row)

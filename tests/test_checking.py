@@ -1,0 +1,148 @@
+import functools
+import random
+
+import numpy as np
+import pytest
+from worlds import ROOT, every_task
+
+import gridworld_sensors as gs
+
+
+class Sound(gs.Task):
+    scene = gs.Scene(
+        size=(8, 8),
+        bodies=[gs.Agent(), gs.Circle(tag="food", count=3), gs.Circle(tag="wasp")],
+        world_fields={"level": 0.0},
+    )
+    sensors = (gs.VectorSensor(),)
+
+    def step(self, world):
+        ate = world.touching("agent", "food")
+        world.respawn("food", where=ate.any(axis=1))
+        return gs.Outcome(reward=self.reward(world, ate))
+
+    def reward(self, world, ate):
+        return ate.sum(axis=-1)
+
+
+def but(**changes):
+    return type("Faulty", (Sound,), changes)
+
+
+def counts(self, world, ate):
+    self.eaten = getattr(self, "eaten", 0) + ate.sum()
+    return 0
+
+
+def remembers(self, world, ate):
+    self.history.append(len(world))
+    return 0
+
+
+def drains(self, world, ate):
+    world["level"] -= 0.01
+    return 0
+
+
+def strays(self, world, rng):
+    world.agents.position = (6, 0)
+
+
+def divides(self, world, ate):
+    world.group("wasp").position = np.nan
+    return 0
+
+
+def aims_in_place(self, world):
+    food = world.group("food").position
+    food -= world.agents.position
+    return gs.steer(food[:, :1])
+
+
+def masks_in_place(self, world):
+    world["level"] += 1
+
+
+def reads_in_place(view):
+    view.world["level"] += 1
+    return [0]
+
+
+def level(**bounds):
+    return [gs.VectorSensor(fields=["level"], **bounds)]
+
+
+MISTAKES = {
+    "wrong axis": (but(reward=lambda s, w, ate: ate.sum(axis=1)), "Reduce over the bodies"),
+    "no reduction": (but(reward=lambda s, w, ate: ate), "Reduce over the bodies"),
+    "no axis": (but(reward=lambda s, w, ate: ate.sum()), "the reward differs .* leak"),
+    "first world": (but(reward=lambda s, w, ate: {"time": w.steps[0]}), "term 'time' differs .* leak"),
+    "rare leak": (but(reward=lambda s, w, ate: w.touching("agent", "wasp").any()), "leak"),
+    "batch-wide if": (but(reward=lambda s, w, ate: -1 if ate.any() else 0), "leak"),
+    "leaky script": (
+        but(script=lambda s, w: np.full((len(w), 1, 2), 1 / len(w))),
+        "script's command .* leak",
+    ),
+    "counter": (but(reward=counts), r"`self\.eaten` changes .* `world_fields`"),
+    "class list": (but(history=[], reward=remembers), r"`self\.history` changes"),
+    "own generator": (
+        but(rng=np.random.default_rng(0), reward=lambda s, w, ate: s.rng.random(len(w))),
+        r"`self\.rng` changes .* `world.random`",
+    ),
+    "global luck": (but(reward=lambda s, w, ate: random.random()), "same seeds .* `world.random`"),
+    "luck at reset": (
+        but(reset=lambda s, w, rng: w["level"].fill(np.random.default_rng().random())),
+        "field 'level'.* same seeds",
+    ),
+    "bounds": (but(reward=drains, sensors=level(low=-0.5, high=0)), "'state'.*-0.5"),
+    "extra sensor": (but(reward=drains, extra_sensors=level(name="gauge", low=-0.5, high=0)), "'gauge'"),
+    "infinite": (but(sensors=[gs.VectorSensor(read=lambda: [np.inf], size=1)]), "'state'"),
+    "outside": (but(reset=strays), "outside the 8 x 8 arena"),
+    "nan": (but(reward=divides), "position became infinity or NaN"),
+    "terms": (but(reward=lambda s, w, ate: {"food": 1} if ate.any() else {}), "'food' comes and goes"),
+    "team terms": (but(team_terms=["goal"]), "`team_terms` names 'goal'"),
+    "script writes": (but(script=aims_in_place), "`script` changed the bodies' position"),
+    "mask writes": (but(action_mask=masks_in_place), "`action_mask` changed field 'level'"),
+    "sensor writes": (but(sensors=[gs.VectorSensor(read=reads_in_place, size=1)]), "a sensor changed"),
+    "empty mask": (but(action_mask=lambda s, w: np.zeros((len(w), 1, 9), bool)), "forbids every move"),
+}
+
+
+@pytest.mark.parametrize(("task", "advice"), MISTAKES.values(), ids=MISTAKES)
+def test_a_mistake_is_found_and_explained(task, advice):
+    with pytest.raises(ValueError, match=advice):
+        gs.check_task(task)
+
+
+def test_an_error_from_numpy_says_what_the_axes_were():
+    with pytest.raises(ValueError, match=r"(?s)broadcast.*plays 5 worlds.*1 'agent', 3 'food'"):
+        gs.check_task(but(reward=lambda s, w, ate: ate[:, 0] * w.steps))
+
+
+def test_settings_caches_and_the_worlds_luck_are_no_mistakes():
+    class Careful(Sound):
+        def __init__(self):
+            self.table, self.shape, self.handle = np.arange(3), lambda x: x, (x for x in ())
+
+        @functools.cached_property
+        def prices(self):
+            return self.table + 1
+
+        def reward(self, world, ate):
+            return (ate * self.prices).sum(axis=-1) * world.random("luck", 1) if ate.any() else 0
+
+    assert gs.check_task(Careful) is gs.check_task(Careful()) is None
+
+
+def test_keywords_reach_a_class_or_an_id():
+    with pytest.raises(ValueError, match="Did you mean 'food'"):
+        gs.check_task("FoodCollector", fod=1)
+    with pytest.raises(ValueError, match="count of body 'fruit'"):
+        gs.check_task(ROOT / "envs/harvest.py", fruit=-1)
+    with pytest.raises(TypeError, match="not an instance"):
+        gs.check_task(Sound(), food=1)
+
+
+@every_task
+def test_every_task_that_ships_passes(id, keywords):
+    assert gs.check_task(id, **keywords) is None

@@ -1,0 +1,49 @@
+"""What is particular to envs/. The tests marked `every_task` cover its tasks too."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from worlds import ROOT
+
+from gridworld_sensors.registration import resolve
+from gridworld_sensors.training.evaluation import compare
+from gridworld_sensors.training.setup import Setup
+
+ENVS = ROOT / "envs"
+
+
+def made(name, **keywords):
+    id, located = resolve(ENVS / name)
+    env = gym.make(id, **located, **keywords).unwrapped
+    env.reset(seed=0)
+    return env
+
+
+def test_the_readme_lists_every_example():
+    readme = (ENVS / "README.md").read_text()
+    assert [path.name for path in ENVS.glob("[!_R]*") if f"({path.name}" not in readme] == []
+
+
+@pytest.mark.parametrize("name", [*sorted(path.name for path in ENVS.glob("*.toml")), "harvest.py"])
+def test_the_script_plays_far_better_than_chance(name):
+    id, keywords = resolve(ENVS / name)
+    returns = compare(Setup(id, keywords | {"sensors": ["state"]}), {}, episodes=12, seed=0)
+    assert returns["scripted"].mean() > returns["random"].mean() + 4
+
+
+def test_forage_feeds_and_stings():
+    env = made("forage.py")
+    for tag, outcome in (("food", (1, False)), ("wasp", (-5, True))):
+        env.world.agents.position = env.world.group(tag).position[:, :1]
+        assert env.step(0)[1:3] == outcome
+
+
+def test_harvests_fruit_ripens_and_rots_and_an_idle_agent_starves():
+    env = made("harvest.py", growth=0)
+    fruit, counts = env.world.group("fruit"), []
+    while not env.step(0)[2]:
+        counts.append((fruit.alive.sum(), (fruit.alive & fruit.has_tag("ripe")).sum()))
+    assert counts[0][0] == 3
+    assert counts[40] == (3, 3)
+    assert counts[-1][0] < 3
+    np.testing.assert_allclose(env.world.steps, 100, atol=1)
