@@ -9,6 +9,8 @@ from PIL import Image
 
 def resized(what: str, picture: Any, height: int, width: int) -> np.ndarray:
     """A Surface of any depth or an array, as RGB of a given size. A pixel is the mean of those it covers."""
+    if isinstance(picture, pygame.Surface) and picture.get_bytesize() == 2:
+        picture = pygame.surfarray.array3d(picture).swapaxes(0, 1)  # slower, but `tobytes` reads white as 248
     if isinstance(picture, pygame.Surface):
         image = Image.frombytes("RGB", picture.get_size(), pygame.image.tobytes(picture, "RGB"))
     elif not isinstance(picture, np.ndarray):

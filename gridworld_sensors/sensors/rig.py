@@ -147,7 +147,9 @@ def _check(sensor: Sensor, tags: Collection[str] | None) -> None:
 
 
 def _check_written(sensor: Sensor, frame: np.ndarray, bounds: np.ndarray, dropped: Any) -> None:
-    if dropped is not None and (np.shape(dropped) != frame.shape[:1] or dropped.dtype.kind not in "iu"):
+    if dropped is not None and (
+        np.shape(dropped) != frame.shape[:1] or np.asarray(dropped).dtype.kind not in "iu"
+    ):
         raise TypeError(
             f"`write` of sensor {sensor.name!r} must fill `out` in place. It may return only a count of "
             f"dropped rows for each observer, not an array of shape {np.shape(dropped)}."

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gridworld_sensors import validation
+from gridworld_sensors import limits, validation
 from gridworld_sensors.sensors import png
 from gridworld_sensors.sensors.spec import ObservationSpec, ObservationType
 from gridworld_sensors.sensors.view import View
@@ -67,7 +67,7 @@ class Sensor(ABC):
 def settle_spec(sensor: Any, frame: ObservationSpec) -> None:
     """Finish a built-in sensor, from the spec of one frame and the settings that all of them share."""
     validation.text("a sensor's name", sensor.name)
-    spec = frame.stacked(sensor.stack)
+    spec = frame.stacked(validation.whole(f"the stack of sensor {sensor.name!r}", sensor.stack, limits.STACK))
     compression = validation.one_of("compression", sensor.compression, ("none", "png"))
     if compression == "png" and not png.is_normalised(spec):
         warnings.warn(
