@@ -1,14 +1,17 @@
 PYTHON ?= python3
 VENV ?= .venv
+CONSTRAINTS ?= constraints.txt
 BIN = $(VENV)/bin
 PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint test-bounds soak benchmark
+.PHONY: demo test pytest lint test-bounds test-lowest test-rllib soak benchmark
 
 demo: $(VENV)/installed-train
 	$(BIN)/gridworld-sensors train FoodCollector
 
-test: lint .venv-mlagents/installed
+test: lint pytest
+
+pytest: $(VENV)/installed-dev .venv-mlagents/installed
 	$(PYTEST)
 
 lint: $(VENV)/installed-dev
@@ -18,18 +21,22 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 # Compiled kernels do not check their indices unless asked.
-test-bounds: $(VENV)/installed-dev
-	NUMBA_BOUNDSCHECK=1 $(PYTEST)
+test-bounds:
+	NUMBA_BOUNDSCHECK=1 $(MAKE) pytest
+
+test-lowest:
+	$(MAKE) pytest VENV=.venv-lowest CONSTRAINTS=constraints-lowest.txt
 
 soak: $(VENV)/installed-dev
 	SOAK_STEPS=10000000 $(PYTEST) tests/test_soak.py
 
 benchmark: $(VENV)/installed-benchmark
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scale.py
 
-$(VENV)/installed-%: pyproject.toml constraints.txt
+$(VENV)/installed-%: pyproject.toml $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q -c constraints.txt -e ".[$*]"
+	$(BIN)/pip install -q -c $(CONSTRAINTS) -e ".[$*]"
 	touch $@
 
 # The stock ML-Agents client pins old libraries, so it has an environment of its own.
