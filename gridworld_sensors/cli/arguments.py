@@ -9,12 +9,13 @@ from gridworld_sensors import registration, validation
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.training.setup import is_task
 
 POLICIES = "scripted, random or the path of a model.zip"
 
 
-def add_environment(parser: argparse.ArgumentParser) -> None:
-    """ENV, --sensors, --continuous, --set and --seed."""
+def add_environment(parser: argparse.ArgumentParser, seed_default: str | None = None) -> None:
+    """ENV, --sensors, --continuous, --set and --seed, which is None if `seed_default` describes it."""
     parser.add_argument(
         "env", metavar="ENV", help="a name such as FoodCollector, a full id, a scene file or a task script"
     )
@@ -30,12 +31,21 @@ def add_environment(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="a keyword of the task, such as food=10; may be repeated",
     )
-    parser.add_argument("--seed", type=whole(low=0), default=0, metavar="N", help="(default: %(default)s)")
+    seed = None if seed_default else 0
+    parser.add_argument(
+        "--seed", type=whole(low=0), default=seed, metavar="N", help=f"(default: {seed_default or seed})"
+    )
 
 
 def add_players(parser: argparse.ArgumentParser) -> None:
     """--player and --other, for tasks with several agents."""
-    parser.add_argument("--player", metavar="BEHAVIOUR", help="the behaviour to control (default: the first)")
+    parser.add_argument(
+        "--player", metavar="BEHAVIOUR", help="the behaviour to control (default: the task's)"
+    )
+    add_other(parser)
+
+
+def add_other(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--other",
         type=_assignment,
@@ -77,7 +87,8 @@ def environment(args: argparse.Namespace, playing: Policy | None = None) -> tupl
     if playing is None and getattr(args, "policy", None):
         playing = policy(args.policy)
     if isinstance(playing, ModelPolicy):
-        keywords = playing.keywords(env_id) | keywords
+        suited = {"sensors": playing.sensors, "continuous": playing.continuous}
+        keywords = playing.trained_with(env_id) | (suited if is_task(env_id) else {}) | keywords
     keywords |= {key: _value(text) for key, text in args.set}
     flags = {name: getattr(args, name, None) for name in ("sensors", "continuous", "player", "team")}
     flags["policies"] = dict(getattr(args, "other", ()))

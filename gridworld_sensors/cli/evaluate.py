@@ -5,6 +5,7 @@ import argparse
 from gridworld_sensors.cli import arguments
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.training import evaluation
+from gridworld_sensors.training.setup import Setup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     policy = arguments.policy(args.policy)
-    setup = evaluation.Setup(*arguments.environment(args, policy))
+    setup = Setup(*arguments.environment(args, policy))
     models = {"trained": policy} if isinstance(policy, ModelPolicy) else {}
     print(evaluation.table(evaluation.compare(setup, models, args.episodes, args.seed)))

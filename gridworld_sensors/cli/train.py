@@ -6,6 +6,7 @@ from pathlib import Path
 from gridworld_sensors import validation
 from gridworld_sensors.cli import arguments
 from gridworld_sensors.training import evaluation
+from gridworld_sensors.training.setup import Setup
 
 SECONDS = 120
 
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     seconds = None if args.steps else validation.positive("--seconds", args.seconds)
     if args.overwrite and not args.out:
         raise ValueError("--overwrite needs --out, to say which run to replace")
-    setup = evaluation.Setup(*arguments.environment(args))
+    setup = Setup(*arguments.environment(args))
     validation.require_extra("train", "stable_baselines3", "tqdm", "matplotlib")
     from gridworld_sensors.training import ppo, run
 

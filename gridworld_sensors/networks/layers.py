@@ -42,7 +42,8 @@ class VectorEncoder(Encoder):
         self.conditioning = Conditioning(goal_size, self.size)
 
     def forward(self, values: Tensor, goal: Tensor | None) -> Tensor:
-        return self.conditioning((values * self.scale).reshape(-1, self.size), goal)
+        scaled = values.reshape(len(values), -1, len(self.scale)) * self.scale
+        return self.conditioning(scaled.flatten(1), goal)
 
 
 class VisualEncoder(Encoder):

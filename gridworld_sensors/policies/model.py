@@ -29,14 +29,14 @@ class ModelPolicy(Policy):
         self._space = self._network.observation_space
         if not isinstance(self._space, spaces.Dict):
             raise ValueError(f"{path} was not trained on sensors: its observations are {self._space}")
-        self.sensors = list(self._space) if sensors is None else sensors
+        known = self._origin.get("keywords", {}).get("sensors") or list(self._space)
+        self.sensors = known if sensors is None else sensors
         self.continuous = isinstance(self._network.action_space, spaces.Box)
         self._memories: dict[tuple[int, int], Any] = {}  # an LSTM's state, for each group of agents served
 
-    def keywords(self, env_id: str) -> dict[str, Any]:
-        """The keywords with which to make an environment that suits this model."""
-        trained_with = self._origin["keywords"] if self._origin.get("env") == env_id else {}
-        return trained_with | {"sensors": self.sensors, "continuous": self.continuous}
+    def trained_with(self, env_id: str) -> dict[str, Any]:
+        """The keywords with which `train` made this environment, if it was this one."""
+        return self._origin["keywords"] if self._origin.get("env") == env_id else {}
 
     def decide(self, request: Request) -> np.ndarray:
         group = int(request.agents[0]), len(request.agents)
@@ -50,16 +50,16 @@ class ModelPolicy(Policy):
         return actions
 
     def _check(self, request: Request) -> None:
-        for name in self._space:
-            if name not in request.sensors:
-                self._refuse(f"sensors {', '.join(self._space)}", ", ".join(request.sensors))
-            spec, shape = request.sensors[name].spec, self._space[name].shape
-            transposed = spec.dtype == np.uint8 and shape == (spec.shape[-1], *spec.shape[:-1])
-            if shape != spec.shape and not transposed:
-                self._refuse(f"sensor {name!r} of shape {shape}", spec.shape)
-            channels = self._origin.get("channels", {}).get(name, list(spec.channels))
-            if channels != list(spec.channels):
-                self._refuse(f"sensor {name!r} with channels {channels}", list(spec.channels))
+        for name, space in self._space.items():
+            if name not in request.observations:
+                self._refuse(f"sensors {', '.join(self._space)}", ", ".join(request.observations))
+            shape = request.observations[name].shape[1:]
+            transposed = space.dtype == np.uint8 and space.shape == (*shape[-1:], *shape[:-1])
+            if space.shape != shape and not transposed:
+                self._refuse(f"sensor {name!r} of shape {space.shape}", shape)
+        for name, channels in self._origin.get("channels", {}).items():
+            if name in request.sensors and channels != (found := list(request.sensors[name].spec.channels)):
+                self._refuse(f"sensor {name!r} with channels {channels}", found)
         if self._network.action_space != request.action_space:
             self._refuse(f"actions {self._network.action_space}", request.action_space)
 

@@ -1,46 +1,17 @@
 """Playing whole episodes, on seeds that training never uses."""
 
-import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode
 
-from gridworld_sensors import registration
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.training.setup import Setup
 
 UNSEEN = 2**32  # added to seeds here; training's stay below it
 EPISODES = 100
 WORLDS = 256  # at once
-STEPS = 1_000  # ends the episodes of a task that has no time limit
-
-
-@dataclass(frozen=True)
-class Setup:
-    """An environment, as `gym.make_vec` takes it."""
-
-    env_id: str
-    keywords: Mapping[str, Any]
-
-    @property
-    def limited(self) -> dict[str, Any]:
-        """The keywords, with a time limit for certain."""
-        spec = registration.find_spec(self.env_id)
-        if spec.id not in (*registration.registered(), registration.SCENE_ID):
-            raise ValueError(
-                f"{spec.id} is not a task: it was not registered with gridworld_sensors.register"
-            )
-        return {"max_episode_steps": spec.max_episode_steps or STEPS, **self.keywords}
-
-    def open(self, worlds: int, **keywords: Any) -> Any:
-        envs = gym.make_vec(
-            self.env_id, worlds, autoreset_mode=AutoresetMode.SAME_STEP, **self.limited | keywords
-        )
-        return contextlib.closing(envs)
 
 
 def returns(setup: Setup, policy: Policy, episodes: int, seed: int) -> np.ndarray:
@@ -65,13 +36,15 @@ def _first_episodes(setup: Setup, policy: Policy, worlds: int, seed: int) -> np.
 
 def compare(setup: Setup, policies: Mapping[str, Policy], episodes: int, seed: int) -> dict[str, np.ndarray]:
     """The returns of some policies, and of the random and scripted ones, all in the same worlds."""
-    baselines = {name: as_policy(name) for name in ("random", "scripted")}
+    baselines = {
+        name: as_policy(name) for name in (["random", "scripted"] if setup.has_script else ["random"])
+    }
     return {name: returns(setup, each, episodes, seed) for name, each in {**policies, **baselines}.items()}
 
 
 def score(results: Mapping[str, np.ndarray], name: str) -> float | None:
     """A policy's mean return on the scale from random (0) to scripted (1), if the script is the better."""
-    low, high = results["random"].mean(), results["scripted"].mean()
+    low, high = results["random"].mean(), results.get("scripted", results["random"]).mean()
     return float((results[name].mean() - low) / (high - low)) if high > low else None
 
 

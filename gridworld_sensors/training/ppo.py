@@ -12,7 +12,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from gridworld_sensors.adapters.sb3 import make_vec_env, policy_kwargs
-from gridworld_sensors.training.evaluation import Setup
+from gridworld_sensors.training.setup import Setup
 
 WORLDS = 64
 HIDDEN = [64]  # layers between the encoders and each of the policy and value heads

@@ -13,11 +13,11 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
 from tqdm import tqdm
 
-from gridworld_sensors import registration
+from gridworld_sensors.adapters.sb3.extractor import sensors_of
 from gridworld_sensors.drawing.gif import write_gif
 from gridworld_sensors.policies.model import ORIGIN, ModelPolicy
 from gridworld_sensors.training import evaluation, folder, ppo
-from gridworld_sensors.training.evaluation import Setup
+from gridworld_sensors.training.setup import Setup
 
 SETTINGS_VERSION = 1
 FRAMES = 200  # of the GIF
@@ -26,15 +26,11 @@ FRAMES = 200  # of the GIF
 def train(
     setup: Setup, budget: ppo.Budget, seed: int, episodes: int, out: Path | None, overwrite: bool
 ) -> None:
-    name = Path(setup.keywords.get("path", registration.find_spec(setup.env_id).name)).stem
+    name = setup.name
     with contextlib.closing(ppo.make_worlds(setup, seed)) as venv:
         model = ppo.make_model(venv, seed)
         setattr(model, ORIGIN, _origin(setup, venv))
-        venv.reset()
-        venv.step(
-            venv.env_method("scripted_action")
-        )  # a faulty task or opponent fails before a folder is made
-        venv.seed(seed)
+        _try_a_step(setup)
         out = folder.chosen_folder(out, overwrite) if out else folder.new_folder(name)
         sensors = ", ".join(venv.observation_space)
         print(f"Training {name} on {sensors}. Ctrl-C stops early, and keeps the model.", flush=True)
@@ -55,6 +51,13 @@ def train(
     with setup.open(1, render_mode="rgb_array") as envs:
         write_gif(out / folder.GIF, evaluation.film(envs, policy, FRAMES, seed), envs.metadata["render_fps"])
     print(f"\n{out} holds {', '.join(folder.FILES)}.")
+
+
+def _try_a_step(setup: Setup) -> None:
+    """Let a faulty task or an opponent that does not fit fail now, before a folder is made."""
+    with setup.open(1) as envs:
+        envs.reset(seed=0)
+        envs.step(envs.action_space.sample())
 
 
 def _learn(model: PPO, budget: ppo.Budget, interrupted: threading.Event) -> ppo.Progress:
@@ -83,7 +86,7 @@ def _interruption() -> Iterator[threading.Event]:
 
 def _origin(setup: Setup, venv: VecEnv) -> dict[str, Any]:
     """What the model carries with it. Who else played, and where the scene file lay, are not its own."""
-    sensors = venv.get_attr("sensors")[0]
+    sensors = sensors_of(venv)
     return {
         "env": setup.env_id,
         "keywords": {k: v for k, v in setup.keywords.items() if k not in ("policies", "team", "path")},

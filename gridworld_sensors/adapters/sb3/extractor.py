@@ -47,7 +47,7 @@ def policy_kwargs(env: gym.Env | VecEnv) -> dict[str, Any]:
     """
     if not isinstance(env.observation_space, spaces.Dict):
         raise TypeError(f"policy_kwargs needs a Dict observation space, not {env.observation_space}")
-    sensors = _sensors(env)
+    sensors = sensors_of(env)
     specs = {
         name: _checked(name, sensors[name].spec, space) if name in sensors else _guessed(space)
         for name, space in env.observation_space.items()
@@ -72,7 +72,7 @@ def mixes_channel_orders(space: spaces.Dict) -> bool:
     return len(set(map(is_image_space_channels_first, pictures))) > 1
 
 
-def _sensors(env: gym.Env | VecEnv) -> Mapping[str, Any]:
+def sensors_of(env: gym.Env | VecEnv) -> Mapping[str, Any]:
     if isinstance(env, VecEnv):
         return env.get_attr("sensors", indices=0)[0] if env.has_attr("sensors") else {}
     return env.get_wrapper_attr("sensors") if env.has_wrapper_attr("sensors") else {}

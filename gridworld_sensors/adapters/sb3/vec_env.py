@@ -1,14 +1,17 @@
 """The native batch behind stable-baselines3's VecEnv interface."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from stable_baselines3.common.vec_env import VecEnv, VecMonitor, VecTransposeImage
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor, VecTransposeImage
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
+from gridworld_sensors import limits, registration, validation
 from gridworld_sensors.adapters.sb3.extractor import mixes_channel_orders
 from gridworld_sensors.networks.encoder import check_names
 
@@ -19,14 +22,23 @@ def make_vec_env(
     """`n_envs` worlds in one native batch, with episode statistics. `keywords` are those of `gym.make_vec`.
 
     With `team=True` every agent of the player's behaviour is a row of its own, so one policy plays them all.
+    An environment that is not a task, such as a wrapped one, gets `n_envs` ordinary copies.
     """
-    batch: Any = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.SAME_STEP, team=team, **keywords)
-    check_names(batch.single_observation_space)
-    venv = VecMonitor(BatchVecEnv(batch))
+    if registration.find_spec(env_id).id in (*registration.registered(), registration.SCENE_ID):
+        batch = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.SAME_STEP, team=team, **keywords)
+        worlds: VecEnv = BatchVecEnv(batch)
+    elif team:
+        raise ValueError(f"{env_id} has no team: it was not registered with gridworld_sensors.register")
+    else:
+        copies = validation.whole("n_envs", n_envs, limits.WORLDS)
+        worlds = DummyVecEnv([functools.partial(gym.make, env_id, **keywords)] * copies)
+    space = worlds.observation_space
+    if not isinstance(space, spaces.Dict):
+        raise ValueError(f"{env_id} has no sensors. Add some with gridworld_sensors.SensorObservation.")
+    check_names(space)
+    venv = VecMonitor(worlds)
     venv.seed(seed)
-    if mixes_channel_orders(batch.single_observation_space):
-        return VecTransposeImage(venv, skip=True)
-    return venv
+    return VecTransposeImage(venv, skip=True) if mixes_channel_orders(space) else venv
 
 
 class BatchVecEnv(VecEnv):
@@ -75,7 +87,7 @@ class BatchVecEnv(VecEnv):
         setattr(self.batch, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list:
-        """Call a method of the batch, once. `action_masks` and `scripted_action` give each row its own part."""
+        """Call a method of the batch, once. `action_masks` and `scripted_action` give each row its part."""
         if method_name in ("action_masks", "scripted_action"):
             rows = getattr(self.batch, method_name)(*args, **kwargs)
             return [rows[index] for index in self._get_indices(indices)]

@@ -1,0 +1,95 @@
+"""The environment of a run: a task's native batch, or copies of any other environment that has sensors."""
+
+import contextlib
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+from gridworld_sensors import registration
+from gridworld_sensors.policies.policy import Policy, Request
+from gridworld_sensors.policies.simple import RandomPolicy
+
+STEPS = 1_000  # ends the episodes of an environment that has no time limit
+
+
+def is_task(env_id: str) -> bool:
+    return env_id in (*registration.registered(), registration.SCENE_ID)
+
+
+@dataclass(frozen=True)
+class Setup:
+    env_id: str
+    keywords: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        if self.env_id == registration.SCENE_ID:
+            return Path(self.keywords["path"]).stem
+        return gym.spec(self.env_id).name
+
+    @property
+    def limited(self) -> dict[str, Any]:
+        """The keywords, with a time limit for certain. A scene file has its own."""
+        limited = self.env_id == registration.SCENE_ID or gym.spec(self.env_id).max_episode_steps
+        return {**({} if limited else {"max_episode_steps": STEPS}), **self.keywords}
+
+    @functools.cached_property
+    def has_script(self) -> bool:
+        if is_task(self.env_id):
+            return True
+        with gym.make(self.env_id, **self.keywords) as env:
+            return env.has_wrapper_attr("scripted_action")
+
+    def open(self, worlds: int, **keywords: Any) -> Any:
+        """A batch that resets in the same step and has `action_from`, for a `with` statement."""
+        keywords = self.limited | keywords
+        if is_task(self.env_id):
+            envs = gym.make_vec(self.env_id, worlds, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
+        else:
+            copies = [functools.partial(gym.make, self.env_id, **keywords)] * worlds
+            envs = _Copies(copies, autoreset_mode=AutoresetMode.SAME_STEP)
+        return contextlib.closing(envs)
+
+
+class _Copies(SyncVectorEnv):
+    """Lets a policy play environments that are not tasks."""
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        self.steps = np.zeros(self.num_envs, int)
+        self.action_space.seed(seed)
+        return super().reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> Any:
+        _, _, terminated, truncated, _ = result = super().step(actions)
+        self.steps = np.where(terminated | truncated, 0, self.steps + 1)
+        return result
+
+    def action_from(self, policy: Policy, observations: Mapping[str, np.ndarray]) -> Any:
+        if isinstance(policy, RandomPolicy):
+            return self.action_space.sample()  # which suits every kind of space
+        first, rows, no = self.envs[0], np.arange(self.num_envs), np.zeros(self.num_envs, bool)
+        request = Request(
+            behaviour="agent",
+            team=0,
+            sensors=first.get_wrapper_attr("sensors") if first.has_wrapper_attr("sensors") else {},
+            action_space=self.single_action_space,  # type: ignore[arg-type]
+            agents=rows,
+            worlds=rows,
+            steps=self.steps,
+            observations=observations,
+            reward=self._rewards,
+            terms={},
+            team_reward=None,
+            terminated=no,
+            truncated=no,
+            action_mask=None,
+            scripted_action=lambda: np.array(self.call("scripted_action")),
+            random=lambda count: self.action_space.np_random.random((self.num_envs, count)),
+        )
+        return policy.decide(request)

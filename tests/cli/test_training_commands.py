@@ -1,0 +1,170 @@
+import json
+import re
+import signal
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from stable_baselines3 import PPO
+from worlds import FOOD, ROOT
+
+from gridworld_sensors import cli
+from gridworld_sensors.training import evaluation, ppo, run
+from gridworld_sensors.training.setup import Setup
+
+SMALL = ["--sensors", "entities,state", "--set", "max_episode_steps=10"]
+BRIEF = ["--steps", "300", "--episodes", "4"]
+
+
+@pytest.fixture(autouse=True)
+def small_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(ppo, "WORLDS", 8)
+    monkeypatch.setattr(run, "FRAMES", 5)
+
+
+@pytest.fixture
+def command(capsys):
+    def succeed(*arguments):
+        status = cli.main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert status == 0, err
+        return out
+
+    return succeed
+
+
+def rows(output):
+    return re.findall(r"^(?:trained|random|scripted) .*", output, re.MULTILINE)
+
+
+def test_list_shows_each_task_with_its_sensors_and_keywords(command):
+    listing = command("list")
+    assert all(
+        f"{name}: " in listing for name in ("FoodCollector", "GridWorld", "PushBlock", "Sorter", "Tag")
+    )
+    assert "grid 20x20x4" in listing
+    assert "food=25" in listing
+
+
+def test_a_run_holds_its_results_and_evaluate_repeats_them_unprompted(command, tmp_path):
+    trained = command("train", "FoodCollector", *SMALL, "--set", "food=60", "--continuous", *BRIEF)
+    folder = tmp_path / "runs" / "FoodCollector"
+    assert {path.name for path in folder.iterdir()} == {
+        "model.zip",
+        "settings.json",
+        "curve.png",
+        "agent.gif",
+    }
+    assert list(PPO.load(folder / "model.zip").observation_space) == ["entities", "state"]
+    settings = json.loads((folder / "settings.json").read_text())
+    assert (settings["version"], settings["keywords"]["food"], settings["interrupted"]) == (1, 60, False)
+    assert settings["returns"]["scripted"] > settings["returns"]["random"]
+    with Image.open(folder / "curve.png") as curve, Image.open(folder / "agent.gif") as gif:
+        assert (curve.format, gif.format) == ("PNG", "GIF")
+    evaluated = command("evaluate", "FoodCollector", "--policy", folder / "model.zip", "--episodes", 4)
+    assert len(rows(trained)) == 3
+    assert rows(evaluated) == rows(trained)
+
+
+def test_an_earlier_run_is_replaced_only_when_asked_and_a_seed_repeats(command, tmp_path, capsys):
+    train = ["train", "FoodCollector", *SMALL, *BRIEF]
+    command(*train), command(*train)
+    first, second = tmp_path / "runs/FoodCollector/model.zip", tmp_path / "runs/FoodCollector-2/model.zip"
+    torch.testing.assert_close(
+        *(PPO.load(path).policy.state_dict() for path in (first, second)), rtol=0, atol=0
+    )
+    before = first.read_bytes()
+    assert cli.main([*train, "--out", str(first.parent)]) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert first.read_bytes() == before
+    command(*train, "--out", first.parent, "--overwrite", "--seed", 1)
+    assert PPO.load(first).seed == 1
+
+
+def test_ctrl_c_keeps_the_model_so_far(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(PPO, "train", lambda _: signal.raise_signal(signal.SIGINT))
+    handler = signal.getsignal(signal.SIGINT)
+    command("train", "FoodCollector", *SMALL, "--seconds", 600, "--episodes", 2, "--out", "stopped")
+    assert PPO.load(tmp_path / "stopped/model.zip").num_timesteps >= 8 * ppo.SETTINGS["n_steps"]
+    assert json.loads((tmp_path / "stopped/settings.json").read_text())["interrupted"]
+    assert signal.getsignal(signal.SIGINT) is handler
+
+
+def test_a_team_of_chasers_trains_against_a_saved_runner(command, tmp_path):
+    command("train", "Tag", *SMALL, *BRIEF, "--player", "runner", "--out", "runner")
+    command(
+        "train", "Tag", *SMALL, *BRIEF, "--team", "--other", "runner=runner/model.zip", "--out", "chasers"
+    )
+    keywords = json.loads((tmp_path / "chasers/settings.json").read_text())["keywords"]
+    assert (keywords["team"], keywords["policies"]) == (True, {"runner": "runner/model.zip"})
+
+
+@pytest.mark.parametrize("name", ["orchard.toml", "forage.py", "pymunk_game.py"])
+def test_scene_files_scripts_and_wrapped_games_train_and_evaluate(command, name):
+    path = ROOT / "envs" / name
+    trained = command(
+        "train", path, "--sensors", "grid", "--set", "max_episode_steps=8", *BRIEF, "--out", "run"
+    )
+    assert len(rows(trained)) == 3
+    assert rows(command("evaluate", path, "--policy", "run/model.zip", "--episodes", 4)) == rows(trained)
+
+
+def test_the_default_settings_learn_to_follow_a_goal(monkeypatch):
+    monkeypatch.undo()
+    setup = Setup("GridworldSensors/GridWorld-v0", {"sensors": ["entities", "goal"], "size": 3})
+    model = ppo.make_model(ppo.make_worlds(setup, 0), 0)
+    curve = ppo.learn(model, ppo.Budget(steps=32_000)).curve
+    baselines = evaluation.compare(setup, {}, episodes=100, seed=0)
+    assert evaluation.score(baselines | {"trained": np.array(curve[-1][1])}, "trained") > 0.6
+
+
+def test_returns_equal_those_of_single_environments_on_unseen_seeds(monkeypatch):
+    monkeypatch.setattr(evaluation, "WORLDS", 2)
+    keywords = {"sensors": ["state"], "max_episode_steps": 40}
+    env, expected = gym.make(FOOD, **keywords), []
+    for episode in range(3):
+        env.reset(seed=2**32 + 7 + episode)
+        expected.append(sum(env.step(env.unwrapped.scripted_action())[1] for _ in range(40)))
+    results = evaluation.compare(Setup(env.spec.id, keywords), {}, episodes=3, seed=7)
+    assert results["scripted"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train FoodColector", "Did you mean 'FoodCollector'"),
+        ("train FoodCollector --sensors grid,sonar", "unknown sensor 'sonar'"),
+        ("train FoodCollector --set fod=3", "fod"),
+        ("train FoodCollector --seconds 0", "--seconds must be positive"),
+        ("train FoodCollector --seconds nan", "--seconds must be a number"),
+        ("train FoodCollector --overwrite", "needs --out"),
+        ("train Tag --player ghost", "unknown behaviour 'ghost'"),
+        ("train Tag --other runner=absent.zip", "no model file absent.zip"),
+        ("train CartPole-v1", "has no sensors"),
+        ("train absent.toml", "absent.toml"),
+        ("evaluate FoodCollector --policy scriptd", "scripted, random or a model.zip"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(arguments, cause, capsys, tmp_path):
+    assert cli.main(arguments.split()) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_extra_names_the_install_line(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "stable_baselines3", None)
+    assert cli.main(["train", "FoodCollector"]) == 1
+    assert 'pip install ".[train]"' in capsys.readouterr().err
+    assert cli.main(["evaluate", "FoodCollector", *SMALL, "--episodes", "1"]) == 0
+
+
+def test_the_trainers_flags_may_come_before_connect(monkeypatch):
+    calls = []
+    monkeypatch.setattr("gridworld_sensors.cli.connect.run", calls.append)
+    cli.main(["-nographics", "-batchmode", "--mlagents-port", "5006", "-logFile", "log", "connect", "Tag"])
+    assert (calls[0].env, calls[0].port) == ("Tag", 5006)

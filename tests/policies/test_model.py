@@ -1,0 +1,120 @@
+import copy
+import zipfile
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from stable_baselines3 import PPO
+from worlds import FOOD, ROOT, assert_same, play
+
+import gridworld_sensors as gs
+from gridworld_sensors.adapters.sb3 import make_vec_env, policy_kwargs
+from gridworld_sensors.policies.model import ModelPolicy
+
+# Trained by release 1.0.0 on GridWorld, with an encoder of every kind. Never make it again.
+STORED = ROOT / "tests/fixtures/model.zip"
+STORED_ACTIONS = "311143411414444414111414"
+GRID_WORLD = "GridworldSensors/GridWorld-v0"
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """A model that its user saved, so that it holds no note of its origin."""
+    venv = make_vec_env(FOOD, sensors=["grid", "state"], seed=0)
+    path = tmp_path_factory.mktemp("models") / "model.zip"
+    PPO("MultiInputPolicy", venv, policy_kwargs=policy_kwargs(venv), n_steps=64, seed=0).save(path)
+    return path
+
+
+def first_action(policy, id, **keywords):
+    env = gym.make(id, **keywords).unwrapped
+    return env.action_from(policy, env.reset(seed=0)[0])
+
+
+def test_the_stored_model_opens_and_takes_the_same_actions():
+    rng, model = np.random.default_rng(0), PPO.load(STORED)
+    observations = {
+        name: (rng.random((24, *space.shape)) ** 4 * space.high).astype(space.dtype)
+        for name, space in model.observation_space.items()
+    }
+    actions, _ = model.predict(observations, deterministic=True)
+    assert "".join(map(str, actions)) == STORED_ACTIONS
+
+
+def test_the_stored_model_still_plays_its_task():
+    policy = ModelPolicy(STORED)
+    envs = gym.make_vec(GRID_WORLD, 32, **policy.trained_with(GRID_WORLD))
+    (observations, _), right, wrong = envs.reset(seed=0), 0, 0
+    for _ in range(12):
+        observations, *_, info = envs.step(envs.action_from(policy, observations))
+        right, wrong = (
+            right + np.sum(info.get("reward/right", 0)),
+            wrong + np.sum(info.get("reward/wrong", 0)),
+        )
+    assert right > 32
+    assert wrong > -3
+
+
+def test_a_model_plays_other_agents_and_is_copied_with_its_environment(saved):
+    def make(policy):
+        env = gym.make(
+            FOOD, sensors=["entities"], size=12, food=4, poison=0, agents=3, policies={"agent": policy}
+        )
+        env.reset(seed=0)
+        return env
+
+    env = make(saved)
+    twin = copy.deepcopy(env)
+    results = play(env)
+    assert_same(results, play(twin))
+    assert not np.array_equal(results[-1][0]["entities"], play(make("scripted"))[-1][0]["entities"])
+
+
+def test_loading_leaves_the_seed_of_torch_alone(saved):
+    before = torch.get_rng_state()
+    ModelPolicy(saved)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_sensors_that_the_model_does_not_know_are_ignored(saved):
+    policy = ModelPolicy(saved)
+    assert first_action(policy, FOOD) == first_action(policy, FOOD, sensors=policy.sensors)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "difference"),
+    [
+        ({"sensors": ["camera", "state"]}, "sensors grid, state, but this environment has camera, state"),
+        (
+            {"sensors": [gs.GridSensor(shape=(9, 8), tags=["food"]), "state"]},
+            r"\(20, 20, 4\), but .*\(9, 8, 1\)",
+        ),
+        ({"continuous": True}, r"actions Discrete\(9\), but this environment has Box"),
+    ],
+)
+def test_a_model_that_does_not_fit_names_the_difference(saved, keywords, difference):
+    with pytest.raises(ValueError, match=difference):
+        first_action(ModelPolicy(saved), FOOD, **keywords)
+
+
+def test_channels_of_another_meaning_are_refused():
+    policy = ModelPolicy(STORED)
+    swapped = gs.VectorSensor(read=lambda view: view.position[:, ::-1], channels=["y", "x"], low=-1, high=1)
+    sensors = [swapped if each == "state" else each for each in policy.sensors]
+    with pytest.raises(ValueError, match=r"'state' with channels \['x', 'y'\], but .*\['y', 'x'\]"):
+        first_action(policy, GRID_WORLD, size=3, sensors=sensors)
+
+
+def test_files_that_are_not_models_are_refused(saved, tmp_path):
+    (tmp_path / "cut.zip").write_bytes(saved.read_bytes()[:5000])
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
+        archive.writestr("notes.txt", "hello")
+    for name in ("cut.zip", "other.zip"):
+        with pytest.raises(ValueError, match=f"cannot open .*{name} as a stable-baselines3 model"):
+            ModelPolicy(tmp_path / name)
+    with pytest.raises(FileNotFoundError, match=r"no model file .*absent\.zip"):
+        ModelPolicy(tmp_path / "absent.zip")
+    PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "cart.zip")
+    with pytest.raises(ValueError, match="not trained on sensors"):
+        ModelPolicy(tmp_path / "cart.zip")
