@@ -27,6 +27,12 @@ test-bounds:
 test-lowest:
 	$(MAKE) pytest VENV=.venv-lowest CONSTRAINTS=constraints-lowest.txt
 
+# RLlib pins an older Gymnasium, so it has an environment of its own.
+test-rllib:
+	$(MAKE) VENV=.venv-rllib .venv-rllib/installed-rllib
+	.venv-rllib/bin/pip install -q pytest
+	OMP_NUM_THREADS=1 .venv-rllib/bin/python -m pytest -q tests/rllib
+
 soak: $(VENV)/installed-dev
 	SOAK_STEPS=10000000 $(PYTEST) tests/test_soak.py
 

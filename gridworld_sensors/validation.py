@@ -15,7 +15,7 @@ from gridworld_sensors import limits
 def number(what: str, value: Any, low: float = -limits.MAGNITUDE, high: float = limits.MAGNITUDE) -> float:
     if isinstance(value, bool) or not isinstance(value, float | Real):
         raise TypeError(f"{what} must be a number, not {value!r}")
-    if not low <= float(value) <= high:
+    if not low <= value <= high:
         raise ValueError(f"{what} must be a number from {low:g} to {high:g}, not {value}")
     return float(value)
 

@@ -104,7 +104,7 @@ class World(Bodies):
         self.color[:, slots][mask] = self.scene.layout.colors[tag]
 
     def respawn(self, group: str | Group, where: Any = None, *, at: Any = None) -> None:
-        """Bring bodies back as the scene declares them, at free places in their region, or `at` given ones.
+        """Bring bodies back as they began, but at new free places in their region, or `at` given ones.
 
         `at` is one point, one for each world, or one for each body of each world. Fields keep their values.
         If the region has no room, the bodies stay removed.
