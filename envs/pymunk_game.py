@@ -19,7 +19,7 @@ import gridworld_sensors as gs
 
 WIDTH, HEIGHT = 480, 360
 WALL, SHIP, COIN, MINE = range(4)  # collision types
-COLORS = {WALL: "gray", SHIP: "skyblue", COIN: "gold", MINE: "orangered"}
+COLORS = {WALL: "dimgray", SHIP: "skyblue", COIN: "gold", MINE: "orangered"}
 REWARDS = {COIN: 1.0, MINE: -1.0}
 MOVES = [(0, 0), (1, 0), (0, -1), (1, -1), (0, 1), (1, 1)]  # thrust, and turn to the right
 

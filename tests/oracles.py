@@ -12,9 +12,9 @@ import numpy as np
 import shapely
 from shapely import LineString, Point, affinity
 from shapely.geometry.polygon import orient
+from worlds import any_shape
 
 import gridworld_sensors as gs
-from worlds import any_shape
 
 TAGS = ["a", "b", "c"]
 ME = gs.Circle(tag="me", position=(0, 0))

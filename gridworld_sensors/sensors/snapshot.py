@@ -1,5 +1,6 @@
 """Someone else's world at one moment, in the form and the conventions that sensors read."""
 
+import cmath
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -7,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.geometry.arrays import Shapes
+from gridworld_sensors.geometry.arrays import BODY, FORM, Shapes
+from gridworld_sensors.geometry.intake import embody, restate
 from gridworld_sensors.geometry.outline import Outline, tabulate
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.bodies import Bodies
@@ -40,20 +42,10 @@ class Snapshot(Bodies):
     render: Callable[[], Any] | None = None  # a wrapped environment's
 
     def __init__(self, listed: BodyList, tags: tuple[str, ...], habits: Habits) -> None:
-        tags, numbers, colors = _numbered(tags, listed.tags, habits)
-        records = listed.records.copy()
-        records["tag"] = numbers
-        np.copyto(records["color"], colors, where=~listed.parts["painted"][:, None])
-        if habits.y_down:
-            for name in ("position", "velocity"):
-                np.conjugate(records[name], out=records[name])
-            for name in ("angle", "spin"):
-                np.negative(records[name], out=records[name])
-        if habits.forward != 1j:
-            records["angle"] += np.angle(habits.forward / 1j)
-        forms, corners = _table(listed.outlines, habits)
-        super().__init__(records[None], Shapes(forms.copy(), corners), tags)
-        self.shapes.forms["pointed"] = listed.parts["pointed"]
+        tags, looks = _looks(tags, listed.tags, habits)
+        records, turn = np.empty(len(listed.tags), BODY), cmath.phase(habits.forward / 1j)
+        restate(listed.records, listed.parts, looks, habits.y_down, turn, records)
+        super().__init__(records[None], _table(listed.outlines, habits), tags)
         self._parts, self._tags, self._habits = listed.parts, listed.tags, habits
 
     def view(self, observer: int | str, env: Any = None) -> View:
@@ -63,11 +55,9 @@ class Snapshot(Bodies):
         """
         slot = self.slot_of(observer)
         view = View.of(self, slice(slot, slot + 1), env=env)
-        parent, *vectors = self._parts[slot].item()[:3]
-        if parent:
-            self.shapes.forms["owner"][self._parts["parent"] == parent] = slot
-            eye = view.records[0]
-            eye["position"], eye["velocity"] = (v.conjugate() if self._habits.y_down else v for v in vectors)
+        forms = np.empty(len(self._parts), FORM)  # the table's own are shared
+        embody(self._parts, self._habits.y_down, self.shapes.forms, forms, view.records)
+        self.shapes = Shapes(forms, self.shapes.corners)
         return view
 
     def slot_of(self, observer: int | str) -> int:
@@ -112,15 +102,13 @@ def tags_of(sensors: Iterable[Any]) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=64)
-def _numbered(
+def _looks(
     first: tuple[str, ...], each: tuple[str, ...], habits: Habits
-) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
-    """All the tags, and each body's number and colour. No colour depends on what else there is."""
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """All the tags, and a row for each body: its tag's number and colour. No colour depends on other tags."""
     tags, chosen = tuple(dict.fromkeys(first + each)), dict(habits.colors)
-    numbers = {tag: number for number, tag in enumerate(tags)}
-    colors = np.array([chosen.get(tag) or color_by_name(tag) for tag in tags], np.uint8).reshape(-1, 3)
-    slots = np.array([numbers[tag] for tag in each], np.int32)
-    return tags, slots, colors[slots]
+    rows = {tag: (number, *(chosen.get(tag) or color_by_name(tag))) for number, tag in enumerate(tags)}
+    return tags, np.array([rows[tag] for tag in each], np.int32).reshape(-1, 4)
 
 
 @functools.lru_cache(maxsize=32)

@@ -9,8 +9,9 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import BODY
+from gridworld_sensors.geometry.intake import PART, attach
 from gridworld_sensors.geometry.outline import Outline, convex_core, measure
-from gridworld_sensors.world.listing import PART, BodyList
+from gridworld_sensors.world.listing import BodyList
 
 Tagger = Callable[[Any], str | None]
 
@@ -42,36 +43,46 @@ def from_pymunk(space: Any, tag: Tagger) -> BodyList:
             figures.append((shape.radius, *shape.get_vertices()))
         tags.append(name)
         parents.append(shape.body)
-    ids = _pymunk_ids(tuple(parents), space.static_body)
+    ids, states = _pymunk_states(space, tuple(parents))
 
     def velocity_at(slot: int, point: tuple[float, float]) -> Any:
         return parents[slot].velocity_at_local_point(point)
 
-    return _assemble(tuple(tags), tuple(figures), ids[1], _pymunk_states(space, ids[0]), velocity_at)
+    return _assemble(tuple(tags), tuple(figures), ids, states, velocity_at)
+
+
+def _pymunk_states(space: Any, parents: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The ids and the states of some bodies, read in two calls instead of four for each body."""
+    batch, vectors, scalars = _pymunk_batch()
+    buffer = batch.Buffer()
+    batch.get_space_bodies(space, vectors, buffer)
+    batch.get_space_bodies(space, scalars, buffer)
+    ids, places = _pymunk_places(parents, space.static_body, buffer.int_buf()[:])
+    return ids, np.frombuffer(buffer.float_buf()).take(places)
+
+
+@functools.cache
+def _pymunk_batch() -> tuple[Any, Any, Any]:
+    """Pymunk's batch reader, and two sets of fields: its releases order a joint set differently."""
+    from pymunk import batch
+
+    fields = batch.BodyFields
+    return batch, fields.BODY_ID | fields.POSITION | fields.VELOCITY, fields.ANGLE | fields.ANGULAR_VELOCITY
 
 
 @functools.lru_cache(maxsize=32)
-def _pymunk_ids(parents: tuple[Any, ...], ground: Any) -> np.ndarray:
-    """Each body's id; then the same with 0 for the space's own body, whose shapes are separate things."""
-    ids = np.array([parent.id for parent in parents], np.uint64)
-    return np.array([ids, ids * (ids != ground.id)])
+def _pymunk_places(parents: tuple[Any, ...], ground: Any, listed: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Each body's id, and where its state is in a batch that lists some ids.
 
-
-def _pymunk_states(space: Any, ids: np.ndarray) -> np.ndarray:
-    """The states of the bodies with some ids, read in a few calls instead of four for each body."""
-    from pymunk.batch import BodyFields, Buffer, get_space_bodies
-
-    buffer = Buffer()
-    # One call for each field, since releases of Pymunk pack a joint call in different orders.
-    for field in ("BODY_ID", "POSITION", "VELOCITY", "ANGLE", "ANGULAR_VELOCITY"):
-        get_space_bodies(space, BodyFields[field], buffer)
-    known, values = np.frombuffer(buffer.int_buf(), np.uintp), np.frombuffer(buffer.float_buf())
-    vectors, scalars = values[: 4 * len(known)].reshape(2, -1, 2), values[4 * len(known) :].reshape(2, -1, 1)
-    order = known.argsort()
-    rows = order.take(known.searchsorted(ids, sorter=order), mode="clip")
-    if (known[rows] != ids).any():
+    The space's own body gets the id 0, since its shapes are separate things.
+    """
+    known = {id: row for row, id in enumerate(np.frombuffer(listed, np.uintp).tolist())}
+    ids = [parent.id for parent in parents]
+    if not known.keys() >= set(ids):
         raise ValueError("a shape is in the space, but its body is not. Remove them together.")
-    return np.concatenate([*vectors, *scalars], axis=1).take(rows, axis=0)
+    rows = np.array([known[id] for id in ids], int)[:, None]
+    places = np.hstack([4 * rows + np.arange(4), 4 * len(known) + 2 * rows + np.arange(2)])
+    return np.array([0 if id == ground.id else id for id in ids], np.uint64), places
 
 
 def from_box2d(world: Any, tag: Tagger) -> BodyList:
@@ -129,15 +140,11 @@ def _assemble(
 ) -> BodyList:
     """Each row of `states` is the x, y, vx, vy, angle and spin of one shape's parent."""
     outlines, offsets = _lay_out(tags, figures)
-    if not np.abs(states).max(initial=0) <= limits.MAGNITUDE:
-        _refuse(tags, states)
-    vectors = states.view(complex)
     records, parts = np.zeros(len(tags), BODY), np.zeros(len(tags), PART)
-    parts["parent"], parts["origin"], parts["motion"] = parents, vectors[:, 0], vectors[:, 1]
-    records["position"] = vectors[:, 0] + offsets * np.exp(1j * states[:, 4])
-    records["velocity"], records["angle"], records["spin"] = vectors[:, 1], states[:, 4], states[:, 5]
-    records["alive"] = True
-    for slot in (offsets * states[:, 5]).nonzero()[0]:  # a shape off a spinning body's origin swings round
+    sound, swinging = attach(states, offsets, parents, records, parts)
+    if not sound:
+        _refuse(tags, states)
+    for slot in np.flatnonzero(offsets * states[:, 5]) if swinging else ():
         records["velocity"][slot] = complex(*velocity_at(slot, (offsets[slot].real, offsets[slot].imag)))
     return BodyList(tags, outlines, records, parts)
 

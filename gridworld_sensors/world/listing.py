@@ -6,21 +6,13 @@ from typing import Any, overload
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.compiling import record
 from gridworld_sensors.geometry.arrays import BODY
+from gridworld_sensors.geometry.intake import PART
 from gridworld_sensors.geometry.outline import Outline
 from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.shapes import Agent, Circle, Polygon, Segment, Shape
 
-# What a BODY leaves out. In an engine, one rigid body, the parent, may carry several shapes.
-PART = record(
-    parent=np.uint64,  # an id, or 0 for a shape that stands alone
-    origin=complex,  # the parent's position
-    motion=complex,  # and its velocity
-    painted=bool,  # whether it has a colour of its own
-    pointed=bool,
-)
-ALONE = 0, 0j, 0j
+ALONE = 0, 0j, 0j  # the first fields of the PART of a shape with no parent
 
 
 class BodyList(Sequence[Shape]):
@@ -61,7 +53,8 @@ class BodyList(Sequence[Shape]):
     def __getitem__(self, index: slice) -> "BodyList": ...
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return BodyList(self.tags[index], self.outlines[index], self.records[index], self.parts[index])
+            records, parts = self.records[index].copy(), self.parts[index].copy()
+            return BodyList(self.tags[index], self.outlines[index], records, parts)
         shape = _shape(self.tags[index], self.outlines[index], self.records[index], self.parts[index])
         validation.settle(shape, _parent=self.parts[index].item()[: len(ALONE)])
         return shape

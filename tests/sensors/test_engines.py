@@ -197,7 +197,7 @@ def test_bad_input_is_named():
         things(world)
     with pytest.raises(TypeError, match="`tag` of from_pymunk must be a function"):
         gs.from_pymunk(space, "thing")
-    for tag in (0, ["thing"]):
+    for tag in (0, ""):
         with pytest.raises(TypeError, match="what `tag` returns, unless None, must be a non-empty string"):
             gs.from_pymunk(space, lambda shape, tag=tag: tag)
     body.position = (math.nan, 0)
