@@ -4,6 +4,7 @@ from gridworld_sensors import registration
 from gridworld_sensors.adapters.states import restore_state, save_state
 from gridworld_sensors.adapters.wrapper import SensorObservation
 from gridworld_sensors.checking import check_task
+from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
 from gridworld_sensors.registration import register
@@ -35,6 +36,7 @@ __all__ = [
     "DimensionProperty",
     "GridSensor",
     "LocalCommunicator",
+    "ModelPolicy",
     "ObservationSpec",
     "ObservationType",
     "Outcome",

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -30,6 +31,7 @@ def train(
     with contextlib.closing(ppo.make_worlds(setup, seed)) as venv:
         model = ppo.make_model(venv, seed)
         setattr(model, ORIGIN, _origin(setup, venv))
+        can_draw = "rgb_array" in venv.get_attr("metadata")[0].get("render_modes", ())
         _try_a_step(setup)
         out = folder.chosen_folder(out, overwrite) if out else folder.new_folder(name)
         sensors = ", ".join(venv.observation_space)
@@ -48,9 +50,11 @@ def train(
     means = {player: float(returns.mean()) for player, returns in results.items()}
     folder.save_settings(out, settings | {"episodes": episodes, "returns": means})
     folder.save_curve(out, name, progress.curve, means)
-    with setup.open(1, render_mode="rgb_array") as envs:
-        write_gif(out / folder.GIF, evaluation.film(envs, policy, FRAMES, seed), envs.metadata["render_fps"])
-    print(f"\n{out} holds {', '.join(folder.FILES)}.")
+    if can_draw:
+        with setup.open(1, render_mode="rgb_array") as envs:
+            frames = evaluation.film(envs, policy, FRAMES, seed)
+            write_gif(out / folder.GIF, frames, envs.metadata.get("render_fps", 10))
+    print(f"\n{out} holds {', '.join(name for name in folder.FILES if (out / name).exists())}.")
 
 
 def _try_a_step(setup: Setup) -> None:
@@ -62,12 +66,14 @@ def _try_a_step(setup: Setup) -> None:
 
 def _learn(model: PPO, budget: ppo.Budget, interrupted: threading.Event) -> ppo.Progress:
     layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(total=1.0, bar_format=layout, mininterval=0.5, miniters=0, smoothing=0) as bar:
+    interval = 0.5 if sys.stderr.isatty() else 10  # seconds; a log keeps every redrawing
+    with tqdm(total=1.0, bar_format=layout, mininterval=interval, miniters=0, smoothing=0) as bar:
 
         def watch(progress: ppo.Progress) -> bool:
             latest = f", return {progress.curve[-1][1]:.2f}" if progress.curve else ""
             bar.set_postfix_str(f"{progress.steps:,} steps{latest}", refresh=False)
-            bar.update(progress.spent - bar.n)
+            bar.n = progress.spent
+            bar.update(0)
             return not interrupted.is_set()
 
         return ppo.learn(model, budget, watch)
