@@ -66,8 +66,8 @@ __all__ = [
     "record",
     "register",
     "restore_state",
-    "save_state",
     "rotated",
+    "save_state",
     "steer",
     "swerve",
 ]
