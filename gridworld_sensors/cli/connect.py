@@ -11,9 +11,8 @@ from gridworld_sensors.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_environment(parser)
-    parser.set_defaults(seed=None)
-    arguments.add_players(parser)
+    arguments.add_environment(parser, seed_default="the trainer's")
+    arguments.add_other(parser)
     parser.add_argument("--host", default="127.0.0.1", help="where the trainer runs (default: %(default)s)")
     parser.add_argument(
         "--port",

@@ -1,6 +1,6 @@
 """The communicator whose other end is `mlagents-learn`, or any `mlagents_envs.UnityEnvironment`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -70,11 +70,15 @@ class TrainerCommunicator(Communicator):
         return message
 
     def _group_ids(self, request: Request) -> list[int]:
-        """A team in one world is a group, if the task rewards it as one."""
+        """A team in one world is a group, if the task rewards it as one.
+
+        An agent alone is no group, since PPO and SAC would ignore its share of the team's reward.
+        """
         if request.team_reward is None:
             return [0] * len(request.agents)
         teams = [(world, request.team) for world in request.worlds.tolist()]
-        return [self._groups.setdefault(team, len(self._groups) + 1) for team in teams]
+        sizes = Counter(teams)
+        return [self._groups.setdefault(t, len(self._groups) + 1) if sizes[t] > 1 else 0 for t in teams]
 
     def _stats(self, request: Request) -> Iterator[bytes]:
         """Add up each agent's reward terms, and report the totals when its episode ends."""

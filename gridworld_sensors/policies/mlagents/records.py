@@ -39,8 +39,8 @@ def writers(request: Request, all_png: bool) -> dict[str, Writer]:
 
 
 def add_records(agents: Message, request: Request, sensors: Mapping[str, Writer], groups: list[int]) -> None:
-    """Add an Agent message for each row of `request`. A team's reward goes apart from the rest."""
-    together = np.zeros_like(request.reward) if request.team_reward is None else request.team_reward
+    """Add an Agent message for each row of `request`. A group's reward goes apart from the rest."""
+    together = np.where(groups, 0.0 if request.team_reward is None else request.team_reward, 0.0)
     columns = {
         "id": request.agents.tolist(),
         "reward": (request.reward - together).tolist(),

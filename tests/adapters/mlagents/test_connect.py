@@ -8,6 +8,7 @@ from uuid import UUID
 import gymnasium as gym
 import numpy as np
 import pytest
+from worlds import every_task
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.mlagents import connect
@@ -89,7 +90,7 @@ def test_a_lesson_reaches_each_world_at_its_next_episode_and_cuts_none_short(tra
     for episode in episodes(server):
         expected = [3, 2] if episode.start > lesson else [1, 0.5]
         assert all(floats(record) == expected for record in episode.records)
-        assert all(record.group_reward == expected[1] for record in episode.records[1:])
+        assert all(0 <= record.reward - expected[1] < 1 for record in episode.records[1:])
         assert len(episode.records) == 7 or not episode.records[-1].interrupted
     ends = {episode.start + len(episode.records) for episode in episodes(server) if episode.start <= lesson}
     assert len({end for end in ends if end > lesson}) > 2  # the worlds changed over at different times
@@ -264,3 +265,14 @@ def test_png_on_request_holds_what_it_can_and_leaves_the_rest_as_floats(trainer,
 
 def test_an_ipv6_host_is_bracketed():
     assert address("::1", 5004) == "[::1]:5004"
+
+
+@every_task
+def test_every_task_is_served_with_all_its_sensors(trainer, id, keywords):
+    server = trainer(idle(2, max_episode_steps=2))
+    connect(id, port=server.port, worlds=2, png=True, **keywords)
+    sensors = gym.make(id, **keywords).observation_space
+    for behaviour in server.heard[-1].output.step.behaviours:
+        assert {agent.done for agent in behaviour.value.agents} == {False, True}
+        assert [each.name for each in behaviour.value.agents[0].observations] == list(sensors)
+    assert len(server.heard) == 5

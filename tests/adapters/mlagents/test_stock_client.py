@@ -85,7 +85,8 @@ def test_a_launched_copy_serves_two_teams_with_parameters_groups_and_stats(stock
     assert len({*hunters["agent_id"], *prey["agent_id"]}) == 8
     first, second = hunters["group_id"][::3]
     assert hunters["group_id"] == [first] * 3 + [second] * 3
-    assert len({0, first, second, *prey["group_id"]}) == 5
+    assert len({0, first, second}) == 3
+    assert prey["group_id"] == [0, 0]
 
     hunting, fleeing = np.random.default_rng(0).uniform(-1, 1, (6, 2)).astype("f4"), np.eye(2, dtype="f4")
     policies = {"prey": gs.RemotePolicy(gs.LocalCommunicator(lambda _: {"prey": fleeing}), continuous=True)}
@@ -95,10 +96,13 @@ def test_a_launched_copy_serves_two_teams_with_parameters_groups_and_stats(stock
     luck = 0
     for step in range(6):
         observations, *_, info = envs.step(hunting)
-        hunters = stock.step({HUNTER: hunting, PREY: fleeing})[HUNTER][step == 5]
+        steps = stock.step({HUNTER: hunting, PREY: fleeing})
+        hunters, prey = steps[HUNTER][step == 5], steps[PREY][step == 5]
         assert_decoded(hunters, observations)
         assert_allclose(hunters["reward"], info["reward/luck"], atol=1e-6)
         assert_array_equal(hunters["group_reward"], 0.25)
+        assert_array_equal(prey["group_reward"], 0)  # an agent alone gets the team's reward as its own
+        assert prey["reward"].min() >= 0.25
         luck += info["reward/luck"]
     stats = stock.take_stats()
     assert stats["Reward/hunter/luck"] == pytest.approx(luck)
