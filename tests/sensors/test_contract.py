@@ -185,3 +185,29 @@ def test_sensors_survive_the_json_form_of_a_spec(form):
 def test_a_dict_needs_only_the_settings_that_differ():
     env = gym.make(FOOD, sensors=[{"kind": "ray", "tags": ["food"]}, "state"])
     assert env.get_wrapper_attr("sensors")["rays"] == gs.RaySensor(tags=["food"])
+
+
+class Blank(gs.Sensor):
+    def __init__(self, name, shape):
+        kinds = {1: [1], 2: [4, 1], 3: [2, 2, 1]}
+        self.name, self.spec = name, gs.ObservationSpec(shape, kinds[len(shape)])
+
+    def write(self, view, out):
+        pass
+
+
+def test_unitys_three_mismatched_sets_of_shapes_raise(tmp_path):
+    from stable_baselines3 import PPO
+
+    from gridworld_sensors.policies.model import ModelPolicy
+
+    def decide(*shapes):
+        env = gym.make(FOOD, sensors=list(map(Blank, "abc", shapes))).unwrapped
+        return env.action_from(ModelPolicy(tmp_path / "model.zip"), env.reset(seed=0)[0])
+
+    shapes = (1,), (2, 3), (4, 5, 6)
+    PPO("MultiInputPolicy", gym.make(FOOD, sensors=list(map(Blank, "abc", shapes)))).save(tmp_path / "model")
+    assert decide(*shapes) in range(9)
+    for last in ([], [(4, 5)], [(4, 5, 7)]):
+        with pytest.raises(ValueError, match="was trained on sensor"):
+            decide(*shapes[:2], *last)

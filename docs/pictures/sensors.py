@@ -1,0 +1,103 @@
+"""Draw docs/images/sensors.png, occlusion.png and wrapper.png from what the sensors return."""
+
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+import gridworld_sensors as gs
+from gridworld_sensors import registration
+
+ROOT = Path(__file__).parent.parent.parent
+SIDE, MARGIN, CAPTION, EXTENT = 224, 8, 22, 14
+FONT, FLOOR = ImageFont.load_default(13), (24, 24, 24)
+COLORS = {"wall": (128, 132, 140), "food": (0, 158, 115), "poison": (213, 94, 0)}
+TAGS = list(COLORS)
+BODIES = [
+    gs.Agent(position=(0, 0), angle=0),
+    gs.Box(tag="wall", position=(-2, 2.5), size=(5, 0.8), angle=0.3),
+    gs.Segment(tag="wall", start=(3.5, -1.5), end=(3.5, -5), radius=0.2),
+    *(gs.Circle(tag="food", position=place) for place in [(1.9, 4.5), (-3, 5.5), (-3.5, -2.5), (5.5, -4.5)]),
+    *(gs.Circle(tag="poison", position=place) for place in [(4.5, 1.2), (-0.5, -4.5)]),
+]
+
+
+def look(sensor):
+    return gs.observe([sensor], BODIES)[sensor.name]
+
+
+def enlarged(pixels):
+    return Image.fromarray(pixels).resize((SIDE, SIDE), Image.Resampling.NEAREST)
+
+
+def scene():
+    return enlarged(look(gs.RenderSensor(shape=(SIDE, SIDE), extent=EXTENT)))
+
+
+def cells(grid, colors=COLORS):
+    palette = np.array([*colors.values(), FLOOR], np.uint8)
+    picture = enlarged(palette[np.where(grid.any(axis=-1), grid.argmax(axis=-1), -1)])
+    draw = ImageDraw.Draw(picture)
+    for at in range(0, SIDE, SIDE // len(grid)):
+        draw.line([(at, 0), (at, SIDE)], "#404040")
+        draw.line([(0, at), (SIDE, at)], "#404040")
+    return picture
+
+
+def grid(**settings):
+    return cells(look(gs.GridSensor(shape=(EXTENT, EXTENT), tags=TAGS, **settings)))
+
+
+def rays():
+    sensor, picture = gs.RaySensor(tags=TAGS, rays_per_side=4, half_angle=1.75, length=6.5), scene()
+    for angle, ray in zip(sensor.angles, look(sensor).reshape(len(sensor.angles), -1), strict=True):
+        reach, middle = ray[-1] * sensor.length * SIDE / EXTENT, SIDE / 2
+        end = middle - reach * np.sin(angle), middle - reach * np.cos(angle)
+        color = "#484848" if ray[-2] else COLORS[TAGS[ray[:-2].argmax()]]
+        ImageDraw.Draw(picture).line([(middle, middle), end], color, 2)
+    return picture
+
+
+def buffer():
+    sensor, picture = gs.BufferSensor(tags=TAGS[1:], range=7), Image.new("RGB", (SIDE, SIDE), FLOOR)
+    draw, rows = ImageDraw.Draw(picture), look(sensor)[:, :5]
+    for line, row in enumerate([sensor.spec.channels[:5], *rows]):
+        color = "white" if not line else COLORS[TAGS[1 + row[1:3].argmax()]] if row[0] else "gray"
+        for right, value in zip((52, 88, 136, 176, 216), row, strict=True):
+            draw.text((right, 10 + 23 * line), f"{value:.2g}" if line else value, color, FONT, "ra")
+    return picture
+
+
+def save(name, panels):
+    width = sum(panel.width + MARGIN for panel in panels.values()) - MARGIN
+    picture, left = Image.new("RGB", (width, SIDE + CAPTION), "white"), 0
+    for caption, panel in panels.items():
+        picture.paste(panel, (left, 0))
+        ImageDraw.Draw(picture).text((left + panel.width / 2, SIDE + 4), caption, "black", FONT, "ma")
+        left += panel.width + MARGIN
+    picture.save(ROOT / "docs" / "images" / name, optimize=True)
+
+
+camera = enlarged(look(gs.RenderSensor(shape=(56, 56), extent=EXTENT, grayscale=True))[..., 0])
+save(
+    "sensors.png",
+    {
+        "RaySensor, over the scene": rays(),
+        "GridSensor": grid(),
+        "BufferSensor": buffer(),
+        "RenderSensor, grey": camera,
+    },
+)
+save(
+    "occlusion.png",
+    {"the scene": scene(), "its grid": grid(), 'occluders=["wall"]': grid(occluders=["wall"])},
+)
+
+env = gym.make(registration.resolve(ROOT / "envs" / "pymunk_game.py")[0], render_mode="rgb_array")
+env.reset(seed=0)
+for _ in range(12):
+    observation, *_ = env.step(env.unwrapped.scripted_action())
+frame = Image.fromarray(env.render()).resize((SIDE * 4 // 3, SIDE), Image.Resampling.BOX)
+game_grid = cells(observation["grid"], {"wall": (105, 105, 105), "coin": (255, 215, 0), "mine": (255, 69, 0)})
+save("wrapper.png", {"the game": frame, "camera": enlarged(observation["camera"]), "grid": game_grid})
