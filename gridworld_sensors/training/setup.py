@@ -43,7 +43,7 @@ class Setup:
     def has_script(self) -> bool:
         if is_task(self.env_id):
             return True
-        with gym.make(self.env_id, **self.keywords) as env:
+        with contextlib.closing(gym.make(self.env_id, **self.keywords)) as env:
             return env.has_wrapper_attr("scripted_action")
 
     def open(self, worlds: int, **keywords: Any) -> Any:
