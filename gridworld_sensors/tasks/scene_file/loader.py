@@ -123,7 +123,7 @@ def _load_body(
             _table(source, place, table, "key of a body", _keys_of(*SHAPES.values()))
             raise ValueError(f"this body needs a `shape`: one of {', '.join(SHAPES)}")
         kind = SHAPES[validation.one_of("shape", table["shape"], SHAPES)]
-        _table(source, place, table, f"key for shape {table['shape']!r}:", _keys_of(kind))
+        _table(source, place, table, f"key of shape {table['shape']!r}:", _keys_of(kind))
         for field in dataclasses.fields(kind):
             if field.default is dataclasses.MISSING and field.name not in table:
                 raise ValueError(f"this {table['shape']} needs `{field.name}`")

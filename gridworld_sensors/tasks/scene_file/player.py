@@ -6,7 +6,7 @@ import numpy as np
 
 from gridworld_sensors.tasks.scene_file.loader import Touch
 from gridworld_sensors.tasks.scene_file.tilemap import TileMap
-from gridworld_sensors.tasks.steering import cheapest, steer, swerve
+from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.traits import STATIC
 from gridworld_sensors.world.world import World
@@ -48,9 +48,10 @@ class Player:
         wanted = np.where(prizes.any(axis=1, keepdims=True), prizes, world.alive & self.exits)
         unwanted = world.alive & ~wanted
         offsets = world.offsets(world.agents, world)
-        target = cheapest(offsets, wanted)
         if self.tilemap:
             target = _route(self.tilemap, world, wanted, unwanted & (self.hazards | self.obstacles))
+        else:
+            target = cheapest(offsets, wanted)
         return steer(swerve(target, offsets[:, :, self.dodged], unwanted[:, self.dodged], self.berth))
 
 
@@ -73,5 +74,4 @@ def _route(tilemap: TileMap, world: World, wanted: np.ndarray, avoided: np.ndarr
     prize = np.take_along_axis(world.position, nearest[..., None], axis=1)
     arrived = (onward == here).all(axis=-1, keepdims=True)
     away = np.where(arrived, prize, tilemap.centres(onward)) - agents.position - FORESIGHT * agents.velocity
-    turned = (away[..., 0] + 1j * away[..., 1]) * np.exp(-1j * agents.angle) * wanted.any(axis=1)[:, None]
-    return np.stack([turned.real, turned.imag], axis=-1)
+    return rotated(away, -agents.angle) * wanted.any(axis=1)[:, None, None]
