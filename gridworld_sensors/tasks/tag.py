@@ -18,7 +18,7 @@ THRUST = 16.0  # of a chaser; against a drag of 4, its top speed is 4
 RADIUS = 1.2  # of an obstacle
 GAP = 1.2  # the least between an obstacle and another, or a wall: an agent fits through
 BERTH = RADIUS + 0.7  # the distance from an obstacle's centre at which an agent passes it
-LEAD = 0.4  # seconds of the other side's motion that the script allows for
+LEAD = 0.4  # seconds of the chasers' motion that a runner allows for
 _BEARINGS = np.arange(16) * np.pi / 8
 ESCAPES = 2.5 * np.stack([np.sin(_BEARINGS), np.cos(_BEARINGS)], axis=-1)  # places that a runner weighs
 
@@ -97,11 +97,12 @@ class Tag(Task):
 
 
 def _chase(world: World) -> np.ndarray:
-    """Head for where a runner is going to be."""
-    runners, offsets = world.group("runner"), world.offsets("chaser", "runner")
-    motion = rotated(runners.velocity[:, None], -world.group("chaser").angle[..., None])
-    seconds = np.minimum(np.linalg.norm(offsets, axis=-1, keepdims=True) / 6, 1.0)
-    return cheapest(offsets + motion * seconds, runners.alive)
+    """Head for where a runner is going to be, from where the chaser's drift is taking it."""
+    chasers, runners, edge = world.group("chaser"), world.group("runner"), world.size[0] / 2 - 0.5
+    gaps = np.linalg.norm(world.offsets("chaser", "runner"), axis=-1, keepdims=True)
+    meeting = runners.position[:, None] + runners.velocity[:, None] * np.minimum(0.4 * gaps, 1.5)
+    ways = meeting.clip(-edge, edge) - (chasers.position + 0.25 * chasers.velocity)[:, :, None]
+    return cheapest(rotated(ways, -chasers.angle[..., None]), runners.alive)
 
 
 def _flee(world: World) -> np.ndarray:

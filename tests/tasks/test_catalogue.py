@@ -12,6 +12,7 @@ from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.tasks.catalogue import TASKS
 from gridworld_sensors.tasks.task import task_factory
 from gridworld_sensors.training import evaluation
+from gridworld_sensors.training.setup import Setup
 
 NAMES = [name.removesuffix("-v0") for name in TASKS if name != "Scene-v0"]
 each_task = pytest.mark.parametrize("name", NAMES)
@@ -39,7 +40,7 @@ def keywords_of(name):
     ids=str,
 )
 def test_the_script_is_far_above_random(name, keywords):
-    setup = evaluation.Setup(f"GridworldSensors/{name}-v0", {"sensors": ["state"], **keywords})
+    setup = Setup(f"GridworldSensors/{name}-v0", {"sensors": ["state"], **keywords})
     random, scripted = (evaluation.returns(setup, as_policy(each), 96, 0) for each in ("random", "scripted"))
     error = np.sqrt((random.var() + scripted.var()) / 96)
     assert scripted.mean() - random.mean() > max(1.0, 8 * error)
