@@ -83,9 +83,7 @@ class Chart:
             if rounds[slot]:
                 pygame.draw.aacircle(surface, color, centre, min(max(radius, 1.5), 1e4))
             else:
-                outline = self.outline(world, slot)
-                pygame.draw.polygon(surface, color, outline)
-                pygame.draw.aalines(surface, color, True, outline)
+                _fill(surface, color, self.outline(world, slot))
         for slot in order[forms["pointed"][order]]:
             self._arrow(canvas, bodies[slot], forms["reach"][slot])
         self._labels(canvas, world, order)
@@ -108,10 +106,11 @@ class Chart:
         pygame.draw.aalines(canvas.surface, color, True, self.outline(world, slot, 3))
 
     def _arrow(self, canvas: Canvas, body: np.void, reach: float) -> None:
-        dart = np.array([0.72j, -0.5 - 0.45j, -0.15j, 0.5 - 0.45j]) * cmath.rect(reach, body["angle"])
-        points, shade = self.pixels(body["position"] + dart), theme.mix(theme.BACK, body["color"], 0.15)
-        pygame.draw.polygon(canvas.surface, shade, points)
-        pygame.draw.aalines(canvas.surface, shade, True, points)
+        size = max(reach - 1.5 / self.scale, 0)  # less what smoothing adds
+        dart = np.array([0.72j, -0.5 - 0.45j, -0.15j, 0.5 - 0.45j]) * cmath.rect(size, body["angle"])
+        _fill(
+            canvas.surface, theme.mix(theme.BACK, body["color"], 0.15), self.pixels(body["position"] + dart)
+        )
 
     def _labels(self, canvas: Canvas, world: Bodies, slots: np.ndarray) -> None:
         if not isinstance(world, World) or world.scene.label is None:
@@ -125,6 +124,13 @@ class Chart:
             dark = covered and np.dot(world.color[0, slot], (0.3, 0.6, 0.1)) > 100
             if self.rect.contains(place):
                 canvas.text(text, place, theme.BACK if dark else theme.WHITE, "center", bold=True)
+
+
+def _fill(surface: pygame.Surface, color: Color, outline: list) -> None:
+    """pygame fills between whole pixels, so the smooth edge must run between the same ones."""
+    points = np.rint(outline).tolist()
+    pygame.draw.polygon(surface, color, points)
+    pygame.draw.aalines(surface, color, True, points)
 
 
 def _core(world: Bodies, slot: int) -> np.ndarray:

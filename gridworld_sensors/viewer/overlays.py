@@ -115,7 +115,7 @@ class Overlay:
         reach = 1j * self.axes * np.exp(1j * np.asarray(sensor.angles)) * sensor.length * table[:, -1]
         eye = self.chart.pixels(np.array(self.eye))
         for ray, (row, end) in enumerate(zip(table, self.chart.pixels(self.eye + reach), strict=True)):
-            hit = self.panel.tag_color(sensor.tags[row[:-2].argmax()]) if row[:-2].any() else None
+            hit = self.panel.tag_color(sensor.tags[int(row[:-2].argmax())]) if row[:-2].any() else None
             color = theme.WHITE if ray == self.focus else self._faded(0.3 if row[-2] else 0.9, hit)
             pygame.draw.aaline(self.surface, color, eye, end)
             if not row[-2]:

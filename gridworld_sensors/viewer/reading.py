@@ -1,7 +1,6 @@
 """One array of an observation, with what is known about it."""
 
 import functools
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -82,7 +81,7 @@ def readings(
         if sensor is not None and np.shape(values) == sensor.spec.shape:
             dropped = int(info.get(f"dropped/{name}", 0))
             found.append(Reading(name, sensor.spec, np.asarray(values), sensor, view, dropped))
-        elif isinstance(part, spaces.Box) and math.prod(part.shape):
+        elif isinstance(part, spaces.Box) and 0 not in part.shape:
             values = np.atleast_1d(values)
             found.append(Reading(name, _spec_of(part, values.shape), values))
         elif not isinstance(part, spaces.Box) and part.is_np_flattenable:

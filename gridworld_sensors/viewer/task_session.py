@@ -38,7 +38,7 @@ class TaskSession(Session):
         controls = self.core.seat.controls
         bodies = self.core.task.scene.bodies
         by_tiles = not any(body.thrust for body in bodies if isinstance(body, Agent))
-        self.waits_for_keys = by_tiles or (not controls.continuous and controls.table.any(axis=1).all())
+        self.waits_for_keys = by_tiles or (not controls.continuous and [0, 0] not in controls.table.tolist())
         self.movable = env.observation_space is self.core.observation_space  # no wrapper changes what is seen
         super().__init__(env, policy, seed, keys)
         if env.spec and "path" in env.spec.kwargs:

@@ -44,7 +44,7 @@ class Typeface:
         if text.isascii() and text.isprintable():
             return self._font(self._files[0]), text
         known = {path: self._face(path).get_metrics(text) for path in self._files}
-        best = min(known, key=lambda path: known[path].count(None))
+        best = min(known, key=lambda path: sum(not metrics for metrics in known[path]))
         letters = zip(text, known[best], strict=True)
         return self._font(best), "".join(
             c if has and c.isprintable() else ascii(c)[1:-1] for c, has in letters

@@ -62,6 +62,7 @@ class GridPanel(CellsPanel):
     """Together, a cell has the colour of its strongest channel. Singly, negative values are orange."""
 
     chosen = 0  # among the labels: all, then each channel
+    _after = 1  # the label after the last in sight
 
     def prepare(self) -> None:
         self.lines, self.labels = (8, 26), ("all", *self.spec.channels)
@@ -134,5 +135,3 @@ class GridPanel(CellsPanel):
         if self.chosen < self.top or self.chosen >= self._after:
             self.top = self.chosen
         self._after = canvas.chips(rect, self.labels, look, self.choose, self.top)
-
-    _after = 1  # the label after the last in sight

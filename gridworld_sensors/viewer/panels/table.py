@@ -37,7 +37,7 @@ class TablePanel(SensorPanel):
 
     def body(self, canvas: Canvas, rect: Rect) -> tuple[str, Color]:
         values, shares = self.rows(self.reading.values), self.rows(self.reading.shares)
-        present = values.any(axis=1) | (not self.padded)
+        present = (np.count_nonzero(values, axis=1) > 0) | (not self.padded)
         margin = canvas.plain.width(self.label(self.count - 1)) + canvas.gap * 3 // 2
         cells = self._columns(canvas, Rect(rect.left + margin, rect.top, rect.width - margin, canvas.line))
         for column, cell in cells.items():
