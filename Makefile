@@ -11,7 +11,7 @@ demo: $(VENV)/installed-train
 
 test: lint pytest
 
-pytest: $(VENV)/installed-dev .venv-mlagents/installed
+pytest: $(VENV)/moviepy .venv-mlagents/installed
 	$(PYTEST)
 
 lint: $(VENV)/installed-dev
@@ -43,6 +43,11 @@ benchmark: $(VENV)/installed-benchmark
 $(VENV)/installed-%: pyproject.toml $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -c $(CONSTRAINTS) -e ".[$*]"
+	touch $@
+
+# For the test of RecordVideo. Its own requirements would hold Pillow back, so they are left out.
+$(VENV)/moviepy: $(VENV)/installed-dev
+	$(BIN)/pip install -q --no-deps moviepy imageio imageio-ffmpeg decorator proglog python-dotenv
 	touch $@
 
 # The stock ML-Agents client pins old libraries, so it has an environment of its own.
