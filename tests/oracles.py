@@ -172,7 +172,7 @@ def rays(sensor, bodies):
     return np.array(out, np.float32)
 
 
-def picture(sensor, bodies, floor, margin=1.3):
+def picture(sensor, bodies, floor, margin=1.42):
     """A following camera's colours, and which pixels are more than `margin` pixels from any edge."""
     (height, width), pixel = sensor.shape, sensor.extent / sensor.shape[1]
     rows, columns = np.mgrid[:height, :width]

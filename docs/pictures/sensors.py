@@ -65,7 +65,9 @@ def buffer():
     for line, row in enumerate([sensor.spec.channels[:5], *rows]):
         color = "white" if not line else COLORS[TAGS[1 + row[1:3].argmax()]] if row[0] else "gray"
         for right, value in zip((52, 88, 136, 176, 216), row, strict=True):
-            draw.text((right, 10 + 23 * line), f"{value:.2g}" if line else value, color, FONT, "ra")
+            draw.text(
+                (right, 10 + 23 * line), f"{round(float(value), 2):g}" if line else value, color, FONT, "ra"
+            )
     return picture
 
 

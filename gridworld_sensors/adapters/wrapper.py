@@ -13,6 +13,7 @@ from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.rig import Rig
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.snapshot import DIRECTIONS, Arena, Habits, Snapshot, arena_between, tags_of
+from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color, as_color
 from gridworld_sensors.world.listing import BodyList
@@ -108,6 +109,11 @@ class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Recor
         kept = inner.items() if self._keep and isinstance(inner, dict) else ()
         ours = {name: sensor for name, sensor in kept if isinstance(sensor, Sensor)} | self._rig.sensors
         return {name: ours[name] for name in sorted(ours)}
+
+    @property
+    def _specs(self) -> dict[str, ObservationSpec]:
+        """For `policy_kwargs` in another process, where a sensor's own functions may not pickle."""
+        return {name: sensor.spec for name, sensor in self.sensors.items()}
 
     @property
     def view(self) -> View | None:

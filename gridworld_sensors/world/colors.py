@@ -41,7 +41,7 @@ def tag_colors(tags: tuple[str, ...]) -> tuple[Color, ...]:
 def color_by_name(tag: str) -> Color:
     """A colour that depends on the tag alone, for worlds whose tags are not known in advance."""
     hue, saturation, value = (byte / 255 for byte in zlib.crc32(tag.encode()).to_bytes(4)[:3])
-    bright = colorsys.hsv_to_rgb(hue, 0.4 + 0.6 * saturation, 0.6 + 0.4 * value)
+    bright = colorsys.hsv_to_rgb(hue, 0.3 + 0.4 * saturation, 0.75 + 0.25 * value)
     return _CUSTOMARY.get(tag) or tuple(round(255 * part) for part in bright)
 
 

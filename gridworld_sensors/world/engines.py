@@ -144,7 +144,7 @@ def _assemble(
     sound, swinging = attach(states, offsets, parents, records, parts)
     if not sound:
         _refuse(tags, states)
-    for slot in np.flatnonzero(offsets * states[:, 5]) if swinging else ():
+    for slot in np.flatnonzero(offsets * states[:, 5]).tolist() if swinging else ():
         records["velocity"][slot] = complex(*velocity_at(slot, (offsets[slot].real, offsets[slot].imag)))
     return BodyList(tags, outlines, records, parts)
 
