@@ -138,7 +138,7 @@ def _load_body(
         if kind is Box:
             keywords.setdefault("size", tilemap.tile_size)
         count = keywords.pop("count", len(places))
-        if validation.whole("count", count, limits.BODIES) > len(places):
+        if validation.whole("the count of this body on the map", count, limits.BODIES) > len(places):
             raise ValueError(f"count is {count}, but the map has only {len(places)} of {table['symbol']!r}")
         shapes = [kind(position=position, **keywords) for position in places[:count].tolist()]
         return shapes, places if count < len(places) else None
@@ -193,7 +193,7 @@ def _assemble(
             Scene(bodies=[*shapes, Agent(tag=shapes[0].tag + "'", position=(0, 0))], **settings)
     with source.at("map" if "map" in source.document else "size"):
         scene = Scene(bodies=[*bodies, *walls], **settings)
-        World(scene, 4).begin(np.arange(4, dtype=np.uint64))  # finds out whether there is room
+        World(scene, 1).begin(np.zeros(1, np.uint64))  # finds out whether there is room
     return scene
 
 

@@ -74,4 +74,4 @@ def _route(tilemap: TileMap, world: World, wanted: np.ndarray, avoided: np.ndarr
     prize = np.take_along_axis(world.position, nearest[..., None], axis=1)
     arrived = (onward == here).all(axis=-1, keepdims=True)
     away = np.where(arrived, prize, tilemap.centres(onward)) - agents.position - FORESIGHT * agents.velocity
-    return rotated(away, -agents.angle) * wanted.any(axis=1)[:, None, None]
+    return rotated(away, -agents.angle) * wanted[..., None].any(axis=1, keepdims=True)

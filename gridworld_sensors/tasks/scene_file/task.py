@@ -55,7 +55,7 @@ class SceneTask(Task):
                 world.respawn(tag, where=touching.any(axis=1))
             if touch.end:
                 ready = touch.end is True or ~world.group(tag).alive.any(axis=1)
-                ended |= times.any(axis=1) & ready
+                ended |= touching.any(axis=(1, 2)) & ready
         if self.step_reward:
             terms["step"] = terms.get("step", 0.0) + self.step_reward
         return Outcome(reward=terms, terminated=ended, truncated=world.steps >= self.max_episode_steps)

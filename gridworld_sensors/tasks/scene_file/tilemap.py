@@ -81,7 +81,7 @@ def _trimmed(solid: np.ndarray, rows: Span, columns: Span) -> tuple[Span, Span]:
         (start, stop), (low, high) = along, across
         if low == 0 or high == solid.shape[1]:
             return along
-        first, last = solid[[start, stop - 1]][:, [low - 1, high]].all(axis=1).tolist()
+        first, last = (bool(solid[end, low - 1] and solid[end, high]) for end in (start, stop - 1))
         return start + first, stop - last
 
     return trim(solid, rows, columns), trim(solid.T, columns, rows)
@@ -100,6 +100,6 @@ def _rectangles(solid: np.ndarray) -> Iterator[tuple[Span, Span]]:
         for run in _runs(line):
             rows_with.setdefault(run, set()).add(row)
     for (left, right), rows in rows_with.items():
-        for top, bottom in _runs(solid[:, left:right].all(axis=1)):
+        for top, bottom in _runs(solid[:, left:right].min(axis=1)):
             if not rows.isdisjoint(range(top, bottom)):
                 yield (top, bottom), (left, right)
