@@ -35,6 +35,10 @@ def test_every_task_shows_all_its_sensors_with_tidy_text(id, keywords):
     for size in SIZES:
         app.screen.resize(size)
         assert_tidy(app)
+        width = app.screen.canvas.plain.width
+        assert [
+            words for words, _, given in app.written() if " " in words and width(words) > given.width
+        ] == []
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -64,12 +64,20 @@ class TablePanel(SensorPanel):
             if canvas.hovers(line) or row in marked:
                 pygame.draw.rect(canvas.surface, theme.WHITE, line, 1, 3)
 
-        notes = [f"{self.reading.dropped} dropped"] if self.reading.dropped else []
-        notes += [f"{np.count_nonzero(present)} of {self.count} filled"] if self.padded else []
-        notes += [f"rows {span(shown, self.count)}"] if len(shown) < self.count else []
-        if len(cells) < len(self.columns):
-            notes.append(f"columns {span(range(self.left, self.left + len(cells)), len(self.columns))}")
-        return ", ".join(notes) or self.shape, theme.NEGATIVE if self.reading.dropped else theme.DIM
+        room = rect.width - canvas.bold.width(self.name) - canvas.gap
+        in_sight = {
+            "rows": (shown, self.count),
+            "columns": (range(min(cells), max(cells) + 1), len(self.columns)),
+        }
+        cut = {name: (part, count) for name, (part, count) in in_sight.items() if len(part) < count}
+        dropped = [f"{self.reading.dropped} dropped"] if self.reading.dropped else []
+        filled = [f"{np.count_nonzero(present)} of {self.count} filled"] if self.padded else []
+        note = ", ".join([*dropped, *filled, *(f"{name} {span(*cut[name])}" for name in cut)])
+        if canvas.plain.width(note) > room and cut:
+            note = ", ".join(
+                [*dropped, *(f"{len(part)}/{count} {name}" for name, (part, count) in cut.items())]
+            )
+        return note or self.shape, theme.NEGATIVE if dropped else theme.DIM
 
     def _columns(self, canvas: Canvas, rect: Rect) -> dict[int, Rect]:
         """Where the columns in sight go. Names are cut short only as far as lets more columns fit."""
