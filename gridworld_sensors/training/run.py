@@ -14,7 +14,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
 from tqdm import tqdm
 
-from gridworld_sensors.adapters.sb3.extractor import sensors_of
+from gridworld_sensors.adapters.sb3.extractor import specs_of
 from gridworld_sensors.drawing.gif import write_gif
 from gridworld_sensors.policies.model import ORIGIN, ModelPolicy
 from gridworld_sensors.training import evaluation, folder, ppo
@@ -92,11 +92,10 @@ def _interruption() -> Iterator[threading.Event]:
 
 def _origin(setup: Setup, venv: VecEnv) -> dict[str, Any]:
     """What the model carries with it. Who else played, and where the scene file lay, are not its own."""
-    sensors = sensors_of(venv)
     return {
         "env": setup.env_id,
         "keywords": {k: v for k, v in setup.keywords.items() if k not in ("policies", "team", "path")},
-        "channels": {name: list(sensor.spec.channels) for name, sensor in sensors.items()},
+        "channels": {name: list(spec.channels) for name, spec in specs_of(venv).items()},
     }
 
 

@@ -149,6 +149,15 @@ def test_the_network_is_the_same_through_wrappers_and_subprocesses():
     workers.close()
 
 
+def test_a_wrapped_environment_in_a_subprocess_may_hold_a_lambda():
+    def make():
+        return gs.SensorObservation(gym.make("CartPole-v1"), [gs.VectorSensor(size=1, read=lambda: 1)])
+
+    workers = SubprocVecEnv([make], start_method="fork")
+    assert kinds(workers) == {"observation": "vector", "state": "vector"}
+    workers.close()
+
+
 def test_a_wrapped_environments_own_keys_get_encoders_too():
     own = spaces.Dict(
         last=spaces.Box(0, 255, (10, 12, 3), np.uint8), level=spaces.Discrete(4), map=spaces.Box(0, 1, (3, 3))

@@ -47,9 +47,9 @@ def policy_kwargs(env: gym.Env | VecEnv) -> dict[str, Any]:
     """
     if not isinstance(env.observation_space, spaces.Dict):
         raise TypeError(f"policy_kwargs needs a Dict observation space, not {env.observation_space}")
-    sensors = sensors_of(env)
+    known = specs_of(env)
     specs = {
-        name: _checked(name, sensors[name].spec, space) if name in sensors else _guessed(space)
+        name: _checked(name, known[name], space) if name in known else _guessed(space)
         for name, space in env.observation_space.items()
     }
     description = describe(specs)
@@ -72,10 +72,15 @@ def mixes_channel_orders(space: spaces.Dict) -> bool:
     return len(set(map(is_image_space_channels_first, pictures))) > 1
 
 
-def sensors_of(env: gym.Env | VecEnv) -> Mapping[str, Any]:
+def specs_of(env: gym.Env | VecEnv) -> Mapping[str, ObservationSpec]:
+    """Its sensors' specs. `_specs` comes first, since sensors may not pickle out of a subprocess."""
+    return _attribute(env, "_specs") or {name: each.spec for name, each in _attribute(env, "sensors").items()}
+
+
+def _attribute(env: gym.Env | VecEnv, name: str) -> Mapping[str, Any]:
     if isinstance(env, VecEnv):
-        return env.get_attr("sensors", indices=0)[0] if env.has_attr("sensors") else {}
-    return env.get_wrapper_attr("sensors") if env.has_wrapper_attr("sensors") else {}
+        return env.get_attr(name, indices=0)[0] if env.has_attr(name) else {}
+    return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else {}
 
 
 def _wrapper(env: gym.Env | VecEnv, kind: type) -> Any:
