@@ -12,8 +12,8 @@ import time
 import ray
 from ray.rllib.algorithms.ppo import PPOConfig
 
+import gridworld_sensors as gs
 from gridworld_sensors.adapters.rllib import configure
-from gridworld_sensors.registration import resolve
 
 
 def ppo(env_id, runners=2, worlds=32, seed=0, **keywords):
@@ -52,7 +52,7 @@ def main():
     parser.add_argument("--save", metavar="FOLDER", help="where to write a checkpoint")
     args = parser.parse_args()
 
-    env_id, keywords = resolve(args.env)
+    env_id, keywords = gs.resolve(args.env)
     config = ppo(env_id, args.runners, args.worlds, args.seed, sensors=args.sensors, **keywords)
     local = {"num_cpus": args.runners, "include_dashboard": False} if args.address == "local" else {}
     ray.init(args.address, **local)

@@ -7,7 +7,7 @@ from gridworld_sensors.checking import check_task
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
-from gridworld_sensors.registration import register
+from gridworld_sensors.registration import register, resolve
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.encoding import encoder
 from gridworld_sensors.sensors.grid import GridSensor
@@ -65,6 +65,7 @@ __all__ = [
     "play",
     "record",
     "register",
+    "resolve",
     "restore_state",
     "rotated",
     "save_state",
