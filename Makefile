@@ -30,7 +30,7 @@ test-lowest:
 # RLlib pins an older Gymnasium, so it has an environment of its own.
 test-rllib:
 	$(MAKE) VENV=.venv-rllib .venv-rllib/installed-rllib
-	.venv-rllib/bin/pip install -q pytest
+	.venv-rllib/bin/pip install -q pytest pymunk
 	OMP_NUM_THREADS=1 .venv-rllib/bin/python -m pytest -q tests/rllib
 
 soak: $(VENV)/installed-dev

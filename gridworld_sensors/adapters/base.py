@@ -9,6 +9,7 @@ from gridworld_sensors import validation
 from gridworld_sensors.adapters.match import Match
 from gridworld_sensors.drawing.camera import overview
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.tasks.task import Task, make_task
 from gridworld_sensors.world.world import World
 
@@ -64,6 +65,10 @@ class Seated:
     def sensors(self) -> dict[str, Sensor]:
         """By name, in the order of the observation space."""
         return dict(self.seat.rig.sensors)
+
+    @property
+    def _specs(self) -> dict[str, ObservationSpec]:
+        return self.seat.rig.specs
 
     def _pictures(self) -> np.ndarray:
         return overview(self.world, self.task.scene.extent)

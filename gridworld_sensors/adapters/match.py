@@ -69,7 +69,7 @@ class Match:
         for behaviour in players:
             slots = free[validation.one_of("behaviour", behaviour, free)]
             taken = slots if validation.flag("team", team) else slice(slots.start, slots.start + 1)
-            self.seats.append(self._seat(behaviour, taken, sensors, continuous, None))
+            self.seats.append(self.seat(behaviour, taken, sensors, continuous, None))
             free[behaviour] = slice(taken.stop, slots.stop)
         self.others: list[Seat] = []
         for behaviour, given in (policies or {}).items():
@@ -79,7 +79,7 @@ class Match:
                     f"behaviour {behaviour!r} was given a policy, but all its agents are the player's"
                 )
             policy = as_policy(given)
-            self.others.append(self._seat(behaviour, slots, policy.sensors, policy.continuous, policy))
+            self.others.append(self.seat(behaviour, slots, policy.sensors, policy.continuous, policy))
         self._scripted = sum(seat.agents for seat in (*self.seats, *self.others)) < self.simulation.agents
         self._masked = type(task).action_mask is not Task.action_mask
         self.generators: list[Any] = [None] * worlds
@@ -87,7 +87,7 @@ class Match:
         self.last = Result(np.zeros((worlds, self.simulation.agents)), {}, *np.zeros((2, worlds), bool))
         self._requests: list[Request] | None = None
 
-    def _seat(
+    def seat(
         self, behaviour: str, slots: slice, sensors: Any, continuous: bool, policy: Policy | None
     ) -> Seat:
         own = self.task.sensors

@@ -169,4 +169,5 @@ class TaskVectorEnv(Seated, VectorEnv):
         return tuple(self._pictures().repeat(self.seat.agents, axis=0))
 
     def close_extras(self, **keywords: Any) -> None:
-        self.match.close()
+        if hasattr(self, "match"):  # Gymnasium also closes an environment that was refused half made
+            self.match.close()

@@ -9,6 +9,9 @@ from PIL import Image
 
 def resized(what: str, picture: Any, height: int, width: int) -> np.ndarray:
     """A Surface of any depth or an array, as RGB of a given size. A pixel is the mean of those it covers."""
+    size = picture.get_size() if isinstance(picture, pygame.Surface) else getattr(picture, "shape", ())
+    if 0 in size:
+        raise ValueError(f"{what} has no pixels: its size is {size}")
     if isinstance(picture, pygame.Surface) and picture.get_bytesize() == 2:
         picture = pygame.surfarray.array3d(picture).swapaxes(0, 1)  # slower, but `tobytes` reads white as 248
     if isinstance(picture, pygame.Surface):
@@ -21,6 +24,4 @@ def resized(what: str, picture: Any, height: int, width: int) -> np.ndarray:
         raise ValueError(
             f"{what} must be uint8 of shape (height, width, 3), not {picture.dtype} {picture.shape}"
         )
-    if 0 in image.size:
-        raise ValueError(f"{what} has no pixels: it is {image.width} by {image.height}")
     return np.asarray(image.resize((width, height), Image.Resampling.BOX))

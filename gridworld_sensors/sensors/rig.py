@@ -52,7 +52,8 @@ class Rig:
         size = sum(sensor.spec.size * sensor.spec.dtype.itemsize for sensor in sensors)
         validation.affordable("one batch of observations", observers * size)
         self.sensors = {sensor.name: sensor.bind() for sensor in sorted(sensors, key=lambda s: s.name)}
-        self.space = dict_space({name: sensor.spec for name, sensor in self.sensors.items()})
+        self.specs = {name: sensor.spec for name, sensor in self.sensors.items()}
+        self.space = dict_space(self.specs)
         self.memory = {
             name: {
                 key: np.full((observers, *np.shape(value)), value) for key, value in sensor.reset().items()

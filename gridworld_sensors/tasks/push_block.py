@@ -33,7 +33,8 @@ class PushBlock(Task):
 
     def __init__(self, size: float = 14.0, boxes: int = 1, heavy: int = 0, agents: int = 1) -> None:
         size = validation.number("size", size, low=12)
-        boxes = validation.whole(f"boxes, in an arena of size {size:g},", boxes, int((size - 2) / 2.5))
+        room = min(int((size - 2) / 2.5), limits.BODIES)
+        boxes = validation.whole(f"boxes, in an arena of size {size:g},", boxes, room)
         heavy = validation.whole("heavy", heavy, limits.BODIES, low=0)
         agents = validation.whole("agents", agents, limits.BODIES)
         if heavy > boxes:

@@ -32,9 +32,8 @@ def cheapest(offsets: np.ndarray, alive: np.ndarray) -> np.ndarray:
     right, ahead = offsets[..., 0], offsets[..., 1]
     cost = np.hypot(right, ahead) + 1.5 * np.abs(np.arctan2(right, ahead))
     best = np.where(alive[:, None], cost, np.inf).argmin(axis=-1)
-    return (
-        np.take_along_axis(offsets, best[..., None, None], axis=2)[:, :, 0]
-        * alive.any(axis=1, keepdims=True)[..., None]
+    return np.take_along_axis(offsets, best[..., None, None], axis=2)[:, :, 0] * np.any(
+        alive[:, None], axis=2, keepdims=True
     )
 
 

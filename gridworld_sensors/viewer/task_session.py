@@ -54,7 +54,7 @@ class TaskSession(Session):
         asked = driven.policy.sensors if driven and driven.policy else None
         declared = self.core.task.sensors
         if asked or (behaviour != own.behaviour and isinstance(declared, Mapping) and behaviour in declared):
-            return self.match._seat(behaviour, slots, asked or None, own.controls.continuous, None)
+            return self.match.seat(behaviour, slots, asked or None, own.controls.continuous, None)
         rig = Rig(own.rig.sensors.values(), slots.stop - slots.start)
         return dataclasses.replace(own, behaviour=behaviour, slots=slots, rig=rig)
 
