@@ -64,7 +64,7 @@ def breakdown(worlds: int, repeats: int = 300) -> dict[str, float]:
         times.setdefault(name, []).append(seconds(lambda: work(*arguments)))
 
     for row in actions:
-        clock("physics", world.advance, envs.seat.controls.commands(row, (worlds,)))
+        clock("physics", world.advance, envs.seat.controls.commands(row, (worlds,))[:, None])
         clock("rules", envs.task.step, world)
         for name, rig in rigs.items():
             clock(f"`{name}`", rig.look, View.of(world, envs.seat.slots))
