@@ -7,9 +7,9 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record, Shapes
-from gridworld_sensors.geometry.distance import axes_of, from_body, nearest_point
+from gridworld_sensors.geometry.distance import axes_of, is_round, nearest_point
 from gridworld_sensors.geometry.eyes import Finds, find_screens, is_other, is_visible, note
-from gridworld_sensors.geometry.vectors import clamp, length, scaled, within
+from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
 
 EDGE = 1e-6  # the share of a cell's side by which a body must reach into the cell
 
@@ -104,6 +104,34 @@ def _beats(
     return form.area < other.area * (1 - 1e-9)
 
 
+@helper
+def _candidates(
+    centre: complex, axes: complex, half: complex, bodies: np.ndarray, forms: np.ndarray, near: np.ndarray
+) -> int:
+    """List the bodies whose bounding circles may meet a turned rectangle. It has no branch to mispredict."""
+    count = 0
+    for slot in range(len(bodies)):
+        offset, reach = (bodies[slot].position - centre) * axes.conjugate(), forms[slot].reach
+        near[count] = slot
+        count += (abs(offset.real) <= half.real + reach) & (abs(offset.imag) <= half.imag + reach)
+    return count
+
+
+@helper
+def _misses(
+    centre: complex, axes: complex, half: complex, body: Record, form: Record, corners: np.ndarray
+) -> bool:
+    """Whether a turned rectangle lies wholly beyond one side of a body, as it often does of a long wall."""
+    back = axes_of(body, form).conjugate()
+    local, turn = (centre - body.position) * back, (axes * back).conjugate()
+    for k in range(form.first, form.last):
+        normal = corners[k].normal * turn
+        extent = abs(normal.real) * half.real + abs(normal.imag) * half.imag
+        if dot(local - corners[k].point, corners[k].normal) > extent + form.radius + EDGE * half.real:
+            return True
+    return False
+
+
 @kernel
 def detect_cells(
     worlds: np.ndarray,
@@ -112,52 +140,51 @@ def detect_cells(
     roles: np.ndarray,
     lattice: Lattice,
     finds: Finds,
-    claims: np.ndarray,
+    integers: np.ndarray,
     spans: np.ndarray,
 ) -> tuple[int, int]:
     """Fill `finds`. Returns the number of sightings and of marks, or -1 twice if either does not fit.
 
-    `claims` and `spans` are scratch space: (cells,) for the mark that holds each, and (rows, 2).
+    `integers`, of shape (cells + bodies,), and `spans`, of shape (rows, 2), are scratch space.
     """
     shapes, lattice, finds = Shapes(*shapes), Lattice(*lattice), Finds(*finds)
     forms, corners = shapes
-    width, height = lattice.cell.real, lattice.cell.imag
-    edge = EDGE * min(width, height)
-    to_corner = complex(-lattice.columns * width / 2, lattice.rows * height / 2)
-    reach, slack = length(to_corner), length(lattice.cell) / 2
-    sight = reach + length(lattice.offset) + slack
-    sightings = marks = 0
+    claims, near = integers[len(forms) :], integers[: len(forms)]  # a claim is the mark that holds a cell
     claims[:], spans[:, 0], spans[:, 1] = -1, math.inf, -math.inf
+    width, height = lattice.cell.real, lattice.cell.imag
+    half = complex(lattice.columns * width / 2, lattice.rows * height / 2)
+    edge, slack = EDGE * min(width, height), length(lattice.cell) / 2
+    sight = length(half) + length(lattice.offset) + slack
+    sightings = marks = 0
     for e in range(len(eyes)):
         eye, bodies, earliest = eyes[e], worlds[eyes[e].world], marks
         axes = eye.axes if lattice.rotate else 1 + 0j
         centre = eye.position + axes * lattice.offset
-        corner = centre + axes * to_corner
+        corner = centre - axes * half.conjugate()
         hiding = find_screens(eye, sight, bodies, forms, roles, finds.screens) if lattice.occluded else 0
         screens = finds.screens[:hiding]
-        for slot in range(len(bodies)):
+        for k in range(_candidates(centre, axes, half, bodies, forms, near)):
+            slot = int(near[k])
             body, form = bodies[slot], forms[slot]
-            if not within(body.position - centre, reach + form.reach) or roles[body.tag].listed < 0:
+            if roles[body.tag].listed < 0 or not is_other(slot, eye, bodies, forms):
                 continue
-            if not is_other(slot, eye, bodies, forms):
+            if not is_round(form) and _misses(centre, axes, half, body, form, corners):
                 continue
-            if form.reach > reach / 2 and from_body(centre, body, form, corners)[1] > reach:
-                continue  # a long wall's bounding circle says little
-            if sightings == len(finds.sightings):
-                return -1, -1
             stamp, shown = _stamp(body, form, corner, axes, edge, corners), False
             top, bottom = _scan(stamp, form, corners, height, edge, spans)
+            if sightings == len(finds.sightings) or marks + (bottom - top) * lattice.columns > len(
+                finds.marks
+            ):
+                return -1, -1
             for row in range(top, bottom):
                 first, last = _cells_of(spans[row, 0], spans[row, 1], width, lattice.columns, edge)
                 spans[row, 0], spans[row, 1] = math.inf, -math.inf
-                if marks + last - first > len(finds.marks):
-                    return -1, -1
                 for column in range(first, last):
                     cell, mark = row * lattice.columns + column, marks
                     contested = lattice.closest and claims[cell] >= earliest
-                    if contested or len(screens):
+                    if contested or hiding:
                         place = corner + axes * complex((column + 0.5) * width, -(row + 0.5) * height)
-                        if len(screens) and not is_visible(
+                        if hiding and not is_visible(
                             eye.position, place, slack, slot, screens, bodies, shapes
                         ):
                             continue

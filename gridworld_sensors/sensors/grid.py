@@ -83,10 +83,11 @@ class GridSensor(Sensor):
         """The bodies in view, and their marks: records of a row of those (`sighting`) and a flat `cell`."""
         world, lattice, eyes = view.world, self._lattice, view.records
         parts = roles(world.tags, self.tags, self.occluders)
-        scratch = np.empty(lattice.rows * lattice.columns, np.int32), np.empty((lattice.rows, 2))
+        cells = lattice.rows * lattice.columns
+        scratch = np.empty(cells + world.records.shape[1], np.int32), np.empty((lattice.rows, 2))
         room = 256 + 24 * len(eyes)
         while True:
-            finds = view.room(room, 4 * room)
+            finds = view.room(room, 4 * room + cells)
             count, marks = detect_cells(
                 world.records, world.shapes[:], eyes, parts, lattice[:], finds[:], *scratch
             )
