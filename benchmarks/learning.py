@@ -22,13 +22,7 @@ from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.training import evaluation, folder, ppo
 from gridworld_sensors.training.setup import Setup
 
-STEPS = {
-    "FoodCollector": 200_000,
-    "GridWorld": 60_000,
-    "PushBlock": 200_000,
-    "Sorter": 120_000,
-    "Tag": 150_000,
-}
+TASKS = ["FoodCollector", "GridWorld", "PushBlock", "Sorter", "Tag"]
 COLUMNS = ["camera", "entities", "grid", "all"]
 FLATTENED = "entities, flattened"  # by stable-baselines3's own extractor; measured on Sorter alone
 
@@ -63,9 +57,9 @@ def cell(runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--tasks", nargs="+", choices=STEPS, default=list(STEPS))
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
-    parser.add_argument("--steps", type=int, help="for every task, in place of its own budget")
+    parser.add_argument("--steps", type=int, default=200_000, help="in each run")
     parser.add_argument("--results", type=Path, default=Path("results/learning.json"))
     args = parser.parse_args()
     torch.set_num_threads(1)
@@ -73,10 +67,9 @@ def main():
     results = json.loads(args.results.read_text()) if args.results.exists() else {}
 
     def run(task, column, seed):
-        steps = args.steps or STEPS[task]
-        key = f"{task} / {column} / {steps} steps / seed {seed}"
+        key = f"{task} / {column} / {args.steps} steps / seed {seed}"
         if key not in results:
-            results[key] = measure(task, column, seed, steps)
+            results[key] = measure(task, column, seed, args.steps)
             partial = args.results.with_suffix(".partial")
             partial.write_text(json.dumps(results, indent=1))
             partial.replace(args.results)
@@ -87,10 +80,10 @@ def main():
     for seed, (task, column) in itertools.product(args.seeds, cells):
         if column != FLATTENED or task == "Sorter":
             cells[task, column].append(run(task, column, seed))
-    print(f"\n| Task | Steps | {' | '.join([*COLUMNS, FLATTENED])} |\n{'|---' * (len(COLUMNS) + 3)}|")
+    print(f"\n| Task | {' | '.join([*COLUMNS, FLATTENED])} |\n{'|---' * (len(COLUMNS) + 2)}|")
     for task in args.tasks:
         row = [cell(cells[task, column]) for column in [*COLUMNS, FLATTENED]]
-        print(f"| {task} | {args.steps or STEPS[task]:,} | {' | '.join(row)} |")
+        print(f"| {task} | {' | '.join(row)} |")
 
 
 if __name__ == "__main__":
