@@ -12,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec, parse_env_id
 
 from gridworld_sensors import validation
 from gridworld_sensors.tasks.catalogue import TASKS
-from gridworld_sensors.tasks.task import Task, make_task
+from gridworld_sensors.tasks.task import ENVIRONMENT_KEYWORDS, Task, make_task
 
 NAMESPACE = "GridworldSensors"
 SCENE_ID = f"{NAMESPACE}/Scene-v0"
@@ -35,7 +35,7 @@ def register(
         if module != "__main__" and getattr(found, name, None) is task and not hasattr(found, "_from_path"):
             task = f"{module}:{name}"  # so that the EnvSpec has a JSON form
     if max_episode_steps is not None:
-        validation.whole("max_episode_steps", max_episode_steps, 2**62)
+        validation.time_limit(max_episode_steps)
     gym.register(
         id,
         _ENV,
@@ -60,13 +60,18 @@ def find_spec(id: str) -> EnvSpec:
     ]
 
 
+def is_task(id: str) -> bool:
+    """Whether `register` made this id, which then has a native batch."""
+    return find_spec(id).entry_point == _ENV
+
+
 def load_task(id: str, **keywords: Any) -> tuple[Task, int | None]:
     """The task behind an id, made with some of its own keywords, and the id's time limit."""
-    spec = find_spec(id)
-    if spec.entry_point != _ENV:
+    if not is_task(id):
         raise ValueError(f"{id} is not a task: it was not registered with gridworld_sensors.register")
+    spec = find_spec(id)
     settings = spec.kwargs | keywords
-    for name in ("sensors", "continuous", "player", "policies"):
+    for name in ENVIRONMENT_KEYWORDS:
         settings.pop(name, None)
     return make_task(settings.pop("task"), settings), spec.max_episode_steps
 

@@ -36,6 +36,14 @@ def whole(what: str, value: Any, limit: int, low: int = 1) -> int:
     return int(value)
 
 
+def seed(value: Any) -> int:
+    return whole("seed", value, 2**128, low=0)
+
+
+def time_limit(value: Any) -> int:
+    return whole("max_episode_steps", value, 2**62)
+
+
 def flag(what: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{what} must be True or False, not {value!r}")

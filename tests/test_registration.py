@@ -68,6 +68,11 @@ def test_one_call_gives_pettingzoo():
     parallel_api_test(env, num_cycles=12)
 
 
+def test_stable_baselines3_takes_a_short_name_or_a_path():
+    assert make_vec_env("Berries", n_envs=2).get_attr("world")[0].group("berry").count == 7
+    assert make_vec_env(ROOT / "envs/maze.toml", n_envs=3).num_envs == 3
+
+
 def test_an_importable_task_has_a_json_spec():
     assert json.loads(gym.spec("Berries-v0").to_json())["kwargs"]["task"].endswith(":Berries")
 

@@ -1,8 +1,10 @@
-"""What the single and the vector environment have in common."""
+"""What our environments have in common."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from gridworld_sensors import validation
@@ -14,11 +16,52 @@ from gridworld_sensors.tasks.task import Task, make_task
 from gridworld_sensors.world.world import World
 
 
-class Seated:
-    """An environment whose caller has one seat in a match."""
+class Sensing(ABC):
+    """An environment whose observation comes from sensors."""
 
+    @property
+    @abstractmethod
+    def sensors(self) -> dict[str, Sensor]:
+        """By name, in the order of the observation space."""
+
+    @property
+    def _specs(self) -> dict[str, ObservationSpec]:
+        """For `policy_kwargs` in another process, where a sensor's own functions may not pickle."""
+        return {name: sensor.spec for name, sensor in self.sensors.items()}
+
+
+def sensors_of(env: gym.Env) -> dict[str, Sensor]:
+    """An environment's sensors, through any wrappers. Somebody else's `sensors` may be anything."""
+    return env.get_wrapper_attr("sensors") if env.has_wrapper_attr("_specs") else {}
+
+
+class Hosting:
+    """An environment that plays a match."""
+
+    match: Match
     metadata: dict[str, Any]
     render_mode: str | None
+
+    @property
+    def task(self) -> Task:
+        return self.match.task
+
+    @property
+    def world(self) -> World:
+        return self.match.world
+
+    def _prepare_rendering(self, task: Task, render_mode: str | None) -> None:
+        if render_mode is not None:
+            validation.one_of("render_mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
+        self.metadata = self.metadata | {"render_fps": max(round(1 / task.scene.dt), 1)}
+
+    def _pictures(self) -> np.ndarray:
+        return overview(self.world, self.task.scene.extent)
+
+
+class Seated(Hosting, Sensing):
+    """An environment whose caller has one seat in a match."""
 
     def _sit(
         self,
@@ -35,9 +78,8 @@ class Seated:
         render_mode: str | None = None,
         **keywords: Any,
     ) -> None:
-        if render_mode is not None:
-            validation.one_of("render_mode", render_mode, self.metadata["render_modes"])
         made = make_task(task, keywords)
+        self._prepare_rendering(made, render_mode)
         self.match = Match(
             made,
             worlds,
@@ -50,25 +92,7 @@ class Seated:
             threads=threads,
         )
         self.seat = self.match.seats[0]
-        self.render_mode = render_mode
-        self.metadata = self.metadata | {"render_fps": max(round(1 / made.scene.dt), 1)}
-
-    @property
-    def task(self) -> Task:
-        return self.match.task
-
-    @property
-    def world(self) -> World:
-        return self.match.world
 
     @property
     def sensors(self) -> dict[str, Sensor]:
-        """By name, in the order of the observation space."""
         return dict(self.seat.rig.sensors)
-
-    @property
-    def _specs(self) -> dict[str, ObservationSpec]:
-        return self.seat.rig.specs
-
-    def _pictures(self) -> np.ndarray:
-        return overview(self.world, self.task.scene.extent)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gridworld_sensors.adapters.base import Seated
 from gridworld_sensors.drawing.window import Window
-from gridworld_sensors.policies.policy import Policy
+from gridworld_sensors.policies.policy import Policy, consult
 from gridworld_sensors.tasks.task import Task
 
 Observation = dict[str, np.ndarray]
@@ -61,8 +61,7 @@ class TaskEnv(Seated, gym.Env[Any, Any]):
     def action_from(self, policy: Policy, observation: Mapping[str, np.ndarray]) -> Any:
         """What a policy would do now, given the latest observation."""
         request = self.match.request(self.seat, {key: value[None] for key, value in observation.items()})
-        policy.request(request)
-        return policy.decide(request)[0]
+        return consult(policy, request)[0]
 
     def action_masks(self) -> np.ndarray:
         """Which discrete actions make sense now, as MaskablePPO asks."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Seat:
     rig: Rig
     controls: Controls
     policy: Policy | None  # None: the caller decides
+    memory: dict[Any, Any] = field(default_factory=dict)  # of the policies that play it
 
     @property
     def agents(self) -> int:
@@ -63,7 +64,7 @@ class Match:
         self.task, self.world = task, self.simulation.world
         self.max_episode_steps = max_episode_steps
         if max_episode_steps is not None:
-            validation.whole("max_episode_steps", max_episode_steps, 2**62)
+            validation.time_limit(max_episode_steps)
         free = {name: task.scene.layout.groups[name] for name in task.scene.layout.teams}
         self.seats: list[Seat] = []
         for behaviour in players:
@@ -106,10 +107,10 @@ class Match:
         if seeds is None:
             return
         if not isinstance(seeds, Sequence):
-            seeds = range(validation.whole("seed", seeds, 2**128, low=0), int(seeds) + len(self.world))
+            seeds = range(validation.seed(seeds), int(seeds) + len(self.world))
         if len(seeds) != len(self.world):
             raise ValueError(f"{len(seeds)} seeds were given for {len(self.world)} worlds")
-        checked = [seed if seed is None else validation.whole("seed", seed, 2**128, low=0) for seed in seeds]
+        checked = [seed if seed is None else validation.seed(seed) for seed in seeds]
         for world in range(len(seeds)) if worlds is None else worlds:
             if checked[world] is not None:
                 self.generators[world] = np.random.default_rng(checked[world])
@@ -237,6 +238,7 @@ class Match:
             action_mask=self.action_mask(seat, ended) if masked else None,
             scripted_action=functools.partial(self.scripted_action, seat),
             random=functools.partial(self._random, seat),
+            _memory=seat.memory,
         )
 
     def _random(self, seat: Seat, count: int) -> np.ndarray:

@@ -10,12 +10,11 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import registration, validation
+from gridworld_sensors.adapters.base import Hosting
 from gridworld_sensors.adapters.match import Match, Seat
-from gridworld_sensors.drawing.camera import overview
 from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.tasks.task import Task
-from gridworld_sensors.world.world import World
 
 validation.require_extra("pettingzoo", "pettingzoo")
 
@@ -27,7 +26,7 @@ ByAgent = dict[str, Any]
 
 
 def parallel_env(
-    id: str | os.PathLike, *, max_episode_steps: int | None = None, **keywords: Any
+    env_id: str | os.PathLike, *, max_episode_steps: int | None = None, **keywords: Any
 ) -> "TaskParallelEnv":
     """A PettingZoo environment, from a task's id or short name, or the path of a scene file or task script.
 
@@ -40,20 +39,20 @@ def parallel_env(
             "parallel_env takes no `player`, as every agent is yours. To hand some over, pass "
             '`policies={behaviour: "scripted"}`.'
         )
-    id, located = registration.resolve(id)
-    settings = registration.find_spec(id).kwargs | located | keywords
+    env_id, located = registration.resolve(env_id)
+    settings = registration.find_spec(env_id).kwargs | located | keywords
     own = {
         key: settings.pop(key)
         for key in ("sensors", "continuous", "policies", "render_mode")
         if key in settings
     }
-    task, limit = registration.load_task(id, **settings)
+    task, limit = registration.load_task(env_id, **settings)
     if max_episode_steps is not None:
         limit = None if max_episode_steps == -1 else max_episode_steps
     return TaskParallelEnv(task, limit, **own)
 
 
-class TaskParallelEnv(ParallelEnv):
+class TaskParallelEnv(Hosting, ParallelEnv):
     """One world, whose agents are named behaviour_0, behaviour_1 and so on. They all finish together."""
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "is_parallelizable": True}  # noqa: RUF012
@@ -67,8 +66,7 @@ class TaskParallelEnv(ParallelEnv):
         policies: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
     ) -> None:
-        if render_mode is not None:
-            validation.one_of("render_mode", render_mode, self.metadata["render_modes"])
+        self._prepare_rendering(task, render_mode)
         players = [behaviour for behaviour in task.scene.layout.teams if behaviour not in (policies or {})]
         if not players:
             raise ValueError("every behaviour was given a policy, which leaves no agent to control")
@@ -88,17 +86,8 @@ class TaskParallelEnv(ParallelEnv):
         self.action_spaces = {
             agent: copy.deepcopy(seat.controls.space) for agent, seat in self._seats.items()
         }
-        name, fps = type(task).__name__, max(round(1 / task.scene.dt), 1)
-        self.metadata = self.metadata | {"name": name, "render_fps": fps}
-        self.render_mode, self._window = render_mode, Window(name, fps)
-
-    @property
-    def task(self) -> Task:
-        return self.match.task
-
-    @property
-    def world(self) -> World:
-        return self.match.world
+        self.metadata["name"] = type(task).__name__
+        self._window = Window(self.metadata["name"], self.metadata["render_fps"])
 
     @property
     def sensors(self) -> dict[str, dict[str, Sensor]]:
@@ -174,7 +163,7 @@ class TaskParallelEnv(ParallelEnv):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        picture = overview(self.world, self.task.scene.extent)[0]
+        picture = self._pictures()[0]
         return self._window.show(picture) if self.render_mode == "human" else picture
 
     def close(self) -> None:

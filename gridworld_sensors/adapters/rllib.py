@@ -1,6 +1,7 @@
 """RLlib: the native batch on every env runner, and a module built from the sensors' specs."""
 
 import functools
+import os
 import sys
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
-from gridworld_sensors import validation
+from gridworld_sensors import registration, validation
 
 validation.require_extra("rllib", "ray", "torch")
 
@@ -29,11 +30,13 @@ __all__ = ["SensorModule", "configure"]
 Config = TypeVar("Config", bound=AlgorithmConfig)
 
 
-def configure(config: Config, env_id: str, **keywords: Any) -> Config:
+def configure(config: Config, env_id: str | os.PathLike, **keywords: Any) -> Config:
     """Register an environment with RLlib, and set `config` to train a `SensorModule` on it.
 
     `keywords` are those of `gym.make`. A task runs as one native batch in each env runner.
     """
+    env_id, located = registration.resolve(env_id)
+    keywords = located | keywords
     with gym.make(env_id, **keywords) as probe:
         sensors = describe({name: each.spec for name, each in probe.get_wrapper_attr("sensors").items()})
         probe.reset()

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from gridworld_sensors.adapters.base import Seated
-from gridworld_sensors.policies.policy import Policy
+from gridworld_sensors.policies.policy import Policy, consult
 from gridworld_sensors.simulation import rows_of
 from gridworld_sensors.tasks.task import Task
 
@@ -151,9 +151,7 @@ class TaskVectorEnv(Seated, VectorEnv):
 
     def action_from(self, policy: Policy, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         """What a policy would do now, given the latest observations."""
-        request = self.match.request(self.seat, observations)
-        policy.request(request)
-        return policy.decide(request)
+        return consult(policy, self.match.request(self.seat, observations))
 
     def action_masks(self) -> np.ndarray:
         """Which discrete actions make sense now: (num_envs, actions)."""

@@ -8,12 +8,12 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import validation
+from gridworld_sensors.adapters.base import Sensing, sensors_of
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.rig import Rig
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.snapshot import DIRECTIONS, Arena, Habits, Snapshot, arena_between, tags_of
-from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color, as_color
 from gridworld_sensors.world.listing import BodyList
@@ -24,7 +24,7 @@ OWN = "observation"  # the key of an environment's own observation, unless that 
 _NOBODY = BodyList.of([Circle(tag="observer", position=(0, 0), alive=False)])
 
 
-class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class SensorObservation(Sensing, gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Adds sensors to an environment, whose observation becomes a Dict with a key for each.
 
     `bodies(env.unwrapped)` returns the world's bodies at each step. `observer` is the tag or the index of the
@@ -105,15 +105,8 @@ class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Recor
     @property
     def sensors(self) -> dict[str, Sensor]:
         """By name, with those of the wrapped environment if it has some and they are kept."""
-        inner = self.env.get_wrapper_attr("sensors") if self.env.has_wrapper_attr("sensors") else None
-        kept = inner.items() if self._keep and isinstance(inner, dict) else ()
-        ours = {name: sensor for name, sensor in kept if isinstance(sensor, Sensor)} | self._rig.sensors
+        ours = (sensors_of(self.env) if self._keep else {}) | self._rig.sensors
         return {name: ours[name] for name in sorted(ours)}
-
-    @property
-    def _specs(self) -> dict[str, ObservationSpec]:
-        """For `policy_kwargs` in another process, where a sensor's own functions may not pickle."""
-        return {name: sensor.spec for name, sensor in self.sensors.items()}
 
     @property
     def view(self) -> View | None:

@@ -9,7 +9,7 @@ from gridworld_sensors import registration, validation
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.policies.simple import as_policy
-from gridworld_sensors.training.setup import is_task
+from gridworld_sensors.training import evaluation
 
 POLICIES = "scripted, random or the path of a model.zip"
 
@@ -20,7 +20,7 @@ def add_environment(parser: argparse.ArgumentParser, seed_default: str | None = 
         "env", metavar="ENV", help="a name such as FoodCollector, a full id, a scene file or a task script"
     )
     parser.add_argument(
-        "--sensors", type=_names, metavar="A,B", help="which of the task's sensors to use (default: all)"
+        "--sensors", type=_names, metavar="A,B", help="the sensors to use (default: the task's usual ones)"
     )
     parser.add_argument("--continuous", action="store_true", help="use continuous actions")
     parser.add_argument(
@@ -56,25 +56,18 @@ def add_other(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_policy(parser: argparse.ArgumentParser, default: str | None = "scripted") -> None:
-    """--policy: who controls the player."""
-    fallback = f" (default: {default})" if default else ""
-    parser.add_argument("--policy", default=default, help=f"who plays: {POLICIES}{fallback}")
-
-
 def add_team(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--team", action="store_true", help="one policy plays all the player's agents")
 
 
-def add_episodes(parser: argparse.ArgumentParser, default: int) -> None:
+def add_episodes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--episodes", type=whole(), default=default, metavar="N", help=f"to evaluate on (default: {default})"
+        "--episodes",
+        type=whole(),
+        default=evaluation.EPISODES,
+        metavar="N",
+        help="to evaluate on (default: %(default)s)",
     )
-
-
-def policy(name: str) -> Policy:
-    """The policy that the text of --policy or --other names."""
-    return as_policy(name)
 
 
 def environment(args: argparse.Namespace, playing: Policy | None = None) -> tuple[str, dict[str, Any]]:
@@ -85,10 +78,10 @@ def environment(args: argparse.Namespace, playing: Policy | None = None) -> tupl
     """
     env_id, keywords = registration.resolve(args.env)
     if playing is None and getattr(args, "policy", None):
-        playing = policy(args.policy)
+        playing = as_policy(args.policy)
     if isinstance(playing, ModelPolicy):
         suited = {"sensors": playing.sensors, "continuous": playing.continuous}
-        keywords = playing.trained_with(env_id) | (suited if is_task(env_id) else {}) | keywords
+        keywords = playing.trained_with(env_id) | (suited if registration.is_task(env_id) else {}) | keywords
     keywords |= {key: _value(text) for key, text in args.set}
     flags = {name: getattr(args, name, None) for name in ("sensors", "continuous", "player", "team")}
     flags["policies"] = dict(getattr(args, "other", ()))

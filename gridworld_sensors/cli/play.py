@@ -7,6 +7,7 @@ import gymnasium as gym
 
 from gridworld_sensors import viewer
 from gridworld_sensors.cli import arguments
+from gridworld_sensors.policies.simple import as_policy
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +30,7 @@ def add_viewing(parser: argparse.ArgumentParser, policies: str) -> None:
 
 def make(args: argparse.Namespace) -> tuple[gym.Env, Any]:
     """The environment, and the policy as the viewer takes it."""
-    loaded = arguments.policy("scripted" if args.policy in (None, "keyboard") else args.policy)
+    loaded = as_policy("scripted" if args.policy in (None, "keyboard") else args.policy)
     env_id, keywords = arguments.environment(args, loaded)
     return gym.make(env_id, **keywords), args.policy if args.policy in (None, "keyboard") else loaded
 

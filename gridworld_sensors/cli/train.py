@@ -5,7 +5,6 @@ from pathlib import Path
 
 from gridworld_sensors import validation
 from gridworld_sensors.cli import arguments
-from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.setup import Setup
 
 SECONDS = 120
@@ -33,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier run in --out")
     arguments.add_players(parser)
     arguments.add_team(parser)
-    arguments.add_episodes(parser, evaluation.EPISODES)
+    arguments.add_episodes(parser)
 
 
 def run(args: argparse.Namespace) -> None:

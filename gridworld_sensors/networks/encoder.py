@@ -1,6 +1,6 @@
 """One network for a whole Dict observation, chosen from the sensors' specs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from gridworld_sensors import validation
 from gridworld_sensors.networks.layers import SetEncoder, VectorEncoder, VisualEncoder
+from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 
 Description = Mapping[str, Mapping[str, Any]]
@@ -28,17 +29,6 @@ def describe(specs: Mapping[str, ObservationSpec]) -> dict[str, dict[str, Any]]:
         }
         for name, spec in sorted(specs.items())
     }
-
-
-def check_names(names: Iterable[str]) -> None:
-    """Refuse names that torch, and so stable-baselines3, cannot give to a layer."""
-    layers = nn.ModuleDict()
-    for name in names:
-        if not name or "." in name or hasattr(layers, name):
-            raise ValueError(
-                f"the observation key {name!r} cannot name a torch layer: it must not be empty, hold a dot, "
-                "or be an attribute of torch.nn.ModuleDict. Rename the sensor."
-            )
 
 
 def _kind(spec: ObservationSpec) -> str:

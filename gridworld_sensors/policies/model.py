@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ class ModelPolicy(Policy):
     with sensors of your own. Loading a model runs code from its file, so load only models that you trust.
     """
 
-    def __init__(self, path: str | os.PathLike, sensors: Sequence[Any] | None = None) -> None:
+    def __init__(self, path: str | os.PathLike, *, sensors: Sequence[Any] | None = None) -> None:
         self.path = Path(path)
         self._network, self._origin = _load(self.path)
         self._space = self._network.observation_space
@@ -32,20 +33,20 @@ class ModelPolicy(Policy):
         known = self._origin.get("keywords", {}).get("sensors") or list(self._space)
         self.sensors = known if sensors is None else sensors
         self.continuous = isinstance(self._network.action_space, spaces.Box)
-        self._memories: dict[tuple[int, int], Any] = {}  # an LSTM's state, for each group of agents served
+        self._key = uuid.uuid4()  # of an LSTM's state, in the memory of each batch that this plays
 
     def trained_with(self, env_id: str) -> dict[str, Any]:
         """The keywords with which `train` made this environment, if it was this one."""
         return self._origin["keywords"] if self._origin.get("env") == env_id else {}
 
     def decide(self, request: Request) -> np.ndarray:
-        group = int(request.agents[0]), len(request.agents)
-        if group not in self._memories:
+        memory = request._memory
+        if self._key not in memory:
             self._check(request)
         masks = {"action_masks": request.action_mask} if _takes_masks(self._network) else {}
         observations = {name: request.observations[name] for name in self._space}
-        actions, self._memories[group] = self._network.predict(
-            observations, self._memories.get(group), request.steps == 0, deterministic=True, **masks
+        actions, memory[self._key] = self._network.predict(
+            observations, memory.get(self._key), request.steps == 0, deterministic=True, **masks
         )
         return actions
 

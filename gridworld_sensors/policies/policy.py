@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,9 +34,10 @@ class Request:
     truncated: np.ndarray
     action_mask: np.ndarray | None  # (agents, actions), True where allowed
     scripted_action: Callable[[], np.ndarray]
-    random: Callable[
-        [int], np.ndarray
-    ]  # so many numbers in [0, 1) for each agent, fixed by its world and step
+    # So many numbers in [0, 1) for each agent, fixed by its world and step.
+    random: Callable[[int], np.ndarray]
+    # What policies remember of these agents. Their environment holds it, so no other batch shares it.
+    _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property
     def ended(self) -> bool:
@@ -59,3 +60,9 @@ class Policy(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release what the policy holds. Whoever made the policy calls this."""
+
+
+def consult(policy: Policy, request: Request) -> np.ndarray:
+    """A policy's actions, where no other policy has to hear a request first."""
+    policy.request(request)
+    return policy.decide(request)

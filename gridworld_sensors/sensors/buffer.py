@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -63,6 +63,10 @@ class BufferSensor(Sensor):
     goal: bool = False
 
     _keeps_bounds = True
+
+    if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
+        _bounds: np.ndarray = field(init=False)
+        _wants_view: bool = field(init=False)
 
     def __post_init__(self) -> None:
         capacity = validation.whole(
@@ -135,8 +139,8 @@ class BufferSensor(Sensor):
         appended = []
         for rows, observer in zip(out, view.each(), strict=True):
             buffer = Buffer(self.name, rows)
-            self.fill(*(buffer, observer)[: 1 + vars(self)["_wants_view"]])
-            check_bounds(self, rows[: buffer.appended], vars(self)["_bounds"])
+            self.fill(*(buffer, observer)[: 1 + self._wants_view])
+            check_bounds(self, rows[: buffer.appended], self._bounds)
             appended.append(buffer.appended)
         return np.maximum(np.array(appended, np.int64) - self.capacity, 0)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -33,6 +34,9 @@ class RaySensor(Sensor):
 
     _keeps_bounds = True
     _needs_bodies = True
+
+    if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
+        _fan: Fan = field(init=False)
 
     def __post_init__(self) -> None:
         of = f"of sensor {self.name!r}"
@@ -76,7 +80,5 @@ class RaySensor(Sensor):
     def _cast(self, view: View, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         world, rays = view.world, len(view) * readings.shape[1]
         parts, finds = roles(world.tags, self.tags), view.room(rays, rays)
-        hits = detect_hits(
-            world.records, world.shapes, view.records, parts, vars(self)["_fan"], finds, readings
-        )
+        hits = detect_hits(world.records, world.shapes, view.records, parts, self._fan, finds, readings)
         return finds.sightings[:hits], finds.marks[:hits]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from gridworld_sensors.drawing.camera import draw_views
 from gridworld_sensors.drawing.pictures import resized
 from gridworld_sensors.drawing.projection import Lens
 from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec, takes_view
-from gridworld_sensors.sensors.snapshot import Snapshot
+from gridworld_sensors.sensors.snapshot import arena_of
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
 
@@ -42,6 +42,9 @@ class RenderSensor(Sensor):
 
     _keeps_bounds = True
 
+    if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
+        _wants_view: bool = field(init=False)
+
     def __post_init__(self) -> None:
         of = f"of sensor {self.name!r}"
         sides = validation.pair(f"the shape {of}", self.shape)
@@ -70,17 +73,17 @@ class RenderSensor(Sensor):
         return self.source == "frame" or (self.source is None and not has_bodies)
 
     def lens(self, view: View) -> Lens:
-        (height, width), world = self.shape, view.world
+        height, width = self.shape
         if self.follow:
             return Lens(height, width, width / self.extent, True, self.rotate, 0j)
-        centre, size = world.arena if isinstance(world, Snapshot) else (0j, world.extent)
+        centre, size = arena_of(view.world)
         scale = min(width / size[0], height / size[1]) if size else width / self.extent
         return Lens(height, width, scale, False, False, centre)
 
     def write(self, view: View, out: np.ndarray) -> None:
         colour = np.empty((*out.shape[:-1], 3), np.uint8) if self.grayscale else out
         world, source = view.world, self.source
-        if callable(source) and vars(self)["_wants_view"]:
+        if callable(source) and self._wants_view:
             for picture, observer in zip(colour, view.each(), strict=True):
                 picture[:] = self._fitted(source(observer), "its `source`")
         elif callable(source):

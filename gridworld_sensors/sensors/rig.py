@@ -7,6 +7,7 @@ import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.sensors.choosing import choose
+from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.snapshot import Habits, Snapshot, tags_of
@@ -16,22 +17,6 @@ from gridworld_sensors.world.listing import BodyList
 
 Rows = slice | np.ndarray
 ALL = slice(None)
-
-# Torch keeps one module for each key of a Dict space, and these are taken.
-_RESERVED = {"apply", "children", "clear", "eval", "forward", "items", "keys", "modules", "parameters", "pop"}
-_RESERVED |= {
-    "buffers",
-    "cpu",
-    "double",
-    "float",
-    "half",
-    "to",
-    "train",
-    "training",
-    "type",
-    "update",
-    "values",
-}
 
 
 class Look(NamedTuple):
@@ -136,11 +121,7 @@ def _stacked(frame: np.ndarray, stack: np.ndarray, rows: Rows, peek: bool, out: 
 
 def _check(sensor: Sensor, tags: Collection[str] | None) -> None:
     name = validation.text(f"the name of a {type(sensor).__name__}", getattr(sensor, "name", None))
-    if "." in name or name in _RESERVED:
-        raise ValueError(
-            f"a sensor cannot be named {name!r}: torch, and so stable-baselines3, cannot key a network by a "
-            "name with a dot, or by an attribute of its modules"
-        )
+    check_names([name])
     if not isinstance(getattr(sensor, "spec", None), ObservationSpec):
         raise TypeError(f"sensor {name!r} needs a `spec`, which is an ObservationSpec")
     for tag in (*sensor.tags, *sensor.occluders) if tags is not None else ():

@@ -91,6 +91,11 @@ class Snapshot(Bodies):
         return arena_between((cloud.real.min(), cloud.imag.min()), (cloud.real.max(), cloud.imag.max()))
 
 
+def arena_of(world: Bodies) -> tuple[complex, tuple[float, float] | None]:
+    """The centre and the size of all that there is to see, in our own worlds and in others."""
+    return world.arena if isinstance(world, Snapshot) else (0j, world.extent)
+
+
 def arena_between(corner: tuple[float, float], opposite: tuple[float, float]) -> Arena:
     a, b = complex(*corner), complex(*opposite)
     return Arena((a + b) / 2, (max(abs(b.real - a.real), 1e-9), max(abs(b.imag - a.imag), 1e-9)))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class VectorSensor(Sensor):
     goal: bool = False
 
     _keeps_bounds = True
+
+    if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
+        _bounds: np.ndarray = field(init=False)
+        _wants_view: bool = field(init=False)
 
     def __post_init__(self) -> None:
         of = f"of sensor {self.name!r}"
@@ -79,7 +83,7 @@ class VectorSensor(Sensor):
         if self.read is None:
             values = np.hstack([view[name].reshape(len(view), -1) for name in self.fields])
         else:
-            values = np.asarray(self.read(view) if vars(self)["_wants_view"] else self.read())
+            values = np.asarray(self.read(view) if self._wants_view else self.read())
         if values.dtype.kind not in "biuf":
             raise TypeError(f"sensor {self.name!r} must read numbers, not {values.tolist()!r}")
         if out.shape[1] == 1 and values.shape in ((), out.shape[:1]):
@@ -90,7 +94,7 @@ class VectorSensor(Sensor):
                 f"shape {values.shape}"
             )
         out[:] = values
-        check_bounds(self, out, vars(self)["_bounds"])
+        check_bounds(self, out, self._bounds)
 
 
 @kernel

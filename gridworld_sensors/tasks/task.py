@@ -16,6 +16,8 @@ from gridworld_sensors.world.world import World
 
 Sensors = Sequence[Sensor] | Mapping[str, Sequence[Sensor]]
 
+ENVIRONMENT_KEYWORDS = ("sensors", "continuous", "player", "policies")  # these never reach a task
+
 THRUST_AND_TURN = {
     "idle": (0, 0),
     "forward": (1, 0),
@@ -88,9 +90,7 @@ def make_task(task: str | Callable[..., Task], keywords: Mapping[str, Any]) -> T
     parameters = inspect.signature(factory).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         for keyword in keywords:
-            validation.one_of(
-                "keyword", keyword, [*parameters, "sensors", "continuous", "player", "policies"]
-            )
+            validation.one_of("keyword", keyword, [*parameters, *ENVIRONMENT_KEYWORDS])
     made = factory(**keywords)
     if not isinstance(made, Task) or not isinstance(getattr(made, "scene", None), Scene):
         raise TypeError(f"{task!r} must give a Task whose `scene` is a Scene")

@@ -81,7 +81,6 @@ class _Pacer(BaseCallback):
         self.budget, self.watch = budget, watch
         self.progress = Progress()
         self.returns: list[float] = []
-        self.updated = False
 
     def _on_training_start(self) -> None:
         self.start = time.perf_counter()

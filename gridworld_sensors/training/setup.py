@@ -12,14 +12,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from gridworld_sensors import registration
-from gridworld_sensors.policies.policy import Policy, Request
+from gridworld_sensors.adapters.base import sensors_of
+from gridworld_sensors.policies.outside import Outsiders
+from gridworld_sensors.policies.policy import Policy, consult
 from gridworld_sensors.policies.simple import RandomPolicy
 
 STEPS = 1_000  # ends the episodes of an environment that has no time limit
-
-
-def is_task(env_id: str) -> bool:
-    return env_id in (*registration.registered(), registration.SCENE_ID)
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Setup:
 
     @functools.cached_property
     def has_script(self) -> bool:
-        if is_task(self.env_id):
+        if registration.is_task(self.env_id):
             return True
         with contextlib.closing(gym.make(self.env_id, **self.keywords)) as env:
             return env.has_wrapper_attr("scripted_action")
@@ -49,7 +47,7 @@ class Setup:
     def open(self, worlds: int, **keywords: Any) -> Any:
         """A batch that resets in the same step and has `action_from`, for a `with` statement."""
         keywords = self.limited | keywords
-        if is_task(self.env_id):
+        if registration.is_task(self.env_id):
             envs = gym.make_vec(self.env_id, worlds, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
         else:
             copies = [functools.partial(gym.make, self.env_id, **keywords)] * worlds
@@ -63,6 +61,12 @@ class _Copies(SyncVectorEnv):
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
         self.steps = np.zeros(self.num_envs, int)
         self.action_space.seed(seed)
+        self._agents = Outsiders(
+            sensors_of(self.envs[0]),
+            self.single_action_space,
+            lambda: np.array(self.call("scripted_action")),
+            self.action_space.np_random,
+        )
         return super().reset(seed=seed, options=options)
 
     def step(self, actions: Any) -> Any:
@@ -73,23 +77,4 @@ class _Copies(SyncVectorEnv):
     def action_from(self, policy: Policy, observations: Mapping[str, np.ndarray]) -> Any:
         if isinstance(policy, RandomPolicy):
             return self.action_space.sample()  # which suits every kind of space
-        first, rows, no = self.envs[0], np.arange(self.num_envs), np.zeros(self.num_envs, bool)
-        request = Request(
-            behaviour="agent",
-            team=0,
-            sensors=first.get_wrapper_attr("sensors") if first.has_wrapper_attr("sensors") else {},
-            action_space=self.single_action_space,  # type: ignore[arg-type]
-            agents=rows,
-            worlds=rows,
-            steps=self.steps,
-            observations=observations,
-            reward=self._rewards,
-            terms={},
-            team_reward=None,
-            terminated=no,
-            truncated=no,
-            action_mask=None,
-            scripted_action=lambda: np.array(self.call("scripted_action")),
-            random=lambda count: self.action_space.np_random.random((self.num_envs, count)),
-        )
-        return policy.decide(request)
+        return consult(policy, self._agents.request(observations, self.steps, self._rewards, {}))

@@ -4,15 +4,15 @@ import copy
 import os
 from collections import deque
 from collections.abc import Callable, Mapping
-from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from gridworld_sensors.adapters.base import sensors_of
 from gridworld_sensors.policies.model import ModelPolicy
-from gridworld_sensors.policies.policy import Policy, Request
+from gridworld_sensors.policies.outside import Outsiders
+from gridworld_sensors.policies.policy import Policy, consult
 from gridworld_sensors.policies.simple import RandomPolicy, ScriptedPolicy, as_policy
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.keyboard import KeyboardPolicy, guess_keys, idle_action
@@ -53,7 +53,7 @@ class Session:
         self.env = env
         self.title = env.spec.name if env.spec else type(env.unwrapped).__name__
         self.fps = env.metadata.get("render_fps") or 30
-        self.sensors = self._attribute("sensors") or {}
+        self.sensors = sensors_of(env)
         self.keyboard = KeyboardPolicy(self._checked_keys(keys), self._idle())
         self.manual = policy == "keyboard"
         if self.manual and self.keyboard.idle is None:
@@ -61,6 +61,10 @@ class Session:
         self.policy = self._choose(None if self.manual else policy)
         self._actions = copy.deepcopy(env.action_space)
         self._actions.seed(seed)
+        script = self._attribute("scripted_action")
+        self._agent = Outsiders(
+            self.sensors, self._actions, lambda: np.array([script()]), self._actions.np_random
+        )
         self.episode = 0
         self.reset(seed)
         if isinstance(self.policy, ModelPolicy):
@@ -153,35 +157,16 @@ class Session:
     def _ask(self, policy: Policy) -> Any:
         if isinstance(policy, RandomPolicy):
             return self._actions.sample()
-        request = self._request()
-        policy.request(request)
-        return policy.decide(request)[0]
-
-    def _request(self) -> Request:
-        """An environment's own observations stand in as sensors, so that a model can check their shapes."""
         parts = (
             self.observation if isinstance(self.observation, Mapping) else {"observation": self.observation}
         )
-        zero, no = np.zeros(1, int), np.zeros(1, bool)
-        sensors: dict[str, Any] = {r.name: r.sensor or SimpleNamespace(spec=r.spec) for r in self.readings}
-        return Request(
-            behaviour=self.title,
-            team=0,
-            sensors=sensors,
-            action_space=self._actions,  # type: ignore[arg-type]
-            agents=zero,
-            worlds=zero,
-            steps=np.array([self.steps]),
-            observations={name: np.asarray(values)[None] for name, values in parts.items()},
-            reward=np.array([self.reward]),
-            terms={name: np.array([value]) for name, value in self._score.latest.items()},
-            team_reward=None,
-            terminated=no,
-            truncated=no,
-            action_mask=None,
-            scripted_action=lambda: np.array([self._attribute("scripted_action")()]),
-            random=lambda count: self._actions.np_random.random((1, count)),
+        request = self._agent.request(
+            {name: np.asarray(values)[None] for name, values in parts.items()},
+            np.array([self.steps]),
+            np.array([self.reward]),
+            {name: np.array([value]) for name, value in self._score.latest.items()},
         )
+        return consult(policy, request)[0]
 
     def hand_over(self) -> None:
         """Swap the keyboard and the policy."""
@@ -199,7 +184,7 @@ class Session:
 
 def describe(policy: Any) -> str:
     if isinstance(policy, ModelPolicy):
-        return Path(policy.path).name
+        return policy.path.name
     if isinstance(policy, Policy):
         return type(policy).__name__.removesuffix("Policy").lower() or "policy"
     return "policy"

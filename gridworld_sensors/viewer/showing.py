@@ -100,7 +100,7 @@ def open_session(
     if not isinstance(env, gym.Env):
         raise TypeError(f"the viewer shows one environment, as gym.make gives it, not {env!r}")
     if seed is not None:
-        seed = validation.whole("seed", seed, 2**128, low=0)
+        seed = validation.seed(seed)
     ours = isinstance(env.unwrapped, TaskEnv) and not env.has_wrapper_attr("view")
     return (TaskSession if ours else Session)(env, policy, seed, keys)
 

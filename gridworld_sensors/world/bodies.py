@@ -9,7 +9,7 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import BODY, Shapes
 from gridworld_sensors.geometry.outline import tabulate
 from gridworld_sensors.world.colors import tag_colors
-from gridworld_sensors.world.shapes import Agent, Shape
+from gridworld_sensors.world.shapes import Agent, Shape, require_shape
 
 
 class Column:
@@ -81,8 +81,7 @@ class Bodies(Group):
         bodies = list(bodies)
         validation.whole("the number of bodies", len(bodies), limits.BODIES, low=0)
         for body in bodies:
-            if not isinstance(body, Shape):
-                raise TypeError(f"a body must be a Circle, Box, Polygon, Segment or Agent, not {body!r}")
+            require_shape(body)
         tags = tuple(dict.fromkeys([*tags, *(body.tag for body in bodies)]))
         numbers, colors = {tag: number for number, tag in enumerate(tags)}, tag_colors(tags)
         rows = [

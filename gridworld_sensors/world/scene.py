@@ -13,7 +13,7 @@ from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.colors import Color, tag_colors
 from gridworld_sensors.world.physics import Pace
-from gridworld_sensors.world.shapes import Agent, Box, Shape
+from gridworld_sensors.world.shapes import Agent, Box, Shape, require_shape
 from gridworld_sensors.world.traits import TRAITS, Model, traits_of
 
 WALL = 1.0  # the thickness of the arena's walls, which stand outside it
@@ -62,8 +62,7 @@ class Scene:
         self._check_population()
 
     def _check_body(self, body: Shape) -> None:
-        if not isinstance(body, Shape):
-            raise TypeError(f"a body must be a Circle, Box, Polygon, Segment or Agent, not {body!r}")
+        require_shape(body)
         if body.resolved_kind == "static" and body.moving:
             raise ValueError(f"body {body.tag!r} is static, so it cannot have a velocity or a spin")
         if body.position is None or not body.alive:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.outline import Outline, convex_core
@@ -72,6 +72,11 @@ class Shape(ABC):
         return "dynamic" if self.moving else "static"
 
 
+def require_shape(body: Any) -> None:
+    if not isinstance(body, Shape):
+        raise TypeError(f"a body must be a Circle, Box, Polygon, Segment or Agent, not {body!r}")
+
+
 def _region(what: str, value: Any) -> tuple[Point, Point]:
     if not isinstance(value, Sequence) or len(value) != 2:
         raise ValueError(f"{what} must be two corners, ((left, bottom), (right, top)), not {value!r}")
@@ -125,6 +130,9 @@ class Polygon(Shape):
     vertices: Sequence[Point]
     radius: float = 0.0
 
+    if TYPE_CHECKING:  # derived from the vertices, and so no keyword
+        _core: tuple[complex, ...] = field(init=False)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         what = f"polygon {self.tag!r}"
@@ -136,7 +144,7 @@ class Polygon(Shape):
 
     @property
     def outline(self) -> Outline:
-        return Outline(vars(self)["_core"], self.radius)
+        return Outline(self._core, self.radius)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from gridworld_sensors.networks import SensorEncoder, describe
+from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 
 BUFFER = ObservationSpec.variable_length(capacity=6, row_size=3, low=-1, high=1)
@@ -126,8 +127,14 @@ def test_a_goal_picks_which_target_on_a_grid_is_located():
 
 @pytest.mark.parametrize("name", ["items", "type", "train", "left.eye", ""])
 def test_names_that_torch_cannot_hold_are_refused(name):
-    with pytest.raises(ValueError, match=f"{name!r} cannot name a torch layer"):
+    with pytest.raises(ValueError, match=f"cannot be named {name!r}"):
         describe({name: BUFFER})
+
+
+def test_every_attribute_of_a_real_module_dict_is_refused():
+    for name in dir(torch.nn.ModuleDict()):
+        with pytest.raises(ValueError, match="cannot be named"):
+            check_names([name])
 
 
 def test_the_encoders_do_not_import_stable_baselines3():

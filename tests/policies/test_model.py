@@ -5,6 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 from worlds import FOOD, ROOT, assert_same, play
 
@@ -69,6 +70,32 @@ def test_a_model_plays_other_agents_and_is_copied_with_its_environment(saved):
     results = play(env)
     assert_same(results, play(twin))
     assert not np.array_equal(results[-1][0]["entities"], play(make("scripted"))[-1][0]["entities"])
+
+
+def test_batches_that_share_a_recurrent_model_keep_their_own_memories(tmp_path):
+    settings = {"sensors": ["entities", "state"], "continuous": True}
+    venv = make_vec_env(FOOD, seed=0, **settings)
+    network = policy_kwargs(venv) | {"lstm_hidden_size": 8}
+    RecurrentPPO("MultiInputLstmPolicy", venv, policy_kwargs=network, seed=0).save(tmp_path / "lstm.zip")
+
+    def actions(policy, seed):
+        envs = gym.make_vec(FOOD, 2, **settings)
+        observations, _ = envs.reset(seed=seed)
+        for _ in range(4):
+            yield (chosen := envs.action_from(policy, observations))
+            observations, *_ = envs.step(chosen)
+
+    policy = ModelPolicy(tmp_path / "lstm.zip")
+    alone = list(actions(policy, 0))
+    in_turns = [ours for ours, _ in zip(actions(policy, 0), actions(policy, 7), strict=True)]
+    assert np.array_equal(alone, in_turns)
+
+
+def test_each_environment_that_a_model_plays_is_checked(saved):
+    policy = ModelPolicy(saved)
+    first_action(policy, FOOD)
+    with pytest.raises(ValueError, match="was trained on actions"):
+        first_action(policy, FOOD, continuous=True)
 
 
 def test_loading_leaves_the_seed_of_torch_alone(saved):

@@ -1,9 +1,10 @@
 """The loop that steps and resets worlds as a trainer commands."""
 
 import contextlib
+import os
 from typing import Any
 
-from gridworld_sensors import limits, validation
+from gridworld_sensors import limits, registration, validation
 from gridworld_sensors.adapters.mlagents.recipe import Recipe
 from gridworld_sensors.adapters.mlagents.worlds import Lot, Worlds
 from gridworld_sensors.policies.mlagents.communicator import ResetRequested, TrainerCommunicator
@@ -13,7 +14,7 @@ from gridworld_sensors.policies.remote import RemotePolicy
 
 
 def connect(
-    env_id: str,
+    env_id: str | os.PathLike,
     *,
     host: str = "127.0.0.1",
     port: int = 5004,
@@ -33,8 +34,9 @@ def connect(
     if worlds is not None:
         validation.whole("worlds", worlds, limits.WORLDS)
     if seed is not None:
-        validation.whole("seed", seed, 2**128, low=0)
-    recipe = Recipe(env_id, keywords)
+        validation.seed(seed)
+    env_id, located = registration.resolve(env_id)
+    recipe = Recipe(env_id, located | keywords)
     _rehearse(recipe, {}, worlds or 1, png)
     print(f"Waiting up to {wait:g} s for a trainer at {where}.", flush=True)
     try:

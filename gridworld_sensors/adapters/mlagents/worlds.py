@@ -156,5 +156,5 @@ def _combine(requests: Sequence[Request], rows: Callable[[list[np.ndarray]], np.
             return lambda *args: rows([value(*args) for value in values])
         return values[0]
 
-    names = [field.name for field in fields(Request) if field.name != "sensors"]
+    names = [field.name for field in fields(Request) if field.name not in ("sensors", "_memory")]
     return replace(requests[0], **{name: combine([getattr(r, name) for r in requests]) for name in names})

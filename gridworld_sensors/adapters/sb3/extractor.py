@@ -73,14 +73,10 @@ def mixes_channel_orders(space: spaces.Dict) -> bool:
 
 
 def specs_of(env: gym.Env | VecEnv) -> Mapping[str, ObservationSpec]:
-    """Its sensors' specs. `_specs` comes first, since sensors may not pickle out of a subprocess."""
-    return _attribute(env, "_specs") or {name: each.spec for name, each in _attribute(env, "sensors").items()}
-
-
-def _attribute(env: gym.Env | VecEnv, name: str) -> Mapping[str, Any]:
+    """Its sensors' specs, if it has sensors."""
     if isinstance(env, VecEnv):
-        return env.get_attr(name, indices=0)[0] if env.has_attr(name) else {}
-    return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else {}
+        return env.get_attr("_specs", indices=0)[0] if env.has_attr("_specs") else {}
+    return env.get_wrapper_attr("_specs") if env.has_wrapper_attr("_specs") else {}
 
 
 def _wrapper(env: gym.Env | VecEnv, kind: type) -> Any:

@@ -1,6 +1,7 @@
 """The native batch behind stable-baselines3's VecEnv interface."""
 
 import functools
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,18 +14,25 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from gridworld_sensors import limits, registration, validation
 from gridworld_sensors.adapters.sb3.extractor import mixes_channel_orders
-from gridworld_sensors.networks.encoder import check_names
+from gridworld_sensors.sensors.naming import check_names
 
 
 def make_vec_env(
-    env_id: str, n_envs: int = 1, seed: int | None = None, *, team: bool = False, **keywords: Any
+    env_id: str | os.PathLike,
+    n_envs: int = 1,
+    seed: int | None = None,
+    *,
+    team: bool = False,
+    **keywords: Any,
 ) -> VecEnv:
     """`n_envs` worlds in one native batch, with episode statistics. `keywords` are those of `gym.make_vec`.
 
     With `team=True` every agent of the player's behaviour is a row of its own, so one policy plays them all.
     An environment that is not a task, such as a wrapped one, gets `n_envs` ordinary copies.
     """
-    if registration.find_spec(env_id).id in (*registration.registered(), registration.SCENE_ID):
+    env_id, located = registration.resolve(env_id)
+    keywords = located | keywords
+    if registration.is_task(env_id):
         batch = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.SAME_STEP, team=team, **keywords)
         worlds: VecEnv = BatchVecEnv(batch)
     elif team:

@@ -21,12 +21,8 @@ class SceneTask(Task):
         source = Source(path)
         loader.check_format(source)
         with source.at():
-            steps, reward = (
-                source.document.get("max_episode_steps", 500),
-                source.document.get("step_reward", 0),
-            )
-            self.max_episode_steps = validation.whole("max_episode_steps", steps, 2**62)
-            self.step_reward = validation.number("step_reward", reward)
+            self.max_episode_steps = validation.time_limit(source.document.get("max_episode_steps", 500))
+            self.step_reward = validation.number("step_reward", source.document.get("step_reward", 0))
         tilemap = loader.load_map(source)
         self.scene, self.draws = loader.load_scene(source, tilemap)
         self.sensors = loader.load_sensors(source, self.scene)
