@@ -52,6 +52,10 @@ def check_task(task: Task | Callable[..., Task] | str | os.PathLike, **keywords:
             f"check_task plays {worlds} worlds, then 1, on every array's first axis. Each has {sizes}."
         )
         raise
+    except AttributeError as error:
+        if str(error).startswith(("'World' object", "'Group' object")):
+            error.add_note("State of your own goes in the Scene's `world_fields` or `body_fields`.")
+        raise
 
 
 def _load(task: Any, keywords: dict[str, Any]) -> Task:

@@ -15,7 +15,7 @@ from gridworld_sensors import limits
 def number(what: str, value: Any, low: float = -limits.MAGNITUDE, high: float = limits.MAGNITUDE) -> float:
     if isinstance(value, bool) or not isinstance(value, float | Real):
         raise TypeError(f"{what} must be a number, not {value!r}")
-    if not low <= value <= high:
+    if not low <= value <= high:  # type: ignore[operator]  # float() of a huge int overflows
         raise ValueError(f"{what} must be a number from {low:g} to {high:g}, not {value}")
     return float(value)
 
@@ -106,8 +106,8 @@ def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise ModuleNotFoundError(
-                f"{module} is not installed. In your clone of gridworld-sensors, run: "
-                f'pip install ".[{extra}]"',
+                f"{module} is not installed. Install gridworld-sensors again, with its {extra} extra. "
+                f'In a clone, that is: pip install ".[{extra}]"',
                 name=module,
             )
 

@@ -41,7 +41,7 @@ def run(envs, style, rng, steps):
 
 @every_task
 def test_a_long_run_stays_in_its_space_and_its_arena_with_flat_memory(id, keywords):
-    """A picture cannot leave its bounds, so cameras join only for a last twentieth, where memory is traced."""
+    """A picture cannot leave its bounds, so cameras join only the last twentieth, where memory is traced."""
     settings = {"team": True, "continuous": True, **keywords}
     whole, rng = gym.make_vec(id, WORLDS, **settings), np.random.default_rng(0)
     floats = [name for name, box in whole.single_observation_space.items() if box.dtype == np.float32]

@@ -73,6 +73,8 @@ class Match:
             self.seats.append(self.seat(behaviour, taken, sensors, continuous, None))
             free[behaviour] = slice(taken.stop, slots.stop)
         self.others: list[Seat] = []
+        if not isinstance(policies, Mapping | None):
+            raise TypeError(f"policies must be a dict by behaviour, one of {list(free)}, not {policies!r}")
         for behaviour, given in (policies or {}).items():
             slots = free[validation.one_of("behaviour", behaviour, free)]
             if slots.start == slots.stop:

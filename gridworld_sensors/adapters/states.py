@@ -26,7 +26,7 @@ def save_state(env: Any) -> dict[str, Any]:
         "arrays": {name: array.copy() for name, array in _arrays(match).items()},
         "ended": [match.last.terminated.copy(), match.last.truncated.copy()],
         "generators": [generator.bit_generator.state for generator in match.generators],
-        "elapsed": [layer._elapsed_steps for layer in _layers(env) if isinstance(layer, TimeLimit)],
+        "elapsed": [limit._elapsed_steps for limit in _time_limits(env)],
     }
 
 
@@ -43,16 +43,16 @@ def restore_state(env: Any, state: dict[str, Any]) -> None:
         generator.bit_generator.state = saved
     match.resume(Result(np.zeros_like(match.last.reward), {}, *(ended.copy() for ended in state["ended"])))
     counters = iter(state["elapsed"])
-    for layer in _layers(env):
-        if isinstance(layer, TimeLimit):
-            layer._elapsed_steps = next(counters, int(match.world.steps[0]))
+    for limit in _time_limits(env):
+        limit._elapsed_steps = next(counters, int(match.world.steps[0]))
     if hasattr(env.unwrapped, "resume"):
         env.unwrapped.resume()
 
 
-def _layers(env: Any) -> Iterator[Any]:
+def _time_limits(env: Any) -> Iterator[Any]:
     while env is not env.unwrapped:
-        yield env
+        if isinstance(env, TimeLimit):
+            yield env
         env = env.env
 
 

@@ -30,11 +30,17 @@ def from_dict(settings: Mapping[str, Any]) -> Sensor:
 def choose(wanted: Any, offered: Iterable[Sensor] = ()) -> list[Sensor]:
     """The sensors that a list asks for. A name picks one of those `offered`."""
     if isinstance(wanted, str | Mapping) or not isinstance(wanted, Iterable):
-        raise TypeError(f"sensors must be a list, such as [{wanted!r}]")
+        example = wanted.split(",") if isinstance(wanted, str) else [wanted]
+        raise TypeError(f"sensors must be a list, such as {example!r}")
     named = {sensor.name: sensor for sensor in offered}
     chosen = []
     for each in wanted:
         if isinstance(each, str):
+            if not named:
+                raise ValueError(
+                    f"unknown sensor {each!r}: a name picks one of a task's own, and there are none to pick "
+                    "from here. Give the sensor itself, such as gs.GridSensor(tags=[...])."
+                )
             each = named[validation.one_of("sensor", each, sorted(named))]
         elif isinstance(each, Mapping):
             each = from_dict(each)

@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -43,7 +43,11 @@ class Encoder:
         """This encoder with its channels known. If none were declared, it is shown no bodies to find them."""
         if self.channels:
             return self
-        columns = self(Seen(View.of(_Anything.of([Agent()]), slice(0, 1)), _NOTHING, tags))
+        try:
+            columns = self(Seen(View.of(_Anything.of([Agent()]), slice(0, 1)), _NOTHING, tags))
+        except Exception as error:
+            error.add_note(f"The encoder of sensor {sensor!r} was given no bodies, as it may be at any step.")
+            raise
         if not isinstance(columns, Mapping) or not columns:
             raise TypeError(
                 f"the encoder of sensor {sensor!r} must return a dict of named columns, or declare "
@@ -81,15 +85,29 @@ class Encoder:
         return rows
 
 
+@overload
+def encoder(function: Encode, /) -> Encoder: ...
+@overload
 def encoder(
-    *, low: Bound = -math.inf, high: Bound = math.inf, channels: Sequence[str] = ()
-) -> Callable[[Encode], Encoder]:
+    *, low: Bound = ..., high: Bound = ..., channels: Sequence[str] = ...
+) -> Callable[[Encode], Encoder]: ...
+def encoder(
+    function: Encode | None = None,
+    /,
+    *,
+    low: Bound = -math.inf,
+    high: Bound = math.inf,
+    channels: Sequence[str] = (),
+) -> Any:
     """Declare a function of `Seen` as an encoder, for a grid or a buffer.
 
     It returns a dict of columns, or, if `channels` names them, an array of shape (bodies, channels).
     `low` and `high` are one number, or one for each channel. A value outside them raises.
     """
-    return functools.partial(Encoder, low=low, high=high, channels=validation.names("channels", channels))
+    declare = functools.partial(Encoder, low=low, high=high, channels=validation.names("channels", channels))
+    if function is not None and not callable(function):
+        raise TypeError(f"encoder takes its bounds as keywords, as in low=0, high=1, not {function!r}")
+    return declare if function is None else declare(function)
 
 
 class _Anything(Bodies):

@@ -13,6 +13,8 @@ _WHOLE = (int, np.integer)
 
 class Controls:
     def __init__(self, moves: Mapping[str, Sequence[float]], continuous: bool) -> None:
+        if not isinstance(moves, Mapping) or not moves:
+            raise TypeError(f'`moves` must be a dict by name, such as {{"forward": (1, 0)}}, not {moves!r}')
         self.continuous = validation.flag("continuous", continuous)
         self.table = np.array([validation.point(f"move {name!r}", move) for name, move in moves.items()])
         self.space: spaces.Box | spaces.Discrete = (

@@ -54,7 +54,7 @@ def table(results: Mapping[str, np.ndarray]) -> str:
         scaled = score(results, name)
         error = f"{each.std(ddof=1) / np.sqrt(len(each)):.2f}" if len(each) > 1 else "-"
         lines.append(
-            f"{name:<10}{each.mean():>9.2f}{error:>11}{'-' if scaled is None else f'{scaled:.2f}':>8}"
+            f"{name:<10}{each.mean():>z9.2f}{error:>11}{'-' if scaled is None else f'{scaled:z.2f}':>8}"
         )
     return "\n".join(lines)
 

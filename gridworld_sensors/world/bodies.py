@@ -34,6 +34,8 @@ class Group:
     Brackets give a task's own fields: `tiles["number"]`.
     """
 
+    __slots__ = ("fields", "records", "slots", "tags")  # so that a misspelt or made-up attribute is refused
+
     position = Column()
     velocity = Column()
     angle = Column()
@@ -62,17 +64,24 @@ class Group:
         return self.fields[validation.one_of("field", field, self.fields)]
 
     def __setitem__(self, field: str, value: Any) -> None:
-        self[field][...] = value
+        target, values = self[field], np.asarray(value)
+        if values.dtype.kind == "f" and target.dtype.kind != "f" and (np.floor(values) != values).any():
+            raise ValueError(
+                f"field {field!r} holds {target.dtype} values, so it would lose the fraction. Start it as a "
+                "float in the Scene: 1.0, not 1."
+            )
+        target[...] = value
 
 
 class Bodies(Group):
     """Every body of some worlds, with its shape."""
 
-    extent: tuple[float, float] | None = None  # of the arena round the origin, if there is one
+    __slots__ = ("extent", "largest_first", "shapes")
 
     def __init__(self, records: np.ndarray, shapes: Shapes, tags: tuple[str, ...]) -> None:
         super().__init__(records, tags, {}, slice(0, records.shape[1]))
         self.shapes = shapes
+        self.extent: tuple[float, float] | None = None  # of the arena round the origin, if there is one
         self.largest_first = np.argsort(-shapes.forms["area"], kind="stable")
 
     @classmethod

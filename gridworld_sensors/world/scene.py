@@ -13,7 +13,7 @@ from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.colors import Color, tag_colors
 from gridworld_sensors.world.physics import Pace
-from gridworld_sensors.world.shapes import Agent, Box, Shape, require_shape
+from gridworld_sensors.world.shapes import Agent, Box, Point, Shape, require_shape
 from gridworld_sensors.world.traits import TRAITS, Model, traits_of
 
 WALL = 1.0  # the thickness of the arena's walls, which stand outside it
@@ -65,18 +65,21 @@ class Scene:
         require_shape(body)
         if body.resolved_kind == "static" and body.moving:
             raise ValueError(f"body {body.tag!r} is static, so it cannot have a velocity or a spin")
+        if body.region:
+            self._require_inside(body, f"the region {body.region} of body {body.tag!r} reaches", *body.region)
         if body.position is None or not body.alive:
             return
         if body.count > 1:
             raise ValueError(
                 f"{body.count} bodies {body.tag!r} cannot share a position. Give a region instead."
             )
-        outside = any(abs(at) > side / 2 for at, side in zip(body.position, self.size, strict=True))
+        self._require_inside(body, f"body {body.tag!r} at {body.position} is", body.position)
+
+    def _require_inside(self, body: Shape, what: str, *points: Point) -> None:
+        outside = (np.abs(points) > np.divide(self.size, 2)).any()
         if outside and self.walls and body.resolved_kind != "static":
-            raise ValueError(
-                f"body {body.tag!r} at {body.position} is outside the {self.size[0]:g} x {self.size[1]:g} "
-                "arena, whose centre is (0, 0)"
-            )
+            width, height = self.size
+            raise ValueError(f"{what} outside the {width:g} x {height:g} arena, whose centre is (0, 0)")
 
     def _check_population(self) -> None:
         validation.whole(

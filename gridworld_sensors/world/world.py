@@ -16,6 +16,7 @@ from gridworld_sensors.world.scene import Scene
 
 ATTEMPTS = 32  # at laying out one world, as the first bodies can leave the last no room
 _NO_CONTACTS = np.empty(0, physics.PAIR)
+_STATE = (*Group.__slots__, *Bodies.__slots__, "episodes", "scene")  # a copy takes no scratch space
 
 
 class World(Bodies):
@@ -24,6 +25,8 @@ class World(Bodies):
     Methods name a group by its tag, or take one, such as `world.agents`. A `where` picks bodies: it is
     (worlds, bodies of the group), or (worlds,) for the whole group in some worlds, or None for all.
     """
+
+    __slots__ = ("_contacts", "_filed", "_scratch", "episodes", "scene")
 
     _scratch: physics.Scratch | None
     _filed: Tiles | None
@@ -187,11 +190,12 @@ class World(Bodies):
         return self[field][worlds] if field in self.scene.world_fields else super().read(field, worlds, slots)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        for name, value in state.items():
+            setattr(self, name, value)
         self._drop_scratch()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {name: getattr(self, name) for name in _STATE}
 
     def _drop_scratch(self) -> None:
         self._scratch = self._filed = None

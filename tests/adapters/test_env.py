@@ -96,6 +96,8 @@ def test_a_step_before_reset_is_refused():
     [
         ({"sensors": ["gird"]}, "unknown sensor 'gird'. Did you mean 'grid'"),
         ({"sensors": "grid"}, "must be a list"),
+        ({"sensors": "grid,state"}, r"such as \['grid', 'state'\]"),
+        ({"policies": "random"}, "policies must be a dict by behaviour"),
         ({"sensors": []}, "at least one"),
         ({"sensors": ["grid", "grid"]}, "duplicate name 'grid'"),
         ({"sensors": [gs.GridSensor(tags=["gold"])]}, "sensor 'grid'.*'gold'"),

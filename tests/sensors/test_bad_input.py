@@ -170,3 +170,24 @@ def test_the_most_bodies_allowed_all_fit_in_one_cell():
     assert (
         gs.observe([gs.GridSensor(tags=["a"], shape=(1, 1), encode="count")], crowd)["grid"].item() == 19_999
     )
+
+
+def test_a_name_with_no_task_to_pick_from_asks_for_the_sensor_itself():
+    with pytest.raises(ValueError, match="Give the sensor itself"):
+        gs.observe(["grid"], [gs.Agent(position=(0, 0))])
+
+
+def test_an_encoder_with_no_bounds_needs_no_brackets():
+    @gs.encoder
+    def far(seen):
+        return {"distance": seen.distance}
+
+    bodies = [gs.Agent(position=(0, 0)), gs.Circle(tag="a", position=(3, 4))]
+    assert gs.observe([gs.BufferSensor(tags=["a"], encode=far)], bodies)["entities"][0].tolist() == [1, 5]
+    with pytest.raises(TypeError, match="as keywords"):
+        gs.encoder(0)
+
+
+def test_an_encoder_that_fails_on_no_bodies_is_told_so():
+    with pytest.raises(ValueError, match="was given no bodies"):
+        gs.GridSensor(tags=["a"], encode=gs.encoder(lambda seen: {"furthest": seen.distance.max()}))

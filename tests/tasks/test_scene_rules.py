@@ -143,3 +143,13 @@ def test_the_script_crosses_a_hazard_only_where_there_is_no_way_round(saved):
 
     assert earned("A.o.E\n.....") == 9
     assert 7 < earned("A.o.E\n..o..") < 9
+
+
+def test_rays_can_be_picked_by_name_as_in_the_tasks(saved):
+    observation, _ = gym.make(ID, path=saved(corridor("Ao", "")), sensors=["rays"]).reset(seed=0)
+    assert observation["rays"][:4].tolist() == [1, 0, 0, pytest.approx(1.5 / 20)]
+
+
+def test_a_list_written_in_both_ways_is_explained(saved):
+    with pytest.raises(ValueError, match=r"either `bodies = "):
+        SceneTask(saved(corridor("Ao", '[[bodies]]\nshape = "box"')))

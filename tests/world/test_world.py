@@ -148,3 +148,27 @@ def test_a_mistake_is_named_and_changes_nothing(mistake, message):
 def test_a_bad_description_names_its_cause(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_a_region_that_reaches_past_the_walls_is_refused():
+    bodies = [gs.Agent(), gs.Circle(tag="food", region=((0, 0), (10, 10)))]
+    with pytest.raises(ValueError, match=r"region .* of body 'food' reaches outside the 10 x 10 arena"):
+        gs.Scene(size=(10, 10), bodies=bodies)
+    gs.Scene(size=(10, 10), bodies=bodies, walls=False)
+    gs.Scene(size=(20, 20), bodies=bodies)
+
+
+def test_a_field_of_whole_numbers_refuses_a_fraction():
+    world = begun([gs.Agent()], world_fields={"fuel": 100})
+    world["fuel"] = world["fuel"] / 2
+    with pytest.raises(ValueError, match=r"'fuel' .* would lose the fraction"):
+        world["fuel"] = world["fuel"] - 0.1
+    assert world["fuel"].tolist() == [50]
+
+
+def test_made_up_attributes_are_refused_since_no_reset_would_clear_them():
+    world = begun([gs.Agent()])
+    with pytest.raises(AttributeError, match="fuel"):
+        world.fuel = 1.0
+    with pytest.raises(AttributeError, match="positon"):
+        world.agents.positon = 0

@@ -197,7 +197,8 @@ def _assemble(
     return scene
 
 
-def load_sensors(source: Source, scene: Scene) -> list[Sensor]:
+def load_sensors(source: Source, scene: Scene) -> tuple[list[Sensor], list[Sensor]]:
+    """The scene's default sensors, and the extra ones that may be picked by name."""
     layout = scene.layout
     tags = [tag for tag in layout.tags if tag not in layout.teams or layout.agents.stop > 1]
     things = [tag for tag in tags if tag != "wall"]
@@ -209,18 +210,18 @@ def load_sensors(source: Source, scene: Scene) -> list[Sensor]:
             return {"tags": tags_for[entry["kind"]]} | entry
         return entry
 
-    offered = choose(map(complete, usual))
+    offered, extra = choose(map(complete, usual)), choose([complete({"kind": "ray"})])
     sensors: list[Sensor] = []
     for index, entry in enumerate(_array(source, "sensors", offered)):
         with source.at("sensors", index):
             if isinstance(entry, dict):
                 _check_sensor(source, index, entry, layout.tags)
-            [sensor] = choose([complete(entry)], offered)
+            [sensor] = choose([complete(entry)], [*offered, *extra])
             Rig([sensor], 0, layout.tags).close()
             if any(sensor.name == earlier.name for earlier in sensors):
                 raise ValueError(f"two sensors are called {sensor.name!r}. Give this one another `name`.")
             sensors.append(sensor)
-    return sensors
+    return sensors, extra
 
 
 def _check_sensor(source: Source, index: int, entry: dict[str, Any], tags: Sequence[str]) -> None:

@@ -25,6 +25,13 @@ _TOKEN = re.compile(
 )
 
 
+_REPEATED = "Give each key once. A list is either `bodies = [...]` or [[bodies]] tables, not both."
+_MISSPELT = (
+    "Text needs straight quotes, a map goes between ''' and ''', true and false are lower case, and a key "
+    "that is not plain ASCII needs quotes."
+)
+
+
 class Refused(ValueError):
     """An error that already names the file and the line."""
 
@@ -51,11 +58,8 @@ class Source:
     def _syntax(self, message: str) -> Refused:
         found = re.search(r"at line (\d+)", message)
         line = int(found[1]) if found else self.text.rstrip().count("\n") + 1
-        return self.refusal(
-            line,
-            f"this is not valid TOML: {message}. Text needs straight quotes, a map goes between ''' and ''', "
-            "true and false are lower case, and a key that is not plain ASCII needs quotes.",
-        )
+        hint = _REPEATED if re.search("Cannot (mutate|overwrite|declare|redefine)", message) else _MISSPELT
+        return self.refusal(line, f"this is not valid TOML: {message}. {hint}")
 
     def refusal(self, line: int, message: str) -> Refused:
         return Refused(f"{self.path}, line {line}: {message}")

@@ -25,7 +25,7 @@ class SceneTask(Task):
             self.step_reward = validation.number("step_reward", source.document.get("step_reward", 0))
         tilemap = loader.load_map(source)
         self.scene, self.draws = loader.load_scene(source, tilemap)
-        self.sensors = loader.load_sensors(source, self.scene)
+        self.sensors, self.extra_sensors = loader.load_sensors(source, self.scene)
         self.touches = loader.load_touches(source, self.scene)
         self.reference = Player(self.scene, tilemap, self.touches, hurried=self.step_reward < 0)
 
