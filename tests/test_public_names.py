@@ -1,0 +1,198 @@
+"""What later releases keep. Add to these lists freely, but take nothing away and rename nothing."""
+
+import argparse
+import ast
+import importlib
+import inspect
+import re
+
+import gymnasium as gym
+import pytest
+from worlds import ROOT
+
+import gridworld_sensors as gs
+from gridworld_sensors import cli
+from gridworld_sensors.tasks.task import task_factory
+
+BODY = (
+    "tag position angle velocity spin color count alive region clearance kind mass drag floor_friction "
+    "friction bounce"
+)
+
+# Each name's parameters, where those after * are keywords only. None: users never call it.
+NAMES = {
+    "gridworld_sensors": {
+        "Agent": f"* {BODY} radius thrust turn_speed team",
+        "Box": f"* {BODY} size",
+        "BufferSensor": (
+            "* name capacity tags range encode occluders fill row_size channels low high stack goal"
+        ),
+        "Circle": f"* {BODY} radius",
+        "Communicator": "",
+        "DimensionProperty": None,
+        "GridSensor": (
+            "* name shape cell_size tags rotate offset encode combine occluders stack compression goal"
+        ),
+        "LocalCommunicator": "function",
+        "ModelPolicy": "path * sensors",
+        "ObservationSpec": "shape dimension_properties observation_type dtype low high channels stack",
+        "ObservationType": None,
+        "Outcome": "* reward terminated truncated",
+        "Policy": "",
+        "Polygon": f"* {BODY} vertices radius",
+        "RaySensor": "* name tags rays_per_side half_angle length radius stack goal",
+        "RemotePolicy": "communicator * sensors continuous",
+        "RenderSensor": "* name shape grayscale extent follow rotate source stack compression goal",
+        "Request": None,
+        "Scene": "* size bodies walls tags body_fields world_fields label dt substeps max_speed",
+        "Seen": None,
+        "Segment": f"* {BODY.replace(' position', '')} start end radius",
+        "Sensor": "",
+        "SensorObservation": "env sensors * bodies observer forward y_down arena colors keep_observation",
+        "Task": "",
+        "VectorSensor": "* name read fields size channels low high stack goal",
+        "View": None,
+        "World": None,
+        "cheapest": "offsets alive",
+        "check_task": "task **keywords",
+        "decompress": "data sensor",
+        "encoder": "function / * low high channels",
+        "from_box2d": "world tag",
+        "from_pymunk": "space tag",
+        "observe": "sensors bodies observer",
+        "play": "env policy * seed size keys",
+        "record": "env path policy * steps seed size",
+        "register": "id task * max_episode_steps **keywords",
+        "resolve": "name",
+        "restore_state": "env state",
+        "rotated": "vectors angle",
+        "save_state": "env",
+        "steer": "direction",
+        "swerve": "target hazards alive berth",
+    },
+    "gridworld_sensors.adapters.mlagents": {"connect": "env_id * host port wait worlds seed png **keywords"},
+    "gridworld_sensors.adapters.pettingzoo": {"parallel_env": "env_id * max_episode_steps **keywords"},
+    "gridworld_sensors.adapters.sb3": {
+        "make_vec_env": "env_id n_envs seed * team **keywords",
+        "policy_kwargs": "env",
+    },
+    "gridworld_sensors.networks": {"SensorEncoder": "description", "describe": "specs"},
+}
+
+METHODS = {
+    "Communicator": {"subscribe": "request", "exchange": "waiting ended", "close": ""},
+    "ModelPolicy": {"trained_with": "env_id"},
+    "ObservationSpec": {
+        "vector": "size **details",
+        "variable_length": "* capacity row_size **details",
+        "visual": "* shape **details",
+        "stacked": "frames",
+    },
+    "Policy": {"request": "request", "decide": "request", "close": ""},
+    "Seen": {"has_tag": "tag"},
+    "Sensor": {
+        "reset": "",
+        "update": "view",
+        "write": "view out",
+        "bind": "",
+        "close": "",
+        "compress": "observation",
+    },
+    "SensorObservation": {"peek": ""},
+    "Task": {
+        "step": "world",
+        "reset": "world rng",
+        "act": "world commands",
+        "action_mask": "world",
+        "script": "world",
+    },
+    "World": {
+        "group": "tag",
+        "has_tag": "tag",
+        "touching": "a b",
+        "offsets": "a b",
+        "random": "stream shape",
+        "remove": "group where",
+        "respawn": "group where * at",
+        "spawn": "group count * at",
+        "retag": "group tag where",
+    },
+}
+
+TASKS = {
+    "GridworldSensors/FoodCollector-v0": "size food poison agents",
+    "GridworldSensors/GridWorld-v0": "size walls",
+    "GridworldSensors/PushBlock-v0": "size boxes heavy agents",
+    "GridworldSensors/Scene-v0": "path",
+    "GridworldSensors/Sorter-v0": "tiles fewest highest",
+    "GridworldSensors/Tag-v0": "size chasers runners obstacles runner_speed",
+}
+
+SHARED = "--sensors --continuous --set --seed --other"
+TRAINERS = "--mlagents-port -logFile -nographics -batchmode"  # what mlagents-learn passes
+FLAGS = {
+    "list": "",
+    "train": f"{SHARED} --player --team --episodes --seconds --steps --out --overwrite",
+    "evaluate": f"{SHARED} --player --team --episodes --policy",
+    "play": f"{SHARED} --player --policy --size",
+    "record": f"{SHARED} --player --policy --size --out --steps",
+    "connect": f"{SHARED} --host --port --wait --worlds --png {TRAINERS}",
+}
+
+
+def parameters(function):
+    plain = [
+        each.replace(annotation=each.empty, default=each.empty)
+        for name, each in inspect.signature(function).parameters.items()
+        if name != "self"
+    ]
+    return re.sub("[(),]", "", str(inspect.Signature(plain)))
+
+
+@pytest.mark.parametrize("path", NAMES)
+def test_a_module_exports_these_names_with_these_parameters(path):
+    module, promised = importlib.import_module(path), NAMES[path]
+    assert sorted(module.__all__) == sorted(promised)
+    exported = {name: getattr(module, name) for name in promised}
+    assert {
+        name: None if promised[name] is None else parameters(exported[name]) for name in promised
+    } == promised
+
+
+def test_the_rllib_adapter_exports_these_names():
+    """Its source is read, since RLlib is installed in an environment of its own."""
+    source = ast.parse((ROOT / "gridworld_sensors/adapters/rllib.py").read_text("utf-8")).body
+    assert "__all__ = ['SensorModule', 'configure']" in map(ast.unparse, source)
+    [given] = [node.args for node in source if getattr(node, "name", "") == "configure"]
+    assert [each.arg for each in (*given.args, given.kwarg)] == ["config", "env_id", "keywords"]
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_class_has_these_methods(name):
+    assert {method: parameters(getattr(getattr(gs, name), method)) for method in METHODS[name]} == METHODS[
+        name
+    ]
+
+
+def test_the_enumerations_have_these_members():
+    assert {name: int(each) for name, each in gs.ObservationType.__members__.items()} == {
+        "DEFAULT": 0,
+        "GOAL": 1,
+    }
+    assert {name: int(each) for name, each in gs.DimensionProperty.__members__.items()} == {
+        "UNSPECIFIED": 0,
+        "NONE": 1,
+        "TRANSLATIONAL_EQUIVARIANCE": 2,
+        "VARIABLE_SIZE": 4,
+    }
+
+
+def test_these_ids_take_these_keywords():
+    ours = {id: spec for id, spec in gym.registry.items() if spec.namespace == "GridworldSensors"}
+    assert {id: parameters(task_factory(spec.kwargs["task"])) for id, spec in ours.items()} == TASKS
+
+
+def test_the_commands_take_these_flags():
+    [commands] = [each for each in cli._parser()._actions if isinstance(each, argparse._SubParsersAction)]
+    found = {name: set(parser._option_string_actions) for name, parser in commands.choices.items()}
+    assert found == {name: {*flags.split(), "-h", "--help", "--traceback"} for name, flags in FLAGS.items()}
