@@ -12,7 +12,6 @@ import time
 import ray
 from ray.rllib.algorithms.ppo import PPOConfig
 
-import gridworld_sensors as gs
 from gridworld_sensors.adapters.rllib import configure
 
 
@@ -41,7 +40,9 @@ def main():
     parser.add_argument(
         "env", nargs="?", default="FoodCollector", help="a name, id, scene file or task script"
     )
-    parser.add_argument("--sensors", type=lambda text: text.split(","), metavar="A,B", help="(default: all)")
+    parser.add_argument(
+        "--sensors", type=lambda text: text.split(","), metavar="A,B", help="(default: the task's)"
+    )
     parser.add_argument(
         "--address", default="local", help='of a cluster, or "auto" (default: start one here)'
     )
@@ -52,8 +53,7 @@ def main():
     parser.add_argument("--save", metavar="FOLDER", help="where to write a checkpoint")
     args = parser.parse_args()
 
-    env_id, keywords = gs.resolve(args.env)
-    config = ppo(env_id, args.runners, args.worlds, args.seed, sensors=args.sensors, **keywords)
+    config = ppo(args.env, args.runners, args.worlds, args.seed, sensors=args.sensors)
     local = {"num_cpus": args.runners, "include_dashboard": False} if args.address == "local" else {}
     ray.init(args.address, **local)
     algorithm, start, steps = config.build_algo(), time.monotonic(), 0

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,8 @@ def _run_script(path: Path) -> str:
         module = importlib.util.module_from_spec(spec)
         ids: list[str] = []
         vars(module)["_from_path"], sys.modules[name] = ids, module
+        if str(path.parent) not in sys.path:  # so that it can import the files beside it
+            sys.path.append(str(path.parent))
         before = dict(gym.registry)
         try:
             spec.loader.exec_module(module)
@@ -115,8 +118,21 @@ def _run_script(path: Path) -> str:
     ids = sys.modules[name]._from_path
     if not ids:
         del sys.modules[name]
-        raise ValueError(f"{path} registers no environment. End it with gs.register(id, task).")
+        raise ValueError(
+            f"{path} registers no environment. End it with gs.register(id, task), outside any "
+            '`if __name__ == "__main__":` block, as that is not run.'
+        )
     return ids[-1]
+
+
+def script_line(error: BaseException) -> str | None:
+    """The last line of a task script that an error passed through, if there was one."""
+    lines = [
+        f"{frame.f_code.co_filename}, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if "_from_path" in frame.f_globals
+    ]
+    return lines[-1] if lines else None
 
 
 def register_catalogue() -> None:

@@ -10,6 +10,7 @@ from worlds import ROOT, assert_same
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import parallel_env
 from gridworld_sensors.adapters.sb3 import make_vec_env, policy_kwargs
+from gridworld_sensors.cli import main
 from gridworld_sensors.registration import resolve
 
 SCRIPT = """
@@ -128,3 +129,15 @@ def test_a_script_that_fails_can_be_mended_and_resolved_again(tmp_path):
     path.write_text(SCRIPT)
     with warnings.catch_warnings(action="error"):
         assert resolve(path)[0] == "Scripted-v0"
+
+
+def test_a_script_imports_the_files_beside_it(tmp_path):
+    (tmp_path / "neighbour.py").write_text("FOOD = 3")
+    (tmp_path / "main.py").write_text("import neighbour\n" + SCRIPT.replace("food=1", "food=neighbour.FOOD"))
+    assert gym.make(resolve(tmp_path / "main.py")[0]).unwrapped.world.group("food").count == 3
+
+
+def test_the_command_names_the_line_of_a_script_that_fails(tmp_path, capsys):
+    (tmp_path / "faulty.py").write_text("import numpy as np\nnp.zeros(3).any(axis=7)")
+    assert main(["evaluate", str(tmp_path / "faulty.py")]) == 1
+    assert "faulty.py, line 2: axis 7" in capsys.readouterr().err

@@ -35,6 +35,13 @@ def sensors_of(env: gym.Env) -> dict[str, Sensor]:
     return env.get_wrapper_attr("sensors") if env.has_wrapper_attr("_specs") else {}
 
 
+def has_script(env: Any) -> bool:
+    """Whether an environment has reference play. A task's default script only idles, and is none."""
+    if isinstance(env.unwrapped, Hosting):
+        return type(env.unwrapped.task).script is not Task.script
+    return env.has_wrapper_attr("scripted_action")
+
+
 class Hosting:
     """An environment that plays a match."""
 

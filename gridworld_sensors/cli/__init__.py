@@ -12,6 +12,8 @@ from importlib.metadata import version
 
 import gymnasium as gym
 
+from gridworld_sensors.registration import script_line
+
 __all__ = ["main"]
 
 COMMANDS = [
@@ -35,7 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except USER_ERRORS as error:
         if args.traceback:
             raise
-        print(f"gridworld-sensors: error: {error}", file=sys.stderr)
+        line = script_line(error)
+        print(f"gridworld-sensors: error: {f'{line}: ' if line else ''}{error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -92,8 +92,11 @@ def whole(low: int = 1, limit: int = 2**31 - 1) -> Callable[[str], int]:
     """An argparse type for whole numbers in a range."""
 
     def parse(text: str) -> int:
+        value = _value(text)
+        if isinstance(value, float) and value.is_integer():  # such as 1e6
+            value = int(value)
         try:
-            return validation.whole("it", _value(text), limit, low)
+            return validation.whole("it", value, limit, low)
         except (TypeError, ValueError) as error:
             raise argparse.ArgumentTypeError(error) from None
 

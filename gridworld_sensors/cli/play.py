@@ -5,7 +5,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from gridworld_sensors import viewer
+from gridworld_sensors import registration, viewer
 from gridworld_sensors.cli import arguments
 from gridworld_sensors.policies.simple import as_policy
 
@@ -32,7 +32,13 @@ def make(args: argparse.Namespace) -> tuple[gym.Env, Any]:
     """The environment, and the policy as the viewer takes it."""
     loaded = as_policy("scripted" if args.policy in (None, "keyboard") else args.policy)
     env_id, keywords = arguments.environment(args, loaded)
-    return gym.make(env_id, **keywords), args.policy if args.policy in (None, "keyboard") else loaded
+    env = gym.make(env_id, **keywords)
+    has_map = registration.is_task(env_id) or env.has_wrapper_attr("view")
+    if not has_map and env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
+        env.close()  # its own picture takes the map's place
+        keywords["render_mode"] = "rgb_array"
+        env = gym.make(env_id, **keywords)
+    return env, args.policy if args.policy in (None, "keyboard") else loaded
 
 
 def _size(text: str) -> tuple[int, int]:

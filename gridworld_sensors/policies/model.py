@@ -3,6 +3,7 @@
 import inspect
 import os
 import uuid
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from gridworld_sensors.policies.policy import Policy, Request
 
 # The attribute in which `gridworld-sensors train` notes, inside a model, what it was trained on.
 ORIGIN = "gridworld_sensors"
+MODEL_FILE = "model.zip"  # in the folder of a run
 
 
 class ModelPolicy(Policy):
@@ -25,7 +27,7 @@ class ModelPolicy(Policy):
     """
 
     def __init__(self, path: str | os.PathLike, *, sensors: Sequence[Any] | None = None) -> None:
-        self.path = Path(path)
+        self.path = _find(Path(path))
         self._network, self._origin = _load(self.path)
         self._space = self._network.observation_space
         if not isinstance(self._space, spaces.Dict):
@@ -57,27 +59,44 @@ class ModelPolicy(Policy):
             shape = request.observations[name].shape[1:]
             transposed = space.dtype == np.uint8 and space.shape == (*shape[-1:], *shape[:-1])
             if space.shape != shape and not transposed:
-                self._refuse(f"sensor {name!r} of shape {space.shape}", shape)
+                self._refuse(f"sensor {name!r} of shape {_channels_last(space)}", shape)
         for name, channels in self._origin.get("channels", {}).items():
             if name in request.sensors and channels != (found := list(request.sensors[name].spec.channels)):
                 self._refuse(f"sensor {name!r} with channels {channels}", found)
         if self._network.action_space != request.action_space:
             self._refuse(f"actions {self._network.action_space}", request.action_space)
+        player = self._origin.get("keywords", {}).get("player", request.behaviour)
+        if player != request.behaviour:
+            warnings.warn(
+                f"{self.path} was trained as {player!r}, but plays {request.behaviour!r}", stacklevel=2
+            )
 
     def _refuse(self, trained: str, found: object) -> None:
-        raise ValueError(f"{self.path} was trained on {trained}, but this environment has {found}")
+        origin = f". The model is from {self._origin['env']}." if self._origin else ""
+        raise ValueError(f"{self.path} was trained on {trained}, but this environment has {found}{origin}")
+
+
+def _channels_last(space: spaces.Space) -> tuple[int, ...]:
+    """A sensor's own shape, where stable-baselines3 has moved a picture's channels to the front."""
+    shape = space.shape or ()
+    moved = space.dtype == np.uint8 and len(shape) == 3 and shape[0] == min(shape)
+    return (*shape[1:], shape[0]) if moved else shape
 
 
 def _takes_masks(network: Any) -> bool:
     return "action_masks" in inspect.signature(network.predict).parameters
 
 
+def _find(path: Path) -> Path:
+    """A model's file, which may be given by its folder or, as to stable-baselines3, without its suffix."""
+    for file in (path, path / MODEL_FILE, Path(f"{path}.zip")):
+        if file.is_file():
+            return file
+    raise FileNotFoundError(f"there is no model file {path}. A policy is scripted, random or a model.zip.")
+
+
 def _load(path: Path) -> tuple[Any, Mapping[str, Any]]:
     """The policy network alone, which needs neither the algorithm's class nor its buffers."""
-    if not path.is_file():
-        raise FileNotFoundError(
-            f"there is no model file {path}. A policy is scripted, random or a model.zip."
-        )
     validation.require_extra("train", "stable_baselines3")
     import torch
     from stable_baselines3.common.save_util import load_from_zip_file

@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from stable_baselines3 import PPO
 
-MODEL, SETTINGS, CURVE, GIF = FILES = "model.zip", "settings.json", "curve.png", "agent.gif"
+from gridworld_sensors.policies.model import MODEL_FILE
+
+MODEL, SETTINGS, CURVE, GIF = FILES = MODEL_FILE, "settings.json", "curve.png", "agent.gif"
 
 
 def new_folder(name: str) -> Path:

@@ -36,6 +36,9 @@ def train(
         out = folder.chosen_folder(out, overwrite) if out else folder.new_folder(name)
         sensors = ", ".join(venv.observation_space)
         print(f"Training {name} on {sensors}. Ctrl-C stops early, and keeps the model.", flush=True)
+        for goal in setup.goals():
+            if goal not in venv.observation_space.spaces:
+                print(f"Without the sensor {goal!r}, the agent is not told its goal. Add it to --sensors.")
         with _interruption() as interrupted:
             progress = _learn(model, budget, interrupted)
             folder.save_model(out, model)
@@ -54,6 +57,8 @@ def train(
         with setup.open(1, render_mode="rgb_array") as envs:
             frames = evaluation.film(envs, policy, FRAMES, seed)
             write_gif(out / folder.GIF, frames, envs.metadata.get("render_fps", 10))
+    else:
+        print(f'\nThere is no {folder.GIF}, as {name} has no "rgb_array" mode. `record` can still draw it.')
     print(f"\n{out} holds {', '.join(name for name in folder.FILES if (out / name).exists())}.")
 
 

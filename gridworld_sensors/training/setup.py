@@ -12,10 +12,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from gridworld_sensors import registration
-from gridworld_sensors.adapters.base import sensors_of
+from gridworld_sensors.adapters.base import has_script, sensors_of
 from gridworld_sensors.policies.outside import Outsiders
 from gridworld_sensors.policies.policy import Policy, consult
 from gridworld_sensors.policies.simple import RandomPolicy
+from gridworld_sensors.sensors.spec import ObservationType
 
 STEPS = 1_000  # ends the episodes of an environment that has no time limit
 
@@ -39,10 +40,18 @@ class Setup:
 
     @functools.cached_property
     def has_script(self) -> bool:
-        if registration.is_task(self.env_id):
-            return True
-        with contextlib.closing(gym.make(self.env_id, **self.keywords)) as env:
-            return env.has_wrapper_attr("scripted_action")
+        with self.open(1) as envs:
+            return has_script(envs.envs[0] if isinstance(envs, _Copies) else envs)
+
+    def goals(self) -> list[str]:
+        """The names of the goal sensors that a task has by default."""
+        if not registration.is_task(self.env_id):
+            return []
+        usual = {key: value for key, value in self.keywords.items() if key not in ("sensors", "policies")}
+        with Setup(self.env_id, usual).open(1) as envs:
+            return [
+                name for name, s in envs.sensors.items() if s.spec.observation_type is ObservationType.GOAL
+            ]
 
     def open(self, worlds: int, **keywords: Any) -> Any:
         """A batch that resets in the same step and has `action_from`, for a `with` statement."""

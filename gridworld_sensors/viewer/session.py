@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from gridworld_sensors.adapters.base import sensors_of
+from gridworld_sensors.adapters.base import has_script, sensors_of
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.outside import Outsiders
 from gridworld_sensors.policies.policy import Policy, consult
@@ -87,7 +87,7 @@ class Session:
         return idle_action(self.env.action_space)
 
     def _choose(self, policy: Player) -> Policy | Callable[[Any], Any]:
-        scripted = self.env.has_wrapper_attr("scripted_action")
+        scripted = has_script(self.env)
         if policy is None:
             policy = "scripted" if scripted else "random"
         chosen = policy if callable(policy) else as_policy(policy)

@@ -109,7 +109,7 @@ def test_scene_files_scripts_and_wrapped_games_train_and_evaluate(command, name)
     trained = command(
         "train", path, "--sensors", "grid", "--set", "max_episode_steps=8", *BRIEF, "--out", "run"
     )
-    assert len(rows(trained)) == 3
+    assert len(rows(trained)) == (2 if name == "forage.py" else 3)  # which has no script
     assert rows(command("evaluate", path, "--policy", "run/model.zip", "--episodes", 4)) == rows(trained)
 
 
@@ -168,3 +168,28 @@ def test_the_trainers_flags_may_come_before_connect(monkeypatch):
     monkeypatch.setattr("gridworld_sensors.cli.connect.run", calls.append)
     cli.main(["-nographics", "-batchmode", "--mlagents-port", "5006", "-logFile", "log", "connect", "Tag"])
     assert (calls[0].env, calls[0].port) == ("Tag", 5006)
+
+
+def test_training_without_the_goal_says_so(tmp_path, capsys):
+    brief = ["--steps", "1e2", "--episodes", "1", "--out", str(tmp_path)]
+    assert cli.main(["train", "GridWorld", "--sensors", "state", *brief]) == 0
+    assert "Without the sensor 'goal'" in capsys.readouterr().out
+
+
+def test_a_model_that_plays_another_behaviour_than_its_own_is_warned_of(tmp_path):
+    brief = ["Tag", "--sensors", "state", "--episodes", "1"]
+    assert cli.main(["train", *brief, "--player", "runner", "--steps", "64", "--out", str(tmp_path)]) == 0
+    with pytest.warns(UserWarning, match="trained as 'runner', but plays 'chaser'"):
+        assert cli.main(["evaluate", *brief, "--other", f"chaser={tmp_path}"]) == 0
+
+
+def test_a_task_with_no_script_is_not_scored_against_an_idle_agent(capsys):
+    assert cli.main(["evaluate", str(ROOT / "envs/forage.py"), "--episodes", "2"]) == 0
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["policy", "random"]
+
+
+def test_a_task_with_no_script_is_recorded_at_random(tmp_path, capsys):
+    record = ["record", str(ROOT / "envs/forage.py"), "--steps", "1", "--out", str(tmp_path / "a.png")]
+    assert cli.main(record) == 0
+    assert cli.main([*record, "--policy", "scripted"]) == 1
+    assert "has no scripted policy" in capsys.readouterr().err

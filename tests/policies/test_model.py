@@ -145,3 +145,12 @@ def test_files_that_are_not_models_are_refused(saved, tmp_path):
     PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "cart.zip")
     with pytest.raises(ValueError, match="not trained on sensors"):
         ModelPolicy(tmp_path / "cart.zip")
+
+
+def test_a_model_is_found_by_its_folder_or_without_its_suffix(saved):
+    assert ModelPolicy(saved.parent).path == ModelPolicy(saved.with_suffix("")).path == saved
+
+
+def test_a_refusal_gives_a_picture_channels_last_and_the_models_own_task():
+    with pytest.raises(ValueError, match=r"\(18, 6, 3\), but .* \(64, 64, 3\). .* from .*GridWorld"):
+        first_action(ModelPolicy(STORED), FOOD)

@@ -45,8 +45,8 @@ def test_a_runner_samples_all_four_sensors_from_the_native_batch(continuous):
 
 
 def test_a_scene_file_is_sampled_to_its_own_limit():
-    env_id, keywords = resolve(ENVS / "orchard.toml")
-    assert len(runner(env_id, sensors=["state"], **keywords).sample(num_episodes=1)[0]) == 300
+
+    assert len(runner(ENVS / "orchard.toml", sensors=["state"]).sample(num_episodes=1)[0]) == 300
 
 
 def test_an_environment_that_is_no_task_is_sampled_in_copies():
