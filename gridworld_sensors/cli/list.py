@@ -1,4 +1,4 @@
-"""List the registered tasks, with their sensors and keywords."""
+"""List the registered tasks, or one task, with their sensors and keywords."""
 
 import argparse
 import inspect
@@ -10,18 +10,22 @@ from gridworld_sensors import registration
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument("env", nargs="?", metavar="ENV", help="a name, an id, a scene file or a task script")
 
 
 def run(args: argparse.Namespace) -> None:
-    print("\n\n".join(map(_entry, registration.registered())))
+    names = [args.env] if args.env else registration.registered()
+    print("\n\n".join(_entry(*registration.resolve(name)) for name in names))
 
 
-def _entry(env_id: str) -> str:
-    env: Any = gym.make(env_id).unwrapped
+def _entry(env_id: str, given: dict[str, Any]) -> str:
+    if not registration.is_task(env_id):
+        raise ValueError(f"{env_id} is not a task. `record` shows the sensors of any environment.")
+    env: Any = gym.make(env_id, **given).unwrapped
     task = type(env.task)
     sensors = [f"{name} {'x'.join(map(str, sensor.spec.shape))}" for name, sensor in env.sensors.items()]
-    keywords = [f"{name}={each.default}" for name, each in inspect.signature(task).parameters.items()]
+    parameters = inspect.signature(task).parameters
+    keywords = [f"{name}={given.get(name, each.default)}" for name, each in parameters.items()]
     facts = {
         "id": [env_id],
         "sensors": sensors,
@@ -29,6 +33,6 @@ def _entry(env_id: str) -> str:
         "keywords": keywords,
     }
     env.close()
-    summary = (inspect.getdoc(task) or "").partition("\n")[0]
+    summary = inspect.cleandoc(task.__doc__ or "").partition("\n")[0]
     lines = [f"  {label:<12}{', '.join(values)}" for label, values in facts.items() if values]
     return "\n".join([f"{gym.spec(env_id).name}: {summary}", *lines])

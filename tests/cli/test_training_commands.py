@@ -50,6 +50,13 @@ def test_list_shows_each_task_with_its_sensors_and_keywords(command):
     assert "food=25" in listing
 
 
+def test_list_describes_one_scene_file_or_task_script(command):
+    assert "path=" in command("list", ROOT / "envs/lava.toml")
+    listing = command("list", ROOT / "envs/forage.py")
+    assert "grid 16x16x4" in listing
+    assert "FoodCollector" not in listing
+
+
 def test_a_run_holds_its_results_and_evaluate_repeats_them_unprompted(command, tmp_path):
     trained = command("train", "FoodCollector", *SMALL, "--set", "food=60", "--continuous", *BRIEF)
     folder = tmp_path / "runs" / "FoodCollector"
