@@ -117,7 +117,8 @@ class ObservationSpec:
 
     @property
     def space(self) -> spaces.Box:
-        low, high = (np.broadcast_to(np.array(b, self.dtype), self.shape) for b in (self.low, self.high))
+        # Whole arrays in C order: saved models hold them, and older NumPy cannot unpickle other layouts.
+        low, high = (np.full(self.shape, bound, self.dtype) for bound in (self.low, self.high))
         return spaces.Box(low, high, self.shape, self.dtype.type)
 
 

@@ -45,7 +45,6 @@ def test_a_runner_samples_all_four_sensors_from_the_native_batch(continuous):
 
 
 def test_a_scene_file_is_sampled_to_its_own_limit():
-
     assert len(runner(ENVS / "orchard.toml", sensors=["state"]).sample(num_episodes=1)[0]) == 300
 
 

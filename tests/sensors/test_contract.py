@@ -49,6 +49,13 @@ def test_the_three_kinds_of_spec_have_unitys_dimension_properties():
     assert described == [((5,), 5, (1,), 0), ((2, 3), 6, (4, 1), 0), ((4, 5, 6), 120, (2, 2, 1), 1)]
 
 
+def test_bounds_for_each_channel_fill_whole_arrays_in_c_order():
+    space = gs.ObservationSpec.visual(shape=(4, 5, 2), low=(-1, 0), high=(1, 3)).space
+    for bound, channels in ((space.low, [-1, 0]), (space.high, [1, 3])):
+        assert bound.flags.c_contiguous
+        np.testing.assert_array_equal(bound, np.tile(channels, (4, 5, 1)))
+
+
 def test_the_space_is_sorted_by_code_point_and_holds_fresh_contiguous_observations():
     env = gym.make(FOOD, sensors=[*BUILT_IN[::-1], gs.VectorSensor(name="Z")])
     first, second = env.reset(seed=0)[0], env.step(1)[0]
