@@ -1,17 +1,22 @@
 import copy
+import pickle
+import types
+import warnings
 import zipfile
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import RecurrentPPO
+from gymnasium import spaces
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecNormalize
 from worlds import FOOD, ROOT, assert_same, play
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.sb3 import make_vec_env, policy_kwargs
-from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.policies.model import ORIGIN, ModelPolicy
 
 # Trained by release 1.0.0 on GridWorld, with an encoder of every kind. Never make it again.
 STORED = ROOT / "tests/fixtures/model.zip"
@@ -154,3 +159,85 @@ def test_a_model_is_found_by_its_folder_or_without_its_suffix(saved):
 def test_a_refusal_gives_a_picture_channels_last_and_the_models_own_task():
     with pytest.raises(ValueError, match=r"\(18, 6, 3\), but .* \(64, 64, 3\). .* from .*GridWorld"):
         first_action(ModelPolicy(STORED), FOOD)
+
+
+class Branches(gym.Env):
+    observation_space = spaces.Dict(state=spaces.Box(-9, 9, (3,)))
+    action_space = spaces.MultiDiscrete([3, 2])
+
+
+def asking(memory, agents, steps, state, mask=None, behaviour="player"):
+    """The parts of a Request that a model reads."""
+    return types.SimpleNamespace(
+        behaviour=behaviour,
+        sensors={},
+        action_space=Branches.action_space,
+        agents=np.array(agents),
+        steps=np.array(steps),
+        observations={"state": np.array(state, np.float32)},
+        action_mask=mask,
+        _memory=memory,
+    )
+
+
+def test_a_model_in_memory_plays_as_it_stands_and_so_do_its_copies():
+    mine = gs.BufferSensor(name="mine", capacity=2, tags=["food"])
+    venv = make_vec_env(FOOD, sensors=[mine], seed=0)
+    model = PPO("MultiInputPolicy", venv, n_steps=8, batch_size=8, n_epochs=1).learn(8)
+    policy = ModelPolicy(model)
+    twin, frozen = copy.deepcopy(policy), pickle.loads(pickle.dumps(policy))
+    before = first_action(frozen, FOOD, sensors=policy.sensors)
+    model.policy.action_net.bias.data[(before + 1) % 9] = 100
+    after = [first_action(each, FOOD, sensors=each.sensors) for each in (policy, twin, frozen)]
+    assert after == [(before + 1) % 9, (before + 1) % 9, before]
+    with pytest.raises(TypeError, match="model or the path of one, not 3"):
+        ModelPolicy(3)
+
+
+def test_a_model_in_memory_sees_observations_normalised_as_in_its_training():
+    settings = {"sensors": ["state"], "continuous": True}
+    venv = VecNormalize(make_vec_env(FOOD, seed=0, **settings))
+    venv.obs_rms["state"].mean += 3
+    model = PPO("MultiInputPolicy", venv, n_steps=64)
+    expected, _ = model.predict(
+        venv.normalize_obs(gym.make(FOOD, **settings).reset(seed=0)[0]), None, None, True
+    )
+    np.testing.assert_array_equal(first_action(ModelPolicy(model), FOOD, **settings), expected)
+
+
+def test_a_pickled_policy_outlives_its_file(saved, tmp_path):
+    (tmp_path / "model.zip").write_bytes(saved.read_bytes())
+    pickled = pickle.dumps(ModelPolicy(tmp_path))
+    (tmp_path / "model.zip").unlink()
+    assert first_action(pickle.loads(pickled), FOOD) == first_action(ModelPolicy(saved), FOOD)
+
+
+def test_a_flat_mask_rules_each_branch():
+    policy = ModelPolicy(MaskablePPO("MultiInputPolicy", Branches(), n_steps=64))
+    mask = np.array([[0, 0, 1, 1, 0], [0, 1, 0, 0, 1]], bool)
+    assert policy.decide(asking({}, [0, 1], [0, 0], np.ones((2, 3)), mask)).tolist() == [[2, 0], [1, 1]]
+
+
+def test_an_agents_memory_follows_it_as_rows_come_and_go_and_ends_with_its_episode():
+    model = RecurrentPPO("MultiInputLstmPolicy", Branches(), policy_kwargs={"lstm_hidden_size": 8}, seed=0)
+    policy, memory, alone, rng = ModelPolicy(model), {}, {}, np.random.default_rng(0)
+    for agents, steps in [([1, 2], [0, 0]), ([2], [1]), ([1, 2, 7], [1, 2, 0]), ([1, 7], [0, 1]), ([2], [3])]:
+        seen = rng.normal(size=(len(agents), 3)).astype(np.float32) * 3
+        actions = policy.decide(asking(memory, agents, steps, seen))
+        for agent, step, state, action in zip(agents, steps, seen, actions, strict=True):
+            expected, alone[agent] = model.predict(
+                {"state": state}, alone[agent] if step else None, None, True
+            )
+            assert action.tolist() == expected.tolist()
+            np.testing.assert_allclose(memory[policy._key][:, :, [agent]], alone[agent], atol=1e-6)
+
+
+def test_a_model_plays_either_team_of_its_behaviour_and_keeps_its_frameskip():
+    model = PPO("MultiInputPolicy", Branches(), n_steps=64)
+    assert not ModelPolicy(model).skips_frames
+    setattr(model, ORIGIN, {"env": "Soccer", "keywords": {"player": "player/0", "frameskip": 4}})
+    assert ModelPolicy(model).skips_frames
+    with warnings.catch_warnings(action="error"):
+        ModelPolicy(model).decide(asking({}, [2], [0], [[0, 0, 0]]))
+    with pytest.warns(UserWarning, match="trained as 'player/0', but plays 'keeper'"):
+        ModelPolicy(model).decide(asking({}, [2], [0], [[0, 0, 0]], behaviour="keeper"))
