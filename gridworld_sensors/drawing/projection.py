@@ -7,7 +7,7 @@ import numpy as np
 
 from gridworld_sensors import limits
 from gridworld_sensors.compiling import helper, kernel
-from gridworld_sensors.geometry.arrays import Record, Shapes
+from gridworld_sensors.geometry.arrays import Record, ShapeTables, row_of, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, is_round
 from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, rotation, scaled, within
 
@@ -119,19 +119,19 @@ def _add_outline(
 
 @kernel
 def project(
-    worlds: np.ndarray, shapes: Shapes, order: np.ndarray, eyes: np.ndarray, lens: Lens, out: DrawList
+    worlds: np.ndarray, tables: ShapeTables, order: np.ndarray, eyes: np.ndarray, lens: Lens, out: DrawList
 ) -> tuple[int, int]:
     """List what each eye sees, slot by slot in `order`. Returns both counts, or -1 if out of room."""
-    shapes, lens, out = Shapes(*shapes), Lens(*lens), DrawList(*out)
+    tables, lens, out = ShapeTables(*tables), Lens(*lens), DrawList(*out)
     middle = complex(lens.width / 2, lens.height / 2)
     reach = (length(middle) + 1) / lens.scale
     count = used = 0
-    for k in range(len(order)):
-        form = shapes.forms[order[k]]
-        radius = form.radius * lens.scale
+    for k in range(order.shape[1]):
         for view in range(len(eyes)):
             eye = eyes[view]
-            body = worlds[eye.world, order[k]]
+            shapes, slot = shapes_of(tables, eye.world), order[row_of(order, tables.rows, eye.world), k]
+            body, form = worlds[eye.world, slot], shapes.forms[slot]
+            radius = form.radius * lens.scale
             offset = body.position - (eye.position if lens.follow else lens.centre)
             if not (body.alive and within(offset, reach + form.reach)):
                 continue

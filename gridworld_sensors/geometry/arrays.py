@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gridworld_sensors.compiling import record
+from gridworld_sensors.compiling import helper, record
 
 Record: TypeAlias = Any  # one element of a structured array
 
@@ -18,12 +18,16 @@ BODY = record(
     velocity=complex,
     angle=float,
     spin=float,
-    tag=np.int32,
+    tag=np.int16,
+    team=np.int16,  # or NONE
+    owner=np.int32,  # the slot of the body that emitted it, or NONE
+    lifetime=np.int32,  # the steps that it has left, or NONE if there is no end to them
     alive=bool,
     color=(np.uint8, 3),
 )
+NONE = -1
 
-# The shape of the body in one slot, the same in all worlds.
+# The shape of the body in one slot.
 FORM = record(
     radius=float,
     reach=float,  # from the body's position to its furthest point
@@ -32,6 +36,7 @@ FORM = record(
     last=np.int32,
     owner=np.int32,  # shapes with one owner are parts of one body, and do not see each other
     pointed=bool,  # whether pictures mark the way it faces
+    decor=bool,  # whether it is only ever drawn
 )
 
 # A corner of a core, and the side that runs from it to the next, in the body's frame.
@@ -50,5 +55,43 @@ EYE = record(
 
 
 class Shapes(NamedTuple):
+    """The shapes of one world."""
+
     forms: np.ndarray  # (bodies,) of FORM
     corners: np.ndarray  # of CORNER
+
+
+class ShapeTables(NamedTuple):
+    """The shapes of a batch, read-only. A table has one row if all worlds share it; see `row_of`."""
+
+    forms: np.ndarray  # (rows, bodies) of FORM
+    corners: np.ndarray  # (rows, corners) of CORNER
+    rows: np.ndarray  # (worlds,) each world's row, so that a part of a batch need not copy the tables
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view that refuses writes."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+_NO_ROWS = read_only(np.zeros(1, np.int64))
+
+
+def shared(shapes: Shapes) -> ShapeTables:
+    """The tables of a batch whose worlds all have these shapes."""
+    return ShapeTables(read_only(shapes.forms[None]), read_only(shapes.corners[None]), _NO_ROWS)
+
+
+@helper
+def row_of(table: np.ndarray, rows: np.ndarray, world: int) -> int:
+    """One world's row of a table that may differ by world."""
+    return rows[world] if len(table) > 1 else 0
+
+
+@helper
+def shapes_of(tables: ShapeTables, world: int) -> Shapes:
+    """`tables` may be a plain tuple."""
+    forms, corners, rows = tables
+    return Shapes(forms[row_of(forms, rows, world)], corners[row_of(corners, rows, world)])

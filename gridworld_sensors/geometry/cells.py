@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
-from gridworld_sensors.geometry.arrays import Record, Shapes
+from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, is_round, nearest_point
 from gridworld_sensors.geometry.eyes import Finds, find_screens, is_other, is_visible, note
 from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
@@ -135,7 +135,7 @@ def _misses(
 @kernel
 def detect_cells(
     worlds: np.ndarray,
-    shapes: Shapes,
+    tables: ShapeTables,
     eyes: np.ndarray,
     roles: np.ndarray,
     lattice: Lattice,
@@ -147,9 +147,8 @@ def detect_cells(
 
     `integers`, of shape (cells + bodies,), and `spans`, of shape (rows, 2), are scratch space.
     """
-    shapes, lattice, finds = Shapes(*shapes), Lattice(*lattice), Finds(*finds)
-    forms, corners = shapes
-    claims, near = integers[len(forms) :], integers[: len(forms)]  # a claim is the mark that holds a cell
+    lattice, finds, slots = Lattice(*lattice), Finds(*finds), worlds.shape[1]
+    claims, near = integers[slots:], integers[:slots]  # a claim is the mark that holds a cell
     claims[:], spans[:, 0], spans[:, 1] = -1, math.inf, -math.inf
     width, height = lattice.cell.real, lattice.cell.imag
     half = complex(lattice.columns * width / 2, lattice.rows * height / 2)
@@ -158,6 +157,8 @@ def detect_cells(
     sightings = marks = 0
     for e in range(len(eyes)):
         eye, bodies, earliest = eyes[e], worlds[eyes[e].world], marks
+        shapes = shapes_of(tables, eye.world)
+        forms, corners = shapes
         axes = eye.axes if lattice.rotate else 1 + 0j
         centre = eye.position + axes * lattice.offset
         corner = centre - axes * half.conjugate()

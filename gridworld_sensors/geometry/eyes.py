@@ -41,21 +41,24 @@ class Finds(NamedTuple):
 
 
 @kernel
-def open_eyes(worlds: np.ndarray, first: int, eyes: np.ndarray) -> None:
-    """Fill `eyes`, of shape (worlds * observers,), from the slots that start at `first` in each world."""
-    observers = len(eyes) // len(worlds)
+def open_eyes(worlds: np.ndarray, slots: np.ndarray, eyes: np.ndarray) -> bool:
+    """Fill `eyes`, of shape (worlds * observers,), from `slots` of each world. False if one is no slot."""
+    observers = len(slots)
     for row in range(len(eyes)):
         eye = eyes[row]
-        eye.world, eye.slot = row // observers, first + row % observers
+        eye.world, eye.slot = row // observers, slots[row % observers]
+        if not 0 <= slots[row % observers] < worlds.shape[1]:
+            return False
         body = worlds[eye.world, eye.slot]
         eye.position, eye.velocity, eye.spin = body.position, body.velocity, body.spin
         eye.angle, eye.axes = body.angle, rotation(body.angle)
+    return True
 
 
 @helper
 def is_other(slot: int, eye: Record, bodies: np.ndarray, forms: np.ndarray) -> bool:
-    """Whether a body is there, and no part of the observer."""
-    return bodies[slot].alive and forms[slot].owner != forms[eye.slot].owner
+    """Whether a body is there, no decor, and no part of the observer."""
+    return bodies[slot].alive and not forms[slot].decor and forms[slot].owner != forms[eye.slot].owner
 
 
 @helper

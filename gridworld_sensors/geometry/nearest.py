@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gridworld_sensors.compiling import kernel
-from gridworld_sensors.geometry.arrays import Shapes
+from gridworld_sensors.geometry.arrays import ShapeTables, shapes_of
 from gridworld_sensors.geometry.eyes import Finds, find_screens, is_other, is_visible, note
 from gridworld_sensors.geometry.vectors import dot
 
@@ -13,7 +13,7 @@ from gridworld_sensors.geometry.vectors import dot
 @kernel
 def detect_nearest(
     worlds: np.ndarray,
-    shapes: Shapes,
+    tables: ShapeTables,
     eyes: np.ndarray,
     roles: np.ndarray,
     reach: float,
@@ -27,10 +27,11 @@ def detect_nearest(
     `best` is scratch space of shape (capacity + 1, 2): squared distance and slot. `dropped` gets the number
     of bodies in reach that did not fit, for each observer. Returns the number of sightings, and of marks.
     """
-    shapes, finds = Shapes(*shapes), Finds(*finds)
+    finds = Finds(*finds)
     capacity, count = len(best) - 1, 0
     for e in range(len(eyes)):
         eye, bodies = eyes[e], worlds[eyes[e].world]
+        shapes = shapes_of(tables, eye.world)
         hiding = find_screens(eye, math.inf, bodies, shapes.forms, roles, finds.screens) if occluded else 0
         screens = finds.screens[:hiding]
         found = 0

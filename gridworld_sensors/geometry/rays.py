@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
-from gridworld_sensors.geometry.arrays import Record, Shapes
+from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import HAIR, cast, passes_near
 from gridworld_sensors.geometry.eyes import Finds, is_other, note
 from gridworld_sensors.geometry.vectors import within
@@ -50,7 +50,7 @@ def _first_hit(
 @kernel
 def detect_hits(
     worlds: np.ndarray,
-    shapes: Shapes,
+    tables: ShapeTables,
     eyes: np.ndarray,
     roles: np.ndarray,
     fan: Fan,
@@ -63,6 +63,7 @@ def detect_hits(
     count = 0
     for e in range(len(eyes)):
         eye, bodies = eyes[e], worlds[eyes[e].world]
+        shapes = shapes_of(tables, eye.world)
         reach = fan.length + fan.radius + TIE
         near = finds.screens[: _find_near(eye, reach, bodies, shapes.forms, finds.screens)]
         for ray in range(len(fan.directions)):

@@ -80,5 +80,5 @@ class RaySensor(Sensor):
     def _cast(self, view: View, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         world, rays = view.world, len(view) * readings.shape[1]
         parts, finds = roles(world.tags, self.tags), view.room(rays, rays)
-        hits = detect_hits(world.records, world.shapes, view.records, parts, self._fan, finds, readings)
+        hits = detect_hits(world.records, world.shapes[:], view.records, parts, self._fan, finds, readings)
         return finds.sightings[:hits], finds.marks[:hits]

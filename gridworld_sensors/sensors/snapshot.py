@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.geometry.arrays import BODY, FORM, Shapes
+from gridworld_sensors.geometry.arrays import BODY, FORM, Shapes, shared
 from gridworld_sensors.geometry.intake import embody, restate
 from gridworld_sensors.geometry.outline import Outline, tabulate
 from gridworld_sensors.sensors.view import View
@@ -56,8 +56,8 @@ class Snapshot(Bodies):
         slot = self.slot_of(observer)
         view = View.of(self, slice(slot, slot + 1), env=env)
         forms = np.empty(len(self._parts), FORM)  # the table's own are shared
-        embody(self._parts, self._habits.y_down, self.shapes.forms, forms, view.records)
-        self.shapes = Shapes(forms, self.shapes.corners)
+        embody(self._parts, self._habits.y_down, self.shapes.forms[0], forms, view.records)
+        self.shapes = shared(Shapes(forms, self.shapes.corners[0]))
         return view
 
     def slot_of(self, observer: int | str) -> int:
@@ -81,9 +81,9 @@ class Snapshot(Bodies):
     def arena(self) -> Arena:
         """What a camera frames if it does not follow. Unless it is set, the box round the bodies."""
         points = []
-        for body, form in zip(self.records[0], self.shapes.forms, strict=True):
+        for body, form in zip(self.records[0], self.shapes.forms[0], strict=True):
             if body.alive:
-                core = body.position + self.shapes.corners["point"][form.first : form.last] * np.exp(
+                core = body.position + self.shapes.corners["point"][0, form.first : form.last] * np.exp(
                     1j * body.angle
                 )
                 points += [core - form.radius * (1 + 1j), core + form.radius * (1 + 1j)]

@@ -31,10 +31,14 @@ class View:
         self.memory: dict[str, np.ndarray] = {}
 
     @classmethod
-    def of(cls, world: Bodies, slots: slice, env: Any = None) -> Self:
-        """The view from a range of slots in every world."""
-        eyes = np.empty(len(world.records) * (slots.stop - slots.start), EYE)
-        open_eyes(world.records, slots.start, eyes)
+    def of(cls, world: Bodies, slots: slice | np.ndarray, env: Any = None) -> Self:
+        """The view from some slots of every world: a slice, or an array of their numbers."""
+        worlds, count = world.records.shape
+        if isinstance(slots, slice):
+            slots = np.arange(*slots.indices(count))
+        eyes = np.empty(worlds * len(slots), EYE)
+        if not open_eyes(world.records, np.ascontiguousarray(slots, np.int64), eyes):
+            raise IndexError(f"slots {slots} are not all among the world's {count}")
         return cls(world, eyes, env)
 
     def __len__(self) -> int:
@@ -132,7 +136,8 @@ class Seen:
 
     @property
     def area(self) -> np.ndarray:
-        return self.view.world.shapes.forms["area"][self.slots]
+        world = self.view.world
+        return world.shapes.forms["area"][world.rows(world.shapes.forms, self.records["world"]), self.slots]
 
     def _column(self, name: str) -> np.ndarray:
         return self.view.world.records[name][self.records["world"], self.slots]

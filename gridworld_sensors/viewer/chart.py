@@ -64,8 +64,8 @@ class Chart:
     def body_at(self, world: Bodies, pixel: tuple[int, int]) -> int | None:
         """The slot of the smallest body under a pixel."""
         away = np.abs(world.records["position"][0] - self.place(pixel))
-        near = world.alive[0] & (away <= world.shapes.forms["reach"] + GRIP / self.scale)
-        for slot in world.largest_first[near[world.largest_first]][::-1]:
+        near = world.alive[0] & (away <= world.shapes_of(0).forms["reach"] + GRIP / self.scale)
+        for slot in world.drawing_order(0)[near[world.drawing_order(0)]][::-1]:
             spokes = np.array(self.outline(world, slot, GRIP)) @ (1, 1j) - complex(*pixel)
             if ((spokes * np.roll(spokes, 1).conjugate()).imag < 1e-6).all():  # on one side of every edge
                 return int(slot)
@@ -73,12 +73,14 @@ class Chart:
 
     def draw_bodies(self, canvas: Canvas, view: View) -> None:
         world, surface = view.world, canvas.surface
-        bodies, forms = world.records[0], world.shapes.forms
-        order = world.largest_first
+        bodies, forms = world.records[0], world.shapes_of(0).forms
+        order = world.drawing_order(0)
         order = order[(bodies["alive"] & self.in_sight(bodies["position"], forms["reach"]))[order]]
         centres, colors = self.pixels(bodies["position"][order]), bodies["color"][order].tolist()
         radii = (forms["radius"][order] * self.scale).tolist()
-        rounds = (forms["last"] - forms["first"] == 1) & (world.shapes.corners["point"][forms["first"]] == 0)
+        rounds = (forms["last"] - forms["first"] == 1) & (
+            world.shapes_of(0).corners["point"][forms["first"]] == 0
+        )
         for slot, centre, color, radius in zip(order.tolist(), centres, colors, radii, strict=True):
             if rounds[slot]:
                 pygame.draw.aacircle(surface, color, centre, min(max(radius, 1.5), 1e4))
@@ -91,11 +93,11 @@ class Chart:
 
     def outline(self, world: Bodies, slot: int, margin: float = 0.0) -> list:
         """A body's edge on the canvas, grown by `margin` pixels."""
-        form, core = world.shapes.forms[slot], _core(world, slot)
+        form, core = world.shapes_of(0).forms[slot], _core(world, slot)
         radius = form["radius"] + margin / self.scale
         if radius * self.scale < 0.5 and len(core) > 2:
             return self.pixels(core)
-        after = np.angle(world.shapes.corners["normal"][form["first"] : form["last"]])
+        after = np.angle(world.shapes_of(0).corners["normal"][form["first"] : form["last"]])
         after += world.angle[0, slot]
         before = np.roll(after, 1)
         bends = (after - before) % math.tau if len(core) > 1 else np.array([math.tau])
@@ -120,7 +122,7 @@ class Chart:
             text = theme.number(float(values[slot]))
             place = Rect(0, 0, canvas.bold.width(text), canvas.line)
             place.center = self.pixels(world.records["position"][0, slot])
-            covered = 2 * world.shapes.forms["reach"][slot] * self.scale >= max(place.width, canvas.gap)
+            covered = 2 * world.shapes_of(0).forms["reach"][slot] * self.scale >= max(place.width, canvas.gap)
             dark = covered and np.dot(world.color[0, slot], (0.3, 0.6, 0.1)) > 100
             if self.rect.contains(place):
                 canvas.text(text, place, theme.BACK if dark else theme.WHITE, "center", bold=True)
@@ -134,8 +136,8 @@ def _fill(surface: pygame.Surface, color: Color, outline: list) -> None:
 
 
 def _core(world: Bodies, slot: int) -> np.ndarray:
-    form, body = world.shapes.forms[slot], world.records[0, slot]
-    points = world.shapes.corners["point"][form["first"] : form["last"]]
+    form, body = world.shapes_of(0).forms[slot], world.records[0, slot]
+    points = world.shapes_of(0).corners["point"][form["first"] : form["last"]]
     return body["position"] + points * cmath.rect(1, body["angle"])
 
 

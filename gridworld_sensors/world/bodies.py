@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.arrays import BODY, Shapes
+from gridworld_sensors.geometry.arrays import BODY, NONE, Shapes, read_only, shared
 from gridworld_sensors.geometry.outline import tabulate
 from gridworld_sensors.world.colors import tag_colors
 from gridworld_sensors.world.shapes import Agent, Shape, require_shape
+
+MOST_TAGS = np.iinfo(BODY["tag"]).max
 
 
 class Column:
@@ -56,6 +58,16 @@ class Group:
         """The number of slots, whether their bodies are alive or not."""
         return self.records.shape[1]
 
+    @property
+    def team(self) -> np.ndarray:
+        """Each body's team, or -1 if it has none: (worlds, bodies), read-only."""
+        return read_only(self.records["team"])
+
+    @property
+    def owner(self) -> np.ndarray:
+        """The slot of the body that emitted each, or -1: (worlds, bodies), read-only."""
+        return read_only(self.records["owner"])
+
     def has_tag(self, tag: str) -> np.ndarray:
         """Which bodies have this tag now: (worlds, bodies)."""
         return self.records["tag"] == self.tags.index(validation.one_of("tag", tag, self.tags))
@@ -80,9 +92,9 @@ class Bodies(Group):
 
     def __init__(self, records: np.ndarray, shapes: Shapes, tags: tuple[str, ...]) -> None:
         super().__init__(records, tags, {}, slice(0, records.shape[1]))
-        self.shapes = shapes
+        self.shapes = shared(shapes)
         self.extent: tuple[float, float] | None = None  # of the arena round the origin, if there is one
-        self.largest_first = np.argsort(-shapes.forms["area"], kind="stable")
+        self.largest_first = read_only(np.argsort(-shapes.forms["area"], kind="stable")[None])
 
     @classmethod
     def of(cls, bodies: Iterable[Shape], tags: Sequence[str] = ()) -> Self:
@@ -92,6 +104,7 @@ class Bodies(Group):
         for body in bodies:
             require_shape(body)
         tags = tuple(dict.fromkeys([*tags, *(body.tag for body in bodies)]))
+        validation.whole("the number of tags", len(tags), MOST_TAGS, low=0)
         numbers, colors = {tag: number for number, tag in enumerate(tags)}, tag_colors(tags)
         rows = [
             (
@@ -100,6 +113,9 @@ class Bodies(Group):
                 body.angle or 0.0,
                 body.spin,
                 numbers[body.tag],
+                NONE if body.team is None else body.team,
+                NONE,
+                NONE,
                 body.alive,
                 body.color or colors[numbers[body.tag]],
             )
@@ -107,7 +123,20 @@ class Bodies(Group):
         ]
         shapes = tabulate(body.outline for body in bodies)
         shapes.forms["pointed"] = [isinstance(body, Agent) for body in bodies]
+        shapes.forms["decor"] = [body.kind == "decor" for body in bodies]
         return cls(np.array(rows, BODY)[None], shapes, tags)
+
+    def rows(self, table: np.ndarray, worlds: Any) -> Any:
+        """Where some worlds are on the first axis of a table that may differ by world."""
+        return self.shapes.rows[worlds] if len(table) > 1 else 0
+
+    def shapes_of(self, world: int) -> Shapes:
+        forms, corners, _ = self.shapes
+        return Shapes(forms[self.rows(forms, world)], corners[self.rows(corners, world)])
+
+    def drawing_order(self, world: int) -> np.ndarray:
+        """One world's slots, from the largest body to the smallest."""
+        return self.largest_first[self.rows(self.largest_first, world)]
 
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """A field's value for each of some bodies."""

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
+import pygame
 from PIL import ImageColor
 
 from gridworld_sensors import validation
@@ -46,9 +47,11 @@ def color_by_name(tag: str) -> Color:
 
 
 def as_color(what: str, value: Any) -> Color:
-    """Red, green and blue from 0 to 255, from three such numbers or from a CSS colour."""
+    """Red, green and blue from 0 to 255, from three such numbers, a CSS colour or a pygame.Color."""
     try:
         parts = ImageColor.getrgb(value)[:3] if isinstance(value, str) else value
+        if isinstance(value, pygame.Color):
+            parts = value.r, value.g, value.b
         red, green, blue = (validation.whole(what, part, 255, low=0) for part in parts)
     except (TypeError, ValueError):
         raise ValueError(

@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel, record
-from gridworld_sensors.geometry.arrays import Record
+from gridworld_sensors.geometry.arrays import NONE, Record, ShapeTables
 from gridworld_sensors.geometry.contact import Manifold, manifold
 from gridworld_sensors.geometry.distance import is_round
+from gridworld_sensors.geometry.teams import relation
 from gridworld_sensors.geometry.tiles import Tiles, file_bodies, search
 from gridworld_sensors.geometry.vectors import length, rotation, scaled, within
 from gridworld_sensors.world.solver import MOVER, POINT, SLOP, centre_of_mass, prepare, rebound, solve
-from gridworld_sensors.world.traits import DYNAMIC, STATIC, TRIGGER, Model
+from gridworld_sensors.world.traits import DYNAMIC, STATIC, TRIGGER, Model, model_of
 
 # Two bodies that may touch in this step. `a` moves. `soonest` is the first substep in which they can.
-PAIR = record(world=np.int32, a=np.int32, b=np.int32, soonest=np.int32, solid=bool, touched=bool)
+PAIR = record(a=np.int32, b=np.int32, soonest=np.int32, solid=bool, touched=bool)
 
 
 class Pace(NamedTuple):
@@ -25,7 +26,7 @@ class Pace(NamedTuple):
 
 class Scratch(NamedTuple):
     movers: np.ndarray
-    pairs: np.ndarray  # the contacts of the worlds that are done, then the pairs of the one in hand
+    pairs: np.ndarray
     points: np.ndarray
 
 
@@ -50,6 +51,30 @@ def _meet(pair: Record, bodies: np.ndarray, model: Model) -> Manifold:
 
 
 @helper
+def _expire(bodies: np.ndarray) -> None:
+    """Remove the bodies whose last step is behind them."""
+    for slot in range(len(bodies)):
+        if bodies[slot].lifetime == 0:
+            bodies[slot].alive, bodies[slot].lifetime = False, NONE
+
+
+@helper
+def _age(bodies: np.ndarray) -> None:
+    for slot in range(len(bodies)):
+        if bodies[slot].lifetime > 0:
+            bodies[slot].lifetime -= 1
+
+
+@helper
+def _passes(a: int, b: int, bodies: np.ndarray, model: Model, ignores: np.ndarray) -> bool:
+    """Whether body a passes through body b, with no touch."""
+    row = model.traits[a].ignores
+    if row and ignores[row, bodies[b].tag, relation(bodies[a], bodies[b])]:
+        return True
+    return bodies[a].owner == b or model.forms[b].decor
+
+
+@helper
 def _find_movers(bodies: np.ndarray, traits: np.ndarray, movers: np.ndarray) -> int:
     count = 0
     for slot in range(len(bodies)):
@@ -61,7 +86,13 @@ def _find_movers(bodies: np.ndarray, traits: np.ndarray, movers: np.ndarray) -> 
 
 @helper
 def _find_pairs(
-    bodies: np.ndarray, movers: np.ndarray, model: Model, tiles: Tiles, pace: Pace, pairs: np.ndarray
+    bodies: np.ndarray,
+    movers: np.ndarray,
+    model: Model,
+    ignores: np.ndarray,
+    tiles: Tiles,
+    pace: Pace,
+    pairs: np.ndarray,
 ) -> int:
     """Returns how many there are, or -1 if `pairs` is too short."""
     count = 0
@@ -74,6 +105,8 @@ def _find_pairs(
             b = tiles.found[k]
             both_move = _moves(bodies[b], model.traits[b])
             if both_move and b <= a:
+                continue
+            if _passes(a, b, bodies, model, ignores) or _passes(b, a, bodies, model, ignores):
                 continue
             if count == len(pairs):
                 return -1
@@ -137,7 +170,11 @@ def _accelerate(movers: np.ndarray, bodies: np.ndarray, drive: np.ndarray, model
         body.spin *= kept
         if slot < len(drive):  # agents have the first slots
             body.spin = drive[slot, 1] * traits.turn_speed
-            if drive[slot, 0]:
+            if drive.shape[1] > 2 and drive[slot, 2]:
+                push = complex(-drive[slot, 2], drive[slot, 0])  # x is right and y is ahead
+                gain = traits.acceleration * pace.h / max(length(push), 1.0)
+                body.velocity += scaled(rotation(body.angle) * push, gain)
+            elif drive[slot, 0]:
                 body.velocity += scaled(
                     rotation(body.angle) * 1j, drive[slot, 0] * traits.acceleration * pace.h
                 )
@@ -191,40 +228,48 @@ def advance(
     worlds: np.ndarray,
     episodes: np.ndarray,
     drive: np.ndarray,
-    model: Model,
+    tables: ShapeTables,
+    traits: np.ndarray,
+    ignores: np.ndarray,
     pace: Pace,
     tiles: Tiles,
     scratch: Scratch,
+    contacts: np.ndarray,
     first: int,
-    contacts: int,
+    touches: int,
 ) -> tuple[int, int]:
-    """Step `worlds[first:]` under `drive`, which is (worlds, agents, 2): forward, and turn left.
+    """Step `worlds[first:]` under `drive`, which is (worlds, agents, 2 or 3): forward, turn left, go left.
 
-    The pairs that touched join the `contacts` that `scratch.pairs` starts with. If it fills up, this stops
-    before the world that did not fit. Returns the new `first` and `contacts`.
+    The pairs that touched join the `touches` rows that `contacts` starts with. If it fills up, this stops
+    before the world that did not fit. Returns the new `first` and `touches`.
     """
-    model, pace, tiles, scratch = Model(*model), Pace(*pace), Tiles(*tiles), Scratch(*scratch)
+    pace, tiles, scratch = Pace(*pace), Tiles(*tiles), Scratch(*scratch)
     for world in range(first, len(worlds)):
-        bodies, pairs = worlds[world], scratch.pairs[contacts:]
+        bodies, pairs, model = worlds[world], scratch.pairs[touches:], model_of(tables, traits, world)
+        _expire(bodies)
         movers = scratch.movers[: _find_movers(bodies, model.traits, scratch.movers)]
-        count = _find_pairs(bodies, movers, model, tiles, pace, pairs)
+        count = _find_pairs(bodies, movers, model, ignores, tiles, pace, pairs)
         if count < 0:
-            return world, contacts
+            return world, touches
         _step(bodies, drive[world], model, pace, movers, pairs[:count], scratch.points)
+        _age(bodies)
         episodes[world].steps += 1
         for k in range(count):
             if pairs[k].touched:
-                pairs[k].world = world
-                scratch.pairs[contacts] = pairs[k]
-                contacts += 1
-    return len(worlds), contacts
+                contacts[touches, 0], contacts[touches, 1], contacts[touches, 2] = (
+                    world,
+                    pairs[k].a,
+                    pairs[k].b,
+                )
+                touches += 1
+    return len(worlds), touches
 
 
 @kernel
 def tabulate_contacts(contacts: np.ndarray, first_row: int, first_column: int, table: np.ndarray) -> None:
     """Mark contacts in `table`, which is (worlds, rows, columns) over two ranges of slots."""
     for k in range(len(contacts)):
-        contact = contacts[k]
-        for a, b in ((contact.a, contact.b), (contact.b, contact.a)):
+        world, one, other = contacts[k, 0], contacts[k, 1], contacts[k, 2]
+        for a, b in ((one, other), (other, one)):
             if 0 <= a - first_row < table.shape[1] and 0 <= b - first_column < table.shape[2]:
-                table[contact.world, a - first_row, b - first_column] = True
+                table[world, a - first_row, b - first_column] = True

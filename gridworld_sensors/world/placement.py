@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
-from gridworld_sensors.geometry.arrays import Record
+from gridworld_sensors.geometry.arrays import Record, ShapeTables
 from gridworld_sensors.geometry.contact import manifold
 from gridworld_sensors.geometry.distance import axes_of
 from gridworld_sensors.geometry.tiles import Tiles, file_bodies, file_body, search
 from gridworld_sensors.world.randomness import stream_of, uniform
-from gridworld_sensors.world.traits import Model
+from gridworld_sensors.world.traits import Model, model_of
 
 TRIES = 1024  # for one body
 
@@ -44,6 +44,8 @@ def _is_free(bodies: np.ndarray, slot: int, model: Model, tiles: Tiles) -> bool:
     body, form, clearance = bodies[slot], model.forms[slot], model.traits[slot].clearance
     for k in range(search(tiles, bodies, model.forms, body.position, form.reach + clearance)):
         other = tiles.found[k]
+        if model.forms[other].decor:
+            continue
         if manifold(body, form, bodies[other], model.forms[other], model.corners).gap < clearance:
             return False
     return True
@@ -64,7 +66,8 @@ def _place(bodies: np.ndarray, slot: int, model: Model, tiles: Tiles, stream: np
 def scatter(
     worlds: np.ndarray,
     episodes: np.ndarray,
-    model: Model,
+    tables: ShapeTables,
+    traits: np.ndarray,
     tiles: Tiles,
     start: np.ndarray,
     slots: np.ndarray,
@@ -75,7 +78,7 @@ def scatter(
 
     Once a body finds no room, it and the rest of its world's are left out. Returns such a slot, or -1.
     """
-    homeless = -1
+    homeless, tiles = -1, Tiles(*tiles)
     for world in range(len(worlds)):
         bodies, busy = worlds[world], False
         for k in range(len(slots)):
@@ -85,6 +88,7 @@ def scatter(
                 busy = True
         if not busy:
             continue
+        model = model_of(tables, traits, world)
         file_bodies(tiles, bodies, model.forms)
         stream = stream_of(episodes[world], number)
         for k in range(len(slots)):

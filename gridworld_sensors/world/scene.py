@@ -10,17 +10,16 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.outline import measure
-from gridworld_sensors.world.bodies import Bodies
-from gridworld_sensors.world.colors import Color, tag_colors
-from gridworld_sensors.world.physics import Pace
-from gridworld_sensors.world.shapes import Agent, Box, Point, Shape, require_shape
-from gridworld_sensors.world.traits import TRAITS, Model, traits_of
+from gridworld_sensors.geometry.teams import split_tag
+from gridworld_sensors.world.description import Description
+from gridworld_sensors.world.layout import Layout
+from gridworld_sensors.world.shapes import Agent, Box, Point, Shape, require_shape, starting_values
 
 WALL = 1.0  # the thickness of the arena's walls, which stand outside it
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scene:
+class Scene(Description):
     """An arena, centred on the origin, and the bodies in it.
 
     Bodies that start with the same tag form a group of that name, with a fixed range of slots.
@@ -45,26 +44,28 @@ class Scene:
             bodies=tuple(self.bodies),
             walls=validation.flag("walls", self.walls),
             tags=validation.names("the scene's tags", self.tags),
+            body_fields=starting_values("body_fields", self.body_fields),
+            world_fields=starting_values("world_fields", self.world_fields),
             dt=validation.positive("dt", self.dt),
             substeps=validation.whole("substeps", self.substeps, limits.SUBSTEPS),
             max_speed=validation.positive("max_speed", self.max_speed),
         )
         validation.names("the scene's fields", [*self.body_fields, *self.world_fields])
-        for name, value in {**self.body_fields, **self.world_fields}.items():
-            if np.asarray(value).dtype.kind not in "biuf":
-                raise TypeError(
-                    f"field {name!r} must start as a number or an array of numbers, not {value!r}"
-                )
         if self.label is not None:
             validation.one_of("body field", self.label, self.body_fields)
         for body in self.bodies:
             self._check_body(body)
         self._check_population()
+        self._check_ignored()
 
     def _check_body(self, body: Shape) -> None:
         require_shape(body)
-        if body.resolved_kind == "static" and body.moving:
-            raise ValueError(f"body {body.tag!r} is static, so it cannot have a velocity or a spin")
+        if body.resolved_kind in ("static", "decor") and body.moving:
+            raise ValueError(
+                f"body {body.tag!r} is {body.resolved_kind}, so it cannot have a velocity or a spin"
+            )
+        for name, value in (body.fields or {}).items():
+            self._check_field(body, name, value)
         if body.region:
             self._require_inside(body, f"the region {body.region} of body {body.tag!r} reaches", *body.region)
         if body.position is None or not body.alive:
@@ -75,9 +76,26 @@ class Scene:
             )
         self._require_inside(body, f"body {body.tag!r} at {body.position} is", body.position)
 
+    def _check_field(self, body: Shape, name: str, value: Any) -> None:
+        validation.one_of(
+            f"field of body {body.tag!r}, not in the scene's body_fields:", name, self.body_fields
+        )
+        usual, own = np.asarray(self.body_fields[name]), np.asarray(value)
+        if own.shape != usual.shape or (usual.dtype.kind != "f" and (own.astype(usual.dtype) != own).any()):
+            raise ValueError(
+                f"field {name!r} of body {body.tag!r} cannot start as {value!r}: the scene's body_fields "
+                f"make it {usual.dtype} of shape {usual.shape}"
+            )
+
+    def _check_ignored(self) -> None:
+        tags = dict.fromkeys([*(body.tag for body in (*self.bodies, *self._walls())), *self.tags])
+        for body in self.bodies:
+            for name in body.ignore:
+                validation.one_of(f"tag for body {body.tag!r} to ignore:", split_tag(name, tags)[0], tags)
+
     def _require_inside(self, body: Shape, what: str, *points: Point) -> None:
         outside = (np.abs(points) > np.divide(self.size, 2)).any()
-        if outside and self.walls and body.resolved_kind != "static":
+        if outside and self.walls and body.resolved_kind not in ("static", "decor"):
             width, height = self.size
             raise ValueError(f"{what} outside the {width:g} x {height:g} arena, whose centre is (0, 0)")
 
@@ -92,7 +110,7 @@ class Scene:
             if body.tag in behaviours and not isinstance(body, Agent):
                 raise ValueError(f"tag {body.tag!r} names a behaviour, so only an Agent may start with it")
         scattered = [body for body in self.bodies if body.position is None and body.alive and not body.region]
-        area = sum(body.count * measure(body.outline).area for body in scattered)
+        area = sum(body.count * measure(body.outline).area for body in scattered if body.kind != "decor")
         if area > math.prod(self.size):
             raise ValueError(
                 f"the {self.size[0]:g} x {self.size[1]:g} arena is too small for its bodies, which cover an "
@@ -115,36 +133,5 @@ class Scene:
         return self.size[0] + 2 * WALL * self.walls, self.size[1] + 2 * WALL * self.walls
 
     @functools.cached_property
-    def layout(self) -> "Layout":
+    def layout(self) -> Layout:
         return Layout(self, [*self.bodies, *self._walls()])
-
-
-class Layout:
-    """A scene's bodies in slots: agents first, then group by group."""
-
-    def __init__(self, scene: Scene, declared: list[Shape]) -> None:
-        members: dict[str, list[Shape]] = {}
-        for body in sorted(declared, key=lambda body: not isinstance(body, Agent)):
-            members.setdefault(body.tag, []).extend([body] * body.count)
-        slots: list[Shape] = []
-        self.groups: dict[str, slice] = {}
-        for tag, group in members.items():
-            self.groups[tag] = slice(len(slots), len(slots) + len(group))
-            slots += group
-        agents = [body for body in slots if isinstance(body, Agent)]
-        self.agents = slice(0, len(agents))
-        self.teams = {agent.tag: agent.team for agent in agents}  # by behaviour
-
-        self.start = Bodies.of(slots, tags=[*members, *scene.tags])
-        self.tags = self.start.tags
-        self.colors: dict[str, Color] = dict(zip(self.tags, tag_colors(self.tags), strict=True))
-        self.colors |= {tag: self.start.color[0, self.groups[tag].start] for tag in members if members[tag]}
-        traits = np.array([traits_of(body, (scene.size[0], scene.size[1])) for body in slots], TRAITS)
-        self.model = Model(*self.start.shapes, traits)
-        self.area = float(self.model.forms["area"].sum())
-        self.pace = Pace(scene.dt / scene.substeps, scene.substeps, scene.max_speed)
-
-        unplaced = np.flatnonzero([body.position is None and body.alive for body in slots])
-        # Large bodies go first, while there is still room for them.
-        self.scattered = unplaced[np.argsort(-self.model.forms["area"][unplaced], kind="stable")]
-        self.spun = np.flatnonzero([body.position is not None and body.angle is None for body in slots])

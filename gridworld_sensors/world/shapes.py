@@ -1,25 +1,29 @@
 """Bodies as users describe them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.outline import Outline, convex_core
 from gridworld_sensors.world.colors import Color, as_color
+from gridworld_sensors.world.description import Description
 
 Point = Sequence[float]
-KINDS = ("static", "dynamic", "trigger")
+KINDS = ("static", "dynamic", "trigger", "decor")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shape(ABC):
+class Shape(Description, ABC):
     """A tagged body, or `count` like ones.
 
     A static body never moves. A dynamic one pushes and is pushed. A trigger is touched and passed through;
-    given a velocity it moves, and only static bodies stop it. Without a `kind`, a body with a `mass` is
-    dynamic, any other circle is a trigger, and any other shape is static unless it is given a motion.
+    given a velocity it moves, and only static bodies stop it. Decor is only ever drawn. Without a `kind`, a
+    body with a `mass` is dynamic, any other circle is a trigger, and any other shape is static unless it is
+    given a motion.
     """
 
     tag: str
@@ -38,6 +42,9 @@ class Shape(ABC):
     floor_friction: float = 0.0  # a deceleration; it takes a force of mass * floor_friction to shift the body
     friction: float = 0.3  # two bodies rub by the geometric mean of theirs
     bounce: float = 0.0  # from 0 to 1; two bodies part by the larger of theirs
+    team: int | None = None  # for the tags "ally:TAG" and "enemy:TAG"; None: it is neither to anyone
+    ignore: Sequence[str] = ()  # the tags that it passes through, with no touch
+    fields: Mapping[str, Any] | None = field(default=None, hash=False)  # its own values of body fields
 
     def __post_init__(self) -> None:
         self._check("tag", validation.text)
@@ -48,6 +55,8 @@ class Shape(ABC):
         self._check("bounce", validation.number, 0, 1)
         for name in ("clearance", "drag", "floor_friction", "friction"):
             self._check(name, validation.number, 0)
+        if not isinstance(self.ignore, tuple) or self.ignore:
+            self._check("ignore", validation.names)
         for name, check in _OPTIONAL.items():
             if getattr(self, name) is not None:
                 self._check(name, check)
@@ -77,6 +86,17 @@ def require_shape(body: Any) -> None:
         raise TypeError(f"a body must be a Circle, Box, Polygon, Segment or Agent, not {body!r}")
 
 
+def starting_values(what: str, fields: Any) -> dict[str, Any]:
+    """A copy of a dict from names to numbers, or to arrays of them."""
+    if not isinstance(fields, dict | Mapping):
+        raise TypeError(f'{what} must be a dict, such as {{"health": 3}}, not {fields!r}')
+    for name, value in fields.items():
+        validation.text(f"each name in {what}", name)
+        if np.asarray(value).dtype.kind not in "biuf":
+            raise TypeError(f"field {name!r} must start as a number or an array of numbers, not {value!r}")
+    return dict(fields)
+
+
 def _region(what: str, value: Any) -> tuple[Point, Point]:
     if not isinstance(value, Sequence) or len(value) != 2:
         raise ValueError(f"{what} must be two corners, ((left, bottom), (right, top)), not {value!r}")
@@ -92,6 +112,8 @@ _OPTIONAL = {
     "color": as_color,
     "region": _region,
     "mass": validation.positive,
+    "fields": starting_values,
+    "team": lambda what, team: validation.whole(what, team, limits.BODIES, low=0),
     "kind": lambda what, kind: validation.one_of("kind", kind, KINDS),
 }
 

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import record
+from gridworld_sensors.compiling import helper, record
+from gridworld_sensors.geometry.arrays import ShapeTables, row_of, shapes_of
 from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.world.shapes import KINDS, Agent, Shape
 
 # NumPy integers, because Numba compiles a helper anew for each plain one that it is passed.
-STATIC, DYNAMIC, TRIGGER = np.array([KINDS.index(kind) for kind in ("static", "dynamic", "trigger")])
+STATIC, DYNAMIC, TRIGGER, DECOR = np.arange(len(KINDS))
 
 TRAITS = record(
     kind=np.int64,
@@ -27,25 +28,32 @@ TRAITS = record(
     high=complex,
     clearance=float,
     any_angle=bool,
+    ignores=np.int32,  # its row of the layout's `ignores`, where row 0 ignores nothing
 )
 
 
 class Model(NamedTuple):
-    """All that the worlds of one scene share, slot by slot."""
+    """All that stays the same through an episode of one world, slot by slot."""
 
     forms: np.ndarray
     corners: np.ndarray
     traits: np.ndarray
 
 
-def traits_of(body: Shape, arena: tuple[float, float]) -> tuple:
+@helper
+def model_of(tables: ShapeTables, traits: np.ndarray, world: int) -> Model:
+    forms, corners = shapes_of(tables, world)
+    return Model(forms, corners, traits[row_of(traits, tables[2], world)])
+
+
+def traits_of(body: Shape, arena: tuple[float, float], ignores: int) -> tuple:
     kind = KINDS.index(body.resolved_kind)
     measures = measure(body.outline)
-    inverse_mass = 0.0 if kind == STATIC else 1 / (body.mass or 1.0)
+    inverse_mass = 0.0 if kind in (STATIC, DECOR) else 1 / (body.mass or 1.0)
     spins = 0.0 if isinstance(body, Agent) else inverse_mass / measures.gyration**2
     motor = (body.thrust * inverse_mass, body.turn_speed) if isinstance(body, Agent) else (0.0, 0.0)
     corner = complex(*arena) / 2
     region = [complex(*point) for point in body.region] if body.region else [-corner, corner]
     inertia = inverse_mass, spins, measures.centre, measures.gyration
     surface = body.drag, body.floor_friction, body.friction, body.bounce
-    return kind, *inertia, *surface, *motor, *region, body.clearance, body.angle is None
+    return kind, *inertia, *surface, *motor, *region, body.clearance, body.angle is None, ignores

@@ -1,22 +1,19 @@
 """A batch of worlds: all the state that changes, and what a task may do to it."""
 
-import copy
 import math
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.tiles import Tiles, tiles_for
-from gridworld_sensors.world import physics
+from gridworld_sensors.world import physics, states
 from gridworld_sensors.world.bodies import Bodies, Group
-from gridworld_sensors.world.placement import scatter
+from gridworld_sensors.world.contacts import NO_CONTACTS, contacts_of, with_contacts
 from gridworld_sensors.world.randomness import EPISODE, fill_uniform, stream_number
 from gridworld_sensors.world.scene import Scene
 
 ATTEMPTS = 32  # at laying out one world, as the first bodies can leave the last no room
-_NO_CONTACTS = np.empty(0, physics.PAIR)
-_STATE = (*Group.__slots__, *Bodies.__slots__, "episodes", "scene")  # a copy takes no scratch space
 
 
 class World(Bodies):
@@ -26,27 +23,22 @@ class World(Bodies):
     (worlds, bodies of the group), or (worlds,) for the whole group in some worlds, or None for all.
     """
 
-    __slots__ = ("_contacts", "_filed", "_scratch", "episodes", "scene")
+    __slots__ = ("_checkpoint", "_source", "contacts", "episodes", "parameters", "scene", "traits")
 
-    _scratch: physics.Scratch | None
-    _filed: Tiles | None
-    _contacts: np.ndarray
+    _checkpoint: states.Checkpoint | None
+    _source: tuple[np.ndarray, slice] | None  # the records that a view is a slice of
 
-    def __init__(self, scene: Scene, worlds: int) -> None:
-        start = scene.layout.start
+    def __init__(self, scene: Scene, worlds: int, parameters: Mapping[str, Any] | None = None) -> None:
+        """`parameters` are further world fields, by their starting values."""
+        layout, start = scene.layout, scene.layout.start
         worlds = validation.whole("the number of worlds", worlds, limits.WORLDS)
         validation.whole("worlds times bodies", worlds * start.count, limits.BODIES_IN_BATCH)
-        values = {
-            name: np.asarray(value) for name, value in {**scene.body_fields, **scene.world_fields}.items()
-        }
-        leading = {name: (worlds, start.count) if name in scene.body_fields else (worlds,) for name in values}
-        for name, value in values.items():
-            validation.affordable(f"field {name!r}", math.prod(leading[name]) * value.nbytes)
-        super().__init__(start.records.repeat(worlds, axis=0), start.shapes, start.tags)
-        self.fields = {name: np.full(leading[name] + value.shape, value) for name, value in values.items()}
-        self.scene, self.extent = scene, scene.extent
-        self.episodes = np.zeros(worlds, EPISODE)
-        self._drop_scratch()
+        self.parameters = {name: np.asarray(value) for name, value in (parameters or {}).items()}
+        validation.names("the scene's fields and the task's parameters", [*layout.fields, *self.parameters])
+        for name, value in (layout.fields | self.parameters).items():
+            validation.affordable(f"field {name!r}", worlds * value.nbytes)
+        self.scene, self.extent, self.tags, self.slots = scene, scene.extent, start.tags, start.slots
+        self._blank(worlds)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -77,8 +69,8 @@ class World(Bodies):
         """
         rows, columns = self._slots(a), self._slots(b)
         table = np.zeros((len(self.records), rows.stop - rows.start, columns.stop - columns.start), bool)
-        if len(self._contacts):
-            physics.tabulate_contacts(self._contacts, rows.start, columns.start, table)
+        if len(self.contacts):
+            physics.tabulate_contacts(self.contacts, rows.start, columns.start, table)
         return table
 
     def offsets(self, a: str | Group, b: str | Group) -> np.ndarray:
@@ -118,7 +110,7 @@ class World(Bodies):
             return
         mask = mask.copy()  # it may be a view of what is about to change
         if at is None:
-            self._scatter(np.arange(slots.start, slots.stop), mask, "respawn")
+            self.scene.layout.stepper.scatter(self, np.arange(slots.start, slots.stop), mask, "respawn")
             return
         points = np.asarray(at, float)
         if points.shape not in ((2,), (len(self), 2), (*mask.shape, 2)):
@@ -141,6 +133,16 @@ class World(Bodies):
 
     # What follows is for the simulation and the sensors, not for tasks.
 
+    def fresh(self, keys: np.ndarray) -> Self:
+        """New worlds of the same scene, one for each episode key, with their bodies placed."""
+        fresh = self._sibling()
+        fresh._blank(len(keys))
+        fresh.begin(keys)
+        return fresh
+
+    def ready(self) -> None:
+        """Finish fresh worlds, once the task has reset each."""
+
     def begin(self, keys: np.ndarray) -> None:
         """Start the episodes of new worlds: draw the places and angles that the scene leaves open."""
         layout = self.scene.layout
@@ -149,7 +151,7 @@ class World(Bodies):
             self.angle[:, layout.spun] = (self.random("angles", len(layout.spun)) - 0.5) * math.tau
         wanted = np.ones((len(self), len(layout.scattered)), bool)
         for attempt in range(ATTEMPTS):
-            slot = self._scatter(layout.scattered, wanted, f"placement {attempt}")
+            slot = layout.stepper.scatter(self, layout.scattered, wanted, f"placement {attempt}")
             if slot < 0:
                 return
             wanted[:] = ~self.alive[:, layout.scattered].all(axis=1, keepdims=True)  # these worlds start over
@@ -159,57 +161,92 @@ class World(Bodies):
         )
 
     def advance(self, drive: np.ndarray) -> None:
-        """One step of physics. `drive` is (worlds, agents, 2), contiguous float64."""
-        layout, worlds = self.scene.layout, self.records
-        shared = layout.model[:], layout.pace[:], self._tiles()[:]
-        scratch = self._scratch or physics.scratch_for(self.count, 64 + 2 * len(self))
-        done = contacts = 0
-        while True:
-            done, contacts = physics.advance(
-                worlds, self.episodes, drive, *shared, scratch[:], done, contacts
-            )
-            if done == len(worlds):
-                break
-            full, scratch = scratch, physics.scratch_for(self.count, 4 * len(scratch.pairs))
-            scratch.pairs[:contacts] = full.pairs[:contacts]
-        self._scratch, self._contacts = scratch, scratch.pairs[:contacts]
+        """Step the physics. `drive` is contiguous float64, (worlds, agents, 2 or 3): forward, turn, side."""
+        layout = self.scene.layout
+        if drive.shape[:2] != (len(self.records), layout.agents.stop) or drive.shape[2:] not in ((2,), (3,)):
+            raise ValueError(f"drive has shape {drive.shape}, not (worlds, agents, 2 or 3)")
+        self.contacts = layout.stepper.advance(self, drive)
 
     def part(self, worlds: slice | np.ndarray) -> Self:
         """Some of the worlds: a view for a slice, and a copy for an array of indices."""
-        part = copy.copy(self)
-        part.records, part.episodes = self.records[worlds], self.episodes[worlds]
-        part.fields = {name: values[worlds] for name, values in self.fields.items()}
+        part = self._sibling()
+        if isinstance(worlds, slice):
+            part.records, part.episodes = self.records[worlds], self.episodes[worlds]
+            part.fields = {name: values[worlds] for name, values in self.fields.items()}
+            part._source = self.records, worlds
+        else:
+            part.records, part.episodes = self.records.take(worlds, axis=0), self.episodes.take(worlds)
+            part.fields = {name: values.take(worlds, axis=0) for name, values in self.fields.items()}
+        if len(self.contacts):
+            part.contacts = contacts_of(self.contacts, np.arange(len(self.records))[worlds])
         return part
 
     def put(self, worlds: slice | np.ndarray, part: "World") -> None:
-        self.records[worlds], self.episodes[worlds] = part.records, part.episodes
-        for name, values in self.fields.items():
-            values[worlds] = part.fields[name]
+        """Make some of the worlds those of a part, or of `fresh`."""
+        source = part._source
+        if not (source and source[0] is self.records and isinstance(worlds, slice) and source[1] == worlds):
+            self.records.view(np.uint8)[worlds] = part.records.view(np.uint8)  # many times faster as bytes
+            self.episodes[worlds] = part.episodes
+            for name, values in self.fields.items():
+                values[worlds] = part.fields[name]
+        if len(self.contacts) or len(part.contacts):
+            count = len(self.records)
+            self.contacts = with_contacts(self.contacts, count, np.arange(count)[worlds], part.contacts)
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Copies of all that differs from one episode, or one step, to another."""
+        return {name: array.copy() for name, array in states.arrays_of(self).items()}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Go back to a `state`. If it does not fit, or is damaged, nothing changes."""
+        states.check(self, state)
+        for name, array in states.arrays_of(self).items():
+            if name != "contacts":
+                array[...] = state[name]
+        self.contacts = np.array(state["contacts"], order="C")
+
+    def checkpoint(self) -> None:
+        """Remember all that a step can change, for `rollback`."""
+        if self._checkpoint is None:
+            self._checkpoint = states.Checkpoint(self)
+        kept = self._checkpoint
+        kept.contacts = self.contacts
+        for live, copy in kept.arrays:
+            copy[...] = live
+
+    def rollback(self) -> None:
+        """Go back to the last `checkpoint`."""
+        if self._checkpoint is None:
+            raise RuntimeError("there is no checkpoint to go back to")
+        self.contacts = self._checkpoint.contacts
+        for live, copy in self._checkpoint.arrays:
+            live[...] = copy
 
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        return self[field][worlds] if field in self.scene.world_fields else super().read(field, worlds, slots)
+        return self[field][worlds, slots] if field in self.scene.body_fields else self[field][worlds]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            setattr(self, name, value)
-        self._drop_scratch()
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.scene, len(self), self.parameters), self.state()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _STATE}
+    def __setstate__(self, state: dict[str, np.ndarray]) -> None:
+        self.restore(state)
 
-    def _drop_scratch(self) -> None:
-        self._scratch = self._filed = None
-        self._contacts = _NO_CONTACTS
+    def _blank(self, worlds: int) -> None:
+        """Become worlds in which no episode has begun."""
+        layout, start = self.scene.layout, self.scene.layout.start
+        self.records, self.episodes = start.records.repeat(worlds, axis=0), np.zeros(worlds, EPISODE)
+        starts = layout.fields | self.parameters
+        self.fields = {name: value[None].repeat(worlds, axis=0) for name, value in starts.items()}
+        self.shapes, self.largest_first, self.traits = start.shapes, start.largest_first, layout.traits
+        self.contacts, self._checkpoint, self._source = NO_CONTACTS, None, None
 
-    def _tiles(self) -> Tiles:
-        self._filed = self._filed or tiles_for(self.size, self.shapes.forms["reach"])
-        return self._filed
-
-    def _scatter(self, slots: np.ndarray, wanted: np.ndarray, stream: str) -> int:
-        model, start = self.scene.layout.model, self.scene.layout.start.records[0]
-        return scatter(
-            self.records, self.episodes, model, self._tiles(), start, slots, wanted, stream_number(stream)
-        )
+    def _sibling(self) -> Self:
+        """A World of the same scene, which has yet to be given its records, episodes and fields."""
+        new = object.__new__(type(self))
+        new.scene, new.extent, new.tags, new.slots = self.scene, self.extent, self.tags, self.slots
+        new.shapes, new.largest_first, new.traits = self.shapes, self.largest_first, self.traits
+        new.parameters, new.contacts, new._checkpoint, new._source = self.parameters, NO_CONTACTS, None, None
+        return new
 
     def _slots(self, group: str | Group) -> slice:
         if isinstance(group, Group):

@@ -1,0 +1,102 @@
+"""The arrays that follow from a scene."""
+
+import functools
+import hashlib
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gridworld_sensors import validation
+from gridworld_sensors.geometry.arrays import read_only
+from gridworld_sensors.geometry.teams import match_tags
+from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.colors import Color, tag_colors
+from gridworld_sensors.world.physics import Pace
+from gridworld_sensors.world.shapes import Agent, Shape
+from gridworld_sensors.world.stepper import Stepper
+from gridworld_sensors.world.traits import TRAITS, Model, traits_of
+
+if TYPE_CHECKING:
+    from gridworld_sensors.world.scene import Scene
+
+
+class Layout:
+    """A scene's bodies in slots: agents first, then group by group."""
+
+    def __init__(self, scene: "Scene", declared: list[Shape]) -> None:
+        members: dict[str, list[Shape]] = {}
+        for body in sorted(declared, key=lambda body: not isinstance(body, Agent)):
+            members.setdefault(body.tag, []).extend([body] * body.count)
+        slots: list[Shape] = []
+        self.groups: dict[str, slice] = {}
+        for tag, group in members.items():
+            self.groups[tag] = slice(len(slots), len(slots) + len(group))
+            slots += group
+        agents = [body for body in slots if isinstance(body, Agent)]
+        self.agents = slice(0, len(agents))
+        self.behaviours = tuple(dict.fromkeys(agent.tag for agent in agents))
+        self.teams = {agent.tag: agent.team for agent in agents}  # by behaviour
+        self.sides = _sides(declared, agents)
+        self.size = scene.size[0], scene.size[1]
+
+        self.start = Bodies.of(slots, tags=[*members, *scene.tags])
+        self.tags = self.start.tags
+        self.colors: dict[str, Color] = dict(zip(self.tags, tag_colors(self.tags), strict=True))
+        self.colors |= {tag: self.start.color[0, self.groups[tag].start] for tag in members if members[tag]}
+        self.fields = _fields(scene, slots)  # what one world starts with
+
+        rows = {names: row for row, names in enumerate(dict.fromkeys([(), *(b.ignore for b in slots)]))}
+        # Whether a body with each row passes through each tag in each relation: (rows, tags, 3).
+        self.ignores = read_only(np.array([match_tags(names, self.tags) >= 0 for names in rows]))
+        traits = np.array([traits_of(body, self.size, rows[body.ignore]) for body in slots], TRAITS)
+        self.traits = read_only(traits[None])
+        self.model = Model(*self.start.shapes_of(0), self.traits[0])
+        self.area = float(self.model.forms["area"].sum())
+        self.pace = Pace(scene.dt / scene.substeps, scene.substeps, scene.max_speed)
+
+        unplaced = np.flatnonzero([body.position is None and body.alive for body in slots])
+        # Large bodies go first, while there is still room for them.
+        self.scattered = unplaced[np.argsort(-self.model.forms["area"][unplaced], kind="stable")]
+        self.spun = np.flatnonzero([body.position is not None and body.angle is None for body in slots])
+
+    @functools.cached_property
+    def stepper(self) -> Stepper:
+        return Stepper(self)
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A hash of the arena and of each slot's tag, team, shape, kind and declared place."""
+        (forms, corners, traits), start = self.model, self.start.records[0]
+        columns = [
+            self.size,
+            *(start[name] for name in ("tag", "team", "position", "angle")),
+            *(forms[name] for name in ("radius", "first", "last")),
+            corners["point"],
+            traits["kind"],
+            np.sort(self.scattered),
+        ]
+        digest = hashlib.sha256("\0".join(self.tags).encode())
+        for column in columns:
+            digest.update((np.asarray(column) + 0j).astype("<c16").tobytes())  # adding makes -0.0 plain 0.0
+        return digest.hexdigest()[:16]
+
+
+def _sides(declared: list[Shape], agents: list[Agent]) -> dict[tuple[str, int], np.ndarray]:
+    """The slots of each behaviour on each of its teams, in the order declared."""
+    sides: dict[tuple[str, int], list[int]] = {
+        (body.tag, body.team): [] for body in declared if isinstance(body, Agent) and body.count
+    }
+    for slot, agent in enumerate(agents):
+        sides[agent.tag, agent.team].append(slot)
+    return {side: read_only(np.array(slots, np.int64)) for side, slots in sides.items()}
+
+
+def _fields(scene: "Scene", slots: list[Shape]) -> dict[str, np.ndarray]:
+    fields = {}
+    for name, value in scene.body_fields.items():
+        validation.affordable(f"field {name!r}", len(slots) * np.asarray(value).nbytes)
+        fields[name] = np.asarray(value)[None].repeat(len(slots), axis=0)
+    for slot, body in enumerate(slots):
+        for name, value in (body.fields or {}).items():
+            fields[name][slot] = value
+    return fields | {name: np.array(value) for name, value in scene.world_fields.items()}
