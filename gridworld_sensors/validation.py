@@ -13,7 +13,7 @@ from gridworld_sensors import limits
 
 
 def number(what: str, value: Any, low: float = -limits.MAGNITUDE, high: float = limits.MAGNITUDE) -> float:
-    if isinstance(value, bool) or not isinstance(value, float | Real):
+    if not isinstance(value, float) and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{what} must be a number, not {value!r}")
     if not low <= value <= high:  # type: ignore[operator]  # float() of a huge int overflows
         raise ValueError(f"{what} must be a number from {low:g} to {high:g}, not {value}")
@@ -21,9 +21,10 @@ def number(what: str, value: Any, low: float = -limits.MAGNITUDE, high: float = 
 
 
 def positive(what: str, value: Any) -> float:
-    if number(what, value) <= 0:
+    checked = number(what, value)
+    if checked <= 0:
         raise ValueError(f"{what} must be positive, not {value}")
-    return number(what, value, low=1 / limits.MAGNITUDE)
+    return checked if checked >= 1 / limits.MAGNITUDE else number(what, value, low=1 / limits.MAGNITUDE)
 
 
 def whole(what: str, value: Any, limit: int, low: int = 1) -> int:
@@ -58,7 +59,7 @@ def text(what: str, value: Any) -> str:
 
 def pair(what: str, value: Any) -> tuple[Any, Any]:
     try:
-        first, second = value
+        first, second = value.tolist() if type(value) is np.ndarray else value
     except (TypeError, ValueError):
         raise ValueError(f"{what} must be two numbers, as the world is 2D, not {value!r}") from None
     return first, second

@@ -90,6 +90,9 @@ class Bodies(Group):
 
     __slots__ = ("extent", "largest_first", "shapes")
 
+    has_bodies = True  # False where one unseen body stands in for an environment that gives none
+    frame: Any = None  # a wrapped environment's own picture
+
     def __init__(self, records: np.ndarray, shapes: Shapes, tags: tuple[str, ...]) -> None:
         super().__init__(records, tags, {}, slice(0, records.shape[1]))
         self.shapes = shared(shapes)
@@ -97,10 +100,10 @@ class Bodies(Group):
         self.largest_first = read_only(np.argsort(-shapes.forms["area"], kind="stable")[None])
 
     @classmethod
-    def of(cls, bodies: Iterable[Shape], tags: Sequence[str] = ()) -> Self:
+    def of(cls, bodies: Iterable[Shape], tags: Sequence[str] = (), limit: int = limits.BODIES) -> Self:
         """One world, with one slot for each shape. Tags are numbered and coloured from `tags` onward."""
         bodies = list(bodies)
-        validation.whole("the number of bodies", len(bodies), limits.BODIES, low=0)
+        validation.whole("the number of bodies", len(bodies), limit, low=0)
         for body in bodies:
             require_shape(body)
         tags = tuple(dict.fromkeys([*tags, *(body.tag for body in bodies)]))
@@ -125,6 +128,11 @@ class Bodies(Group):
         shapes.forms["pointed"] = [isinstance(body, Agent) for body in bodies]
         shapes.forms["decor"] = [body.kind == "decor" for body in bodies]
         return cls(np.array(rows, BODY)[None], shapes, tags)
+
+    @property
+    def arena(self) -> tuple[complex, tuple[float, float] | None]:
+        """The centre and the size of all that there is to see."""
+        return 0j, self.extent
 
     def rows(self, table: np.ndarray, worlds: Any) -> Any:
         """Where some worlds are on the first axis of a table that may differ by world."""

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.geometry.arrays import read_only
+from gridworld_sensors.geometry.arrays import Shapes, read_only
 from gridworld_sensors.geometry.teams import match_tags
 from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.colors import Color, tag_colors
 from gridworld_sensors.world.physics import Pace
-from gridworld_sensors.world.shapes import Agent, Shape
+from gridworld_sensors.world.shapes import Agent, Boxes, Shape
 from gridworld_sensors.world.stepper import Stepper
 from gridworld_sensors.world.traits import TRAITS, Model, traits_of
 
@@ -26,38 +26,45 @@ class Layout:
     def __init__(self, scene: "Scene", declared: list[Shape]) -> None:
         members: dict[str, list[Shape]] = {}
         for body in sorted(declared, key=lambda body: not isinstance(body, Agent)):
-            members.setdefault(body.tag, []).extend([body] * body.count)
-        slots: list[Shape] = []
+            members.setdefault(body.tag, []).append(body)
         self.groups: dict[str, slice] = {}
+        count = 0
         for tag, group in members.items():
-            self.groups[tag] = slice(len(slots), len(slots) + len(group))
-            slots += group
-        agents = [body for body in slots if isinstance(body, Agent)]
+            self.groups[tag] = slice(count, count + sum(body.count for body in group))
+            count = self.groups[tag].stop
+        ordered = [body for group in members.values() for body in group if body.count]
+        agents = [body for body in ordered if isinstance(body, Agent) for _ in range(body.count)]
         self.agents = slice(0, len(agents))
         self.behaviours = tuple(dict.fromkeys(agent.tag for agent in agents))
         self.teams = {agent.tag: agent.team for agent in agents}  # by behaviour
         self.sides = _sides(declared, agents)
         self.size = scene.size[0], scene.size[1]
 
-        self.start = Bodies.of(slots, tags=[*members, *scene.tags])
+        shapes, which = _distinct(ordered)
+        self.start = _start(
+            ordered, Bodies.of(shapes, tags=[*members, *scene.tags], limit=len(shapes)), which
+        )
         self.tags = self.start.tags
         self.colors: dict[str, Color] = dict(zip(self.tags, tag_colors(self.tags), strict=True))
-        self.colors |= {tag: self.start.color[0, self.groups[tag].start] for tag in members if members[tag]}
-        self.fields = _fields(scene, slots)  # what one world starts with
+        self.colors |= {
+            tag: self.start.color[0, at.start] for tag, at in self.groups.items() if at.stop > at.start
+        }
+        self.fields = _fields(scene, shapes, which)  # what one world starts with
 
-        rows = {names: row for row, names in enumerate(dict.fromkeys([(), *(b.ignore for b in slots)]))}
+        rows = {names: row for row, names in enumerate(dict.fromkeys([(), *(b.ignore for b in shapes)]))}
         # Whether a body with each row passes through each tag in each relation: (rows, tags, 3).
         self.ignores = read_only(np.array([match_tags(names, self.tags) >= 0 for names in rows]))
-        traits = np.array([traits_of(body, self.size, rows[body.ignore]) for body in slots], TRAITS)
-        self.traits = read_only(traits[None])
+        traits = np.array([traits_of(body, self.size, rows[body.ignore]) for body in shapes], TRAITS)
+        self.traits = read_only(traits.take(which)[None])
         self.model = Model(*self.start.shapes_of(0), self.traits[0])
         self.area = float(self.model.forms["area"].sum())
         self.pace = Pace(scene.dt / scene.substeps, scene.substeps, scene.max_speed)
 
-        unplaced = np.flatnonzero([body.position is None and body.alive for body in slots])
+        unplaced = np.flatnonzero(np.take([body.position is None and body.alive for body in shapes], which))
         # Large bodies go first, while there is still room for them.
         self.scattered = unplaced[np.argsort(-self.model.forms["area"][unplaced], kind="stable")]
-        self.spun = np.flatnonzero([body.position is not None and body.angle is None for body in slots])
+        spun = [body.position is not None and body.angle is None for body in shapes]
+        self.spun = np.flatnonzero(np.take(spun, which))
 
     @functools.cached_property
     def stepper(self) -> Stepper:
@@ -81,6 +88,30 @@ class Layout:
         return digest.hexdigest()[:16]
 
 
+def _distinct(ordered: list[Shape]) -> tuple[list[Shape], np.ndarray]:
+    """Shapes that stand for one or more slots each, and which of them is in each slot."""
+    shapes: list[Shape] = []
+    which = []
+    for body in ordered:
+        more, indices = body.by_size() if isinstance(body, Boxes) else ([body], np.zeros(body.count, int))
+        which.append(len(shapes) + indices)
+        shapes += more
+    return shapes, np.concatenate(which)
+
+
+def _start(ordered: list[Shape], distinct: Bodies, which: np.ndarray) -> Bodies:
+    """One world as it is declared."""
+    forms, corners = distinct.shapes_of(0)
+    records, forms = distinct.records.take(which, axis=1), forms.take(which)
+    forms["owner"] = np.arange(len(forms))
+    start, first = Bodies(records, Shapes(forms, corners), distinct.tags), 0
+    for body in ordered:
+        if isinstance(body, Boxes):
+            start.position[0, first : first + body.count] = body.centres
+        first += body.count
+    return start
+
+
 def _sides(declared: list[Shape], agents: list[Agent]) -> dict[tuple[str, int], np.ndarray]:
     """The slots of each behaviour on each of its teams, in the order declared."""
     sides: dict[tuple[str, int], list[int]] = {
@@ -91,12 +122,10 @@ def _sides(declared: list[Shape], agents: list[Agent]) -> dict[tuple[str, int], 
     return {side: read_only(np.array(slots, np.int64)) for side, slots in sides.items()}
 
 
-def _fields(scene: "Scene", slots: list[Shape]) -> dict[str, np.ndarray]:
+def _fields(scene: "Scene", shapes: list[Shape], which: np.ndarray) -> dict[str, np.ndarray]:
     fields = {}
     for name, value in scene.body_fields.items():
-        validation.affordable(f"field {name!r}", len(slots) * np.asarray(value).nbytes)
-        fields[name] = np.asarray(value)[None].repeat(len(slots), axis=0)
-    for slot, body in enumerate(slots):
-        for name, value in (body.fields or {}).items():
-            fields[name][slot] = value
+        usual = np.asarray(value)
+        validation.affordable(f"field {name!r}", len(which) * usual.nbytes)
+        fields[name] = np.array([(body.fields or {}).get(name, usual) for body in shapes], usual.dtype)[which]
     return fields | {name: np.array(value) for name, value in scene.world_fields.items()}

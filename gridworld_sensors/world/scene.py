@@ -13,7 +13,7 @@ from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.world.description import Description
 from gridworld_sensors.world.layout import Layout
-from gridworld_sensors.world.shapes import Agent, Box, Point, Shape, require_shape, starting_values
+from gridworld_sensors.world.shapes import Agent, Box, Boxes, Point, Shape, require_shape, starting_values
 
 WALL = 1.0  # the thickness of the arena's walls, which stand outside it
 
@@ -68,7 +68,7 @@ class Scene(Description):
             self._check_field(body, name, value)
         if body.region:
             self._require_inside(body, f"the region {body.region} of body {body.tag!r} reaches", *body.region)
-        if body.position is None or not body.alive:
+        if body.position is None or not body.alive or isinstance(body, Boxes):
             return
         if body.count > 1:
             raise ValueError(
@@ -100,9 +100,8 @@ class Scene(Description):
             raise ValueError(f"{what} outside the {width:g} x {height:g} arena, whose centre is (0, 0)")
 
     def _check_population(self) -> None:
-        validation.whole(
-            "the number of bodies", sum(body.count for body in self.bodies), limits.BODIES, low=0
-        )
+        count = sum(body.count for body in self.bodies if not isinstance(body, Boxes))
+        validation.whole("the number of bodies", count, limits.BODIES, low=0)
         behaviours = {body.tag for body in self.bodies if isinstance(body, Agent) and body.count}
         if not behaviours:
             raise ValueError("a scene needs at least one Agent among its bodies")

@@ -1,7 +1,9 @@
 """Bodies as users describe them."""
 
+import dataclasses
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -47,19 +49,12 @@ class Shape(Description, ABC):
     fields: Mapping[str, Any] | None = field(default=None, hash=False)  # its own values of body fields
 
     def __post_init__(self) -> None:
-        self._check("tag", validation.text)
-        self._check("velocity", validation.point)
-        self._check("spin", validation.number)
-        self._check("count", validation.whole, limits.BODIES, 0)
-        self._check("alive", validation.flag)
-        self._check("bounce", validation.number, 0, 1)
-        for name in ("clearance", "drag", "floor_friction", "friction"):
-            self._check(name, validation.number, 0)
-        if not isinstance(self.ignore, tuple) or self.ignore:
-            self._check("ignore", validation.names)
-        for name, check in _OPTIONAL.items():
-            if getattr(self, name) is not None:
-                self._check(name, check)
+        # Wrapped games make shapes at every step, so what still is its default is not checked again.
+        own = vars(self)
+        for name, default, check, bounds in _checks(type(self)):
+            value = own.get(name, default)
+            if value is not default:
+                own[name] = check(f"the {name} of body {self.tag!r}", value, *bounds)
 
     def _check(self, name: str, check: Any, *bounds: float) -> None:
         vars(self)[name] = check(f"the {name} of body {self.tag!r}", getattr(self, name), *bounds)
@@ -106,16 +101,40 @@ def _region(what: str, value: Any) -> tuple[Point, Point]:
     return low, high
 
 
-_OPTIONAL = {
-    "position": validation.point,
-    "angle": validation.number,
-    "color": as_color,
-    "region": _region,
-    "mass": validation.positive,
-    "fields": starting_values,
-    "team": lambda what, team: validation.whole(what, team, limits.BODIES, low=0),
-    "kind": lambda what, kind: validation.one_of("kind", kind, KINDS),
+def _or_none(check: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda what, value: None if value is None else check(what, value)
+
+
+# Each keyword's check, then the bounds that the check takes.
+_CHECKS: dict[str, tuple[Any, ...]] = {
+    "tag": (validation.text,),
+    "velocity": (validation.point,),
+    "spin": (validation.number,),
+    "count": (validation.whole, limits.BODIES, 0),
+    "alive": (validation.flag,),
+    "bounce": (validation.number, 0, 1),
+    **dict.fromkeys(("clearance", "drag", "floor_friction", "friction"), (validation.number, 0)),
+    "ignore": (validation.names,),
+    "position": (validation.point,),
+    "angle": (_or_none(validation.number),),
+    "color": (as_color,),
+    "region": (_region,),
+    "mass": (_or_none(validation.positive),),
+    "fields": (starting_values,),
+    "team": (validation.whole, limits.BODIES, 0),
+    "kind": (lambda what, kind: validation.one_of("kind", kind, KINDS),),
 }
+
+
+@functools.cache
+def _checks(kind: type) -> list[tuple[str, Any, Any, list[float]]]:
+    """A row for each common keyword of a kind of shape: its name, default, check and bounds."""
+    defaults = {each.name: each.default for each in dataclasses.fields(kind) if each.init}
+    return [
+        (name, defaults[name], check, bounds)
+        for name, (check, *bounds) in _CHECKS.items()
+        if name in defaults
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +162,36 @@ class Box(Shape):
     def outline(self) -> Outline:
         corner = complex(*self.size) / 2  # type: ignore[misc]
         return Outline((-corner, corner.conjugate(), corner, -corner.conjugate()), 0.0)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Boxes(Shape):
+    """The walls of a large map: static boxes, each exactly like a Box, with no object for each."""
+
+    centres: np.ndarray  # (boxes, 2)
+    sizes: np.ndarray
+    position: Point | None = field(default=(0.0, 0.0), init=False)
+    count: int = field(default=0, init=False)
+    kind: str | None = field(default="static", init=False)
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        centres, sizes = (np.array(each, float).reshape(-1, 2) for each in (self.centres, self.sizes))
+        if centres.shape != sizes.shape or not (np.abs(centres) <= limits.MAGNITUDE).all():
+            raise ValueError(f"boxes {self.tag!r} need one finite centre for each size")
+        validation.settle(self, centres=centres, sizes=sizes, count=len(centres))
+
+    @property
+    def outline(self) -> Outline:
+        raise TypeError("each of the boxes has an outline of its own")
+
+    def by_size(self) -> tuple[list[Shape], np.ndarray]:
+        """A Box at the origin for each different size, and which of them each box is like."""
+        sizes, which = np.unique(self.sizes.view(complex)[:, 0], return_inverse=True)
+        common = {each.name: getattr(self, each.name) for each in dataclasses.fields(Shape)} | {"count": 1}
+        return [Box(size=(size.real, size.imag), **common) for size in sizes.tolist()], which
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,6 +260,5 @@ class Agent(Circle):
         super().__post_init__()
         self._check("thrust", validation.number, 0)
         self._check("turn_speed", validation.number, 0)
-        self._check("team", validation.whole, limits.BODIES, 0)
         if self.resolved_kind != "dynamic":
             raise ValueError(f"agent {self.tag!r} must be dynamic, not {self.resolved_kind}")

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from gridworld_sensors import limits, validation
+from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.world import physics, states
 from gridworld_sensors.world.bodies import Bodies, Group
 from gridworld_sensors.world.contacts import NO_CONTACTS, contacts_of, with_contacts
@@ -159,6 +160,15 @@ class World(Bodies):
             f"found no room for body {self.tags[self.records[0, slot]['tag']]!r}: the arena, or the body's "
             "region, is too small. Enlarge it, or use fewer or smaller bodies."
         )
+
+    def place(self, slots: np.ndarray, stream: str, region: tuple[complex, complex] | None = None) -> None:
+        """Start some slots afresh in every world, within `region` if given. One with no room stays out."""
+        wanted, view = np.ones((len(self), len(slots)), bool), self.part(slice(None))
+        if region:
+            traits = self.traits.copy()
+            traits["low"][:, slots], traits["high"][:, slots] = region
+            view.traits = read_only(traits)
+        self.scene.layout.stepper.scatter(view, np.asarray(slots, np.int64), wanted, stream)
 
     def advance(self, drive: np.ndarray) -> None:
         """Step the physics. `drive` is contiguous float64, (worlds, agents, 2 or 3): forward, turn, side."""
