@@ -11,17 +11,19 @@ import contextlib
 import hashlib
 import logging
 import os
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import config, event
+from numba.core import config, event, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _config: Any = config
+_LOG = logging.getLogger(__package__)
 
 
 def _cache_folder() -> str:
@@ -42,6 +44,40 @@ def _cache_folder() -> str:
 _CACHE = _cache_folder()
 
 
+class _CheckedFiles:
+    """One kernel's files in Numba's cache. An entry that is not exactly what was saved counts as missing.
+
+    Each entry carries a checksum, since damaged machine code would crash. It also carries its key: two
+    processes that compile different signatures at once may give them the same file.
+    """
+
+    def __init__(self, files: Any) -> None:
+        self.files = files
+
+    def load(self, key: Any) -> Any:
+        try:
+            entry = self.files.load(key)
+        except Exception:  # unpickling garbage can raise anything
+            self.flush()
+            return None
+        match entry:
+            case bytes(checksum), bytes(payload) if checksum == hashlib.sha256(payload).digest():
+                saved_key, code = pickle.loads(payload)
+                return code if saved_key == key else None
+        return None
+
+    def save(self, key: Any, code: Any) -> None:
+        payload = serialize.dumps((key, code))
+        try:
+            self.files.save(key, (hashlib.sha256(payload).digest(), payload))
+        except Exception as error:  # a full disk, or an index that could not be replaced
+            _LOG.warning("A kernel could not be kept (%s). Free some space, or delete %s.", error, _CACHE)
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self.files.flush()
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)  # type: ignore[call-overload]
@@ -53,9 +89,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return np.errstate(over="ignore")(function)  # the hash wraps round on purpose
     theirs, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE
     try:
-        return numba.njit(cache=bool(_CACHE), **_OPTIONS)(function)  # type: ignore[call-overload]
+        compiled = numba.njit(cache=bool(_CACHE), **_OPTIONS)(function)  # type: ignore[call-overload]
     finally:
         _config.CACHE_DIR = theirs
+    if _CACHE:
+        compiled._cache._cache_file = _CheckedFiles(compiled._cache._cache_file)
+    return compiled
 
 
 def record(**fields: Any) -> np.dtype:
@@ -73,9 +112,7 @@ class _Announcer(event.Listener):
             return
         self.spoken = True
         then = f"Later runs load them from {_CACHE}." if _CACHE else "Set NUMBA_CACHE_DIR to keep them."
-        logging.getLogger(__package__).warning(
-            "gridworld-sensors is compiling its kernels, which takes some seconds. %s", then
-        )
+        _LOG.warning("gridworld-sensors is compiling its kernels, which takes some seconds. %s", then)
 
     def on_end(self, ended: Any) -> None:
         pass
