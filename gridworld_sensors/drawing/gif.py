@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from gridworld_sensors import validation
+from gridworld_sensors.files import replacing
 
 SHORTEST_FRAME = 20  # milliseconds; browsers slow anything quicker down to 100
 
@@ -17,4 +18,5 @@ def write_gif(path: str | Path, frames: Iterable[np.ndarray], fps: float) -> Non
     pictures = [Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE) for frame in frames]
     if not pictures:
         raise ValueError(f"there are no frames to write to {path}")
-    pictures[0].save(path, "GIF", save_all=True, append_images=pictures[1:], duration=duration, loop=0)
+    with replacing(path) as partial:
+        pictures[0].save(partial, "GIF", save_all=True, append_images=pictures[1:], duration=duration, loop=0)
