@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import gymnasium as gym
 import numpy as np
+from gridworld_sensors.adapters.match import Match
 
 from gridworld_sensors import registration
-from gridworld_sensors.adapters.match import Match
 
 FOOD = "GridworldSensors/FoodCollector-v0"
 DOOR_KEY = "MiniGrid-DoorKey-8x8-v0"

@@ -1,6 +1,6 @@
 """Unity ML-Agents' sensors for Gymnasium, without Unity. Importing this registers the tasks."""
 
-from gridworld_sensors import registration
+from gridworld_sensors import migrations, registration
 from gridworld_sensors.adapters.states import restore_state, save_state
 from gridworld_sensors.adapters.wrapper import SensorObservation
 from gridworld_sensors.checking import check_task
@@ -19,6 +19,8 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen, View
+from gridworld_sensors.tasks.controls import Axis, Button, Choice
+from gridworld_sensors.tasks.parameters import Uniform
 from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.viewer import play, record
@@ -29,8 +31,11 @@ from gridworld_sensors.world.world import World
 
 __all__ = [
     "Agent",
+    "Axis",
     "Box",
     "BufferSensor",
+    "Button",
+    "Choice",
     "Circle",
     "Communicator",
     "DimensionProperty",
@@ -52,6 +57,7 @@ __all__ = [
     "Sensor",
     "SensorObservation",
     "Task",
+    "Uniform",
     "VectorSensor",
     "View",
     "World",
@@ -74,3 +80,4 @@ __all__ = [
 ]
 
 registration.register_catalogue()
+migrations.install_stand_ins()

@@ -12,17 +12,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridworld_sensors import registration
-from gridworld_sensors.adapters.match import Match
+from gridworld_sensors.core.agents import slots_of
+from gridworld_sensors.core.commands import MOVE
+from gridworld_sensors.core.results import Result
+from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.simulation import Result
+from gridworld_sensors.tasks.controls import holds_controls
+from gridworld_sensors.tasks.making import ENVIRONMENT_KEYWORDS, make_task
+from gridworld_sensors.tasks.parameters import declared_parameters
 from gridworld_sensors.tasks.steering import steer
-from gridworld_sensors.tasks.task import Task, make_task
+from gridworld_sensors.tasks.task import Task
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.world import World
 
 STEPS = 240
 EPISODE = 70  # steps; each world's are a little longer than the last's, so that they fall out of step
 Arrays = dict[str, np.ndarray]  # by description, with worlds on the first axis
+Maker = Callable[[int], Simulation]  # from a number of worlds
 
 
 class Mistake(ValueError):
@@ -37,13 +43,15 @@ class Frame(NamedTuple):
 def check_task(task: Task | Callable[..., Task] | str | os.PathLike, **keywords: Any) -> None:
     """Play a task for a moment. If it has one of the usual mistakes, raise an error that says what to change.
 
-    `task` is a Task, its class, or anything that the command takes as ENV. `keywords` are the task's own.
+    `task` is a Task, its class, or anything that the command takes as ENV. `keywords` are the task's own,
+    or values of its parameters.
     """
-    made = _load(task, keywords)
+    made, settings = _load(task, keywords)
     worlds = _unusual_count(made)
     try:
+        _check_declarations(made)
         for sensors in (None, made.extra_sensors) if made.extra_sensors else (None,):
-            _check(made, sensors, worlds)
+            _check(functools.partial(Simulation, made, keywords=settings, sensors=sensors), worlds)
     except Mistake as mistake:
         raise ValueError(f"{type(made).__name__}: {mistake}") from None
     except (ValueError, IndexError) as error:
@@ -58,15 +66,21 @@ def check_task(task: Task | Callable[..., Task] | str | os.PathLike, **keywords:
         raise
 
 
-def _load(task: Any, keywords: dict[str, Any]) -> Task:
-    if isinstance(task, Task):
-        if keywords:
-            raise TypeError("keywords are for making a task: pass its class with them, not an instance")
-        return make_task(lambda: task, {})
+def _load(task: Any, keywords: dict[str, Any]) -> tuple[Task, dict[str, Any]]:
+    if isinstance(task, Task) and keywords.keys() - declared_parameters(task).keys():
+        raise TypeError("keywords are for making a task: pass its class with them, not an instance")
     if isinstance(task, str | os.PathLike):
         id, implied = registration.resolve(task)
-        return registration.load_task(id, **implied | keywords)[0]
+        task, settings, _ = registration.recipe(id, implied | keywords)
+        keywords = {name: value for name, value in settings.items() if name not in ENVIRONMENT_KEYWORDS}
     return make_task(task, keywords)
+
+
+def _check_declarations(task: Task) -> None:
+    if task.player is not None:
+        slots_of(task, task.player)
+    if holds_controls(task.actions) and task.moves is not Task.moves:
+        raise Mistake("it has both `actions` and `moves`, so its `moves` do nothing. Make them a Choice.")
 
 
 def _unusual_count(task: Task) -> int:
@@ -76,10 +90,10 @@ def _unusual_count(task: Task) -> int:
     return next(n for n in itertools.count(3) if n not in {*taken, layout.start.count, len(task.moves)})
 
 
-def _check(task: Task, sensors: Any, worlds: int) -> None:
-    batch = list(_play(task, sensors, range(worlds)))
+def _check(make: Maker, worlds: int) -> None:
+    batch = list(_play(make, range(worlds)))
     _compare(
-        _play(task, sensors, range(worlds), batch),
+        _play(make, range(worlds), batch),
         batch,
         slice(None),
         "between two runs with the same seeds and actions. Take luck from `world.random`, or in `reset` from "
@@ -87,7 +101,7 @@ def _check(task: Task, sensors: Any, worlds: int) -> None:
     )
     for world in (worlds - 2, worlds - 1):  # not world 0, which a stray `[0]` would suit
         _compare(
-            _play(task, sensors, range(world, world + 1), batch),
+            _play(make, range(world, world + 1), batch),
             batch,
             slice(world, world + 1),
             "between a world in a batch and the same world alone, so worlds leak into each other. The first "
@@ -113,75 +127,101 @@ def _difference(ours: Arrays, theirs: Arrays) -> str | None:
     return None
 
 
-def _play(task: Task, sensors: Any, worlds: range, replaying: list[Frame] | None = None) -> Iterator[Frame]:
+def _play(make: Maker, worlds: range, replaying: list[Frame] | None = None) -> Iterator[Frame]:
     """Some of the batch's worlds, step by step. The first run chooses the commands, and checks each step."""
-    match = Match(task, len(worlds), players=list(task.scene.layout.teams), sensors=sensors)
+    simulation = make(len(worlds))
+    task = simulation.task
+    for behaviour in task.scene.layout.behaviours:
+        simulation.add_named_player(behaviour, team=True)
     settings, rng = _fingerprints(task), np.random.default_rng(0)
-    lengths, terms = EPISODE + 7 * np.array(worlds), None
+    lengths, first = EPISODE + 7 * np.array(worlds), None
     try:
-        match.seed(list(worlds))
-        match.reset()
+        simulation.seed(list(worlds))
+        simulation.reset()
         for step in range(STEPS):
-            seen = _look(match, careful=replaying is None)
+            seen = _look(simulation, careful=replaying is None)
             if replaying is None:
-                commands = _choose(match, seen["the script's command"], step, rng)
+                commands = _choose(simulation, seen["the script's command"], step, rng)
             else:
                 commands = replaying[step].commands[worlds.start : worlds.stop]
-            result = match.command([seat.rows(commands).copy() for seat in match.seats])
-            terms = _check_terms(task, result, terms)
+            result = simulation.step([commands[:, player.index] for player in simulation.players])
+            first = first or result
+            _check_reports(task, result, first)
             if replaying is None:
-                _check_bodies(match.world)
+                _check_bodies(simulation.world)
                 _check_unchanged(task, settings)
-            yield Frame(commands, seen | _outcome(result) | _state(match.world))
-            ended = result.terminated | result.truncated | (match.world.steps >= lengths)
+            yield Frame(commands, seen | _outcome(result) | _state(simulation.world))
+            ended = result.ended | (simulation.world.steps >= lengths)
             if ended.any():
-                match.reset(np.flatnonzero(ended))
+                simulation.reset(np.flatnonzero(ended))
     finally:
-        match.close()
+        simulation.close()
 
 
-def _choose(match: Match, script: np.ndarray, step: int, rng: np.random.Generator) -> np.ndarray:
+def _choose(simulation: Simulation, script: np.ndarray, step: int, rng: np.random.Generator) -> np.ndarray:
     """Worlds take turns to follow the script, to move at random and to bump into each group, rules or not."""
-    world, controls = match.world, match.seats[0].controls
+    world, columns = simulation.world, simulation.rules.commands.columns
     groups = [slots for slots in world.scene.layout.groups.values() if slots.stop > slots.start]
-    commands = rng.uniform(-1, 1, script.shape)
+    commands = np.zeros(script.shape)
+    for player in simulation.players:
+        for name, control in player.codec.controls.items():
+            picks = rng.integers(len(control.table), size=(len(world), player.count))
+            commands[:, player.index, columns[name]] = control.table[picks]
     for index in range(len(world)):
         turn, mode = divmod(index + step // 40, 3)
         if mode == 0:
             commands[index] = script[index]
         elif mode == 1:
-            alone = world.part(slice(index, index + 1))
-            slots = groups[(turn + 1) % len(groups)]
-            offsets = alone.offsets(alone.agents, alone)[0, :, slots]
-            gaps = np.where(alone.alive[0, slots], np.linalg.norm(offsets, axis=-1), np.inf)
-            commands[index] = steer(offsets[np.arange(len(offsets)), gaps.argmin(axis=-1)])
-    return controls.table[controls.actions(commands)]
+            steered = _bump(world.part(slice(index, index + 1)), groups[(turn + 1) % len(groups)])
+            ways = (
+                {MOVE: steered}
+                if simulation.rules.commands.bare
+                else {"forward": steered[:, :1], "turn": steered[:, 1:]}
+            )
+            for name in ways.keys() & columns.keys():
+                commands[index, :, columns[name]] = ways[name]
+    for player in simulation.players:
+        commands[:, player.index] = player.codec.decode(
+            player.codec.encode(commands[:, player.index]), (len(world), player.count)
+        )
+    return commands
 
 
-def _look(match: Match, careful: bool) -> Arrays:
+def _bump(world: World, slots: slice) -> np.ndarray:
+    """(ahead, left) for each agent of one world, towards the nearest body in some slots."""
+    offsets = world.offsets(world.agents, world)[0, :, slots]
+    gaps = np.where(world.alive[0, slots], np.linalg.norm(offsets, axis=-1), np.inf)
+    return steer(offsets[np.arange(len(offsets)), gaps.argmin(axis=-1)])
+
+
+def _look(simulation: Simulation, careful: bool) -> Arrays:
     """All that only reads the world: its state as a step starts, the script, the masks and the sensors."""
-    worlds, before = len(match.world), _state(match.world)
+    worlds, before = len(simulation.world), _state(simulation.world)
     arrays = {f"{name}, as the step starts,": values for name, values in before.items()}
 
     def unchanged(reader: str) -> None:
-        if careful and (what := _difference(before, _state(match.world))):
+        if careful and (what := _difference(before, _state(simulation.world))):
             raise Mistake(
                 f"{reader} changed {what}, but may only read the world. Its arrays write through: `a -= b` "
                 "and `a[...] = b` change them, so use `a = a - b` or a copy, or move the change into `step`."
             )
 
-    arrays["the script's command"] = match.simulation.script()
+    arrays["the script's command"] = simulation.rules.script(simulation.world)
     unchanged("`script`")
-    for seat in match.seats:
-        mask = match.action_mask(seat)
+    for player in simulation.players:
+        mask = player.action_mask()
         unchanged("`action_mask`")
-        if not mask.any(axis=-1).all():
-            raise Mistake("`action_mask` forbids every move of an agent. Always allow one, such as idling.")
-        arrays[f"the action mask of {seat.behaviour!r}"] = mask.reshape(worlds, -1)
-        for name, values in match.observe(seat).observations.items():
+        for name, branch in player.codec.branches.items():
+            if not mask[:, branch].any(axis=-1).all():
+                what = "move" if simulation.rules.commands.bare else f"value of {name!r}"
+                raise Mistake(
+                    f"`action_mask` forbids every {what} for an agent. Always allow one, such as idling."
+                )
+        arrays[f"the action mask of {player.behaviour!r}"] = mask.reshape(worlds, -1)
+        for name, values in player.observe().observations.items():
             if careful and not np.isfinite(values).all():
                 raise Mistake(f"sensor {name!r} gave infinity or NaN. Give it finite values and bounds.")
-            arrays[f"sensor {name!r} of {seat.behaviour!r}"] = values.reshape(worlds, -1)
+            arrays[f"sensor {name!r} of {player.behaviour!r}"] = values.reshape(worlds, -1)
         unchanged("a sensor")
     return arrays
 
@@ -194,29 +234,40 @@ def _state(world: World) -> Arrays:
 
 def _outcome(result: Result) -> Arrays:
     terms = {f"reward term {name!r}": term for name, term in result.terms.items()}
-    return terms | {
-        "the reward": result.reward,
-        "`terminated`": result.terminated,
-        "`truncated`": result.truncated,
-    }
+    info = {f"info {key!r}": values for key, values in result.info.items()}
+    return (
+        terms
+        | info
+        | {
+            "`finished`": result.finished,
+            "the reward": result.reward,
+            "`terminated`": result.terminated,
+            "`truncated`": result.truncated,
+        }
+    )
 
 
-def _check_terms(task: Task, result: Result, earlier: set[str] | None) -> set[str]:
-    terms = set(result.terms)
-    if earlier is not None and terms != earlier:
+def _check_reports(task: Task, result: Result, first: Result) -> None:
+    if stray := result.terms.keys() ^ first.terms.keys():
         raise Mistake(
-            f"reward term {min(terms ^ earlier)!r} comes and goes. Return every term at every step, with 0 "
-            "where nothing was earned."
+            f"reward term {min(stray)!r} comes and goes. Return every term at every step, with 0 where nothing "
+            "was earned."
         )
-    if unknown := set(task.team_terms) - terms:
-        raise Mistake(f"`team_terms` names {min(unknown)!r}, but the reward's terms are {sorted(terms)}")
-    return terms
+    for key in result.info | first.info:
+        if key not in result.info or key not in first.info:
+            raise Mistake(f"info {key!r} comes and goes. Return every key at every step.")
+        if (result.info[key].dtype, result.info[key].shape) != (first.info[key].dtype, first.info[key].shape):
+            raise Mistake(
+                f"info {key!r} changes its type or shape. Where it holds fractions, write 0.0 for 0."
+            )
+    for declared in ("team_terms", "shaping_terms"):
+        if unknown := set(getattr(task, declared)) - result.terms.keys():
+            raise Mistake(
+                f"`{declared}` names {min(unknown)!r}, but the reward's terms are {sorted(result.terms)}"
+            )
 
 
 def _check_bodies(world: World) -> None:
-    for name in ("position", "velocity", "angle", "spin"):
-        if not np.isfinite(world.records[name]).all():
-            raise Mistake(f"a body's {name} became infinity or NaN. Look for a division by a zero distance.")
     agents = world.agents
     outside = (np.abs(agents.position) > np.divide(world.size, 2)).any(axis=-1) & agents.alive
     if world.scene.walls and outside.any():

@@ -6,6 +6,7 @@ BODIES = 20_000  # in one world
 BODIES_IN_BATCH = 50_000_000
 VERTICES = 256  # of one polygon
 SUBSTEPS = 1_000
+FRAMESKIP = 1_000
 GRID_SIDE = 1_024  # cells
 PICTURE_SIDE = 4_096  # pixels
 BUFFER_ROWS = 20_000

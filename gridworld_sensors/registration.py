@@ -2,18 +2,20 @@
 
 import importlib.util
 import os
+import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec, parse_env_id
+from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
 from gridworld_sensors import validation
 from gridworld_sensors.tasks.catalogue import TASKS
-from gridworld_sensors.tasks.task import ENVIRONMENT_KEYWORDS, Task, make_task
+from gridworld_sensors.tasks.making import ENVIRONMENT_KEYWORDS, Factory, make_task
+from gridworld_sensors.tasks.task import Task
 
 NAMESPACE = "GridworldSensors"
 SCENE_ID = f"{NAMESPACE}/Scene-v0"
@@ -56,6 +58,13 @@ def find_spec(id: str) -> EnvSpec:
     module, _, id = id.rpartition(":")
     if module:
         importlib.import_module(module)
+    if id not in gym.registry and re.fullmatch(
+        r"([\w-]+/)?[\w.-]+", id
+    ):  # like `gym.make`, take the newest version
+        namespace, name, version = parse_env_id(id)
+        id = get_env_id(
+            namespace, name, find_highest_version(namespace, name) if version is None else version
+        )
     return gym.registry[
         validation.one_of("environment", id, gym.registry if id in gym.registry else registered())
     ]
@@ -66,15 +75,27 @@ def is_task(id: str) -> bool:
     return find_spec(id).entry_point == _ENV
 
 
-def load_task(id: str, **keywords: Any) -> tuple[Task, int | None]:
-    """The task behind an id, made with some of its own keywords, and the id's time limit."""
+def recipe(id: str, keywords: Mapping[str, Any]) -> tuple[Factory, dict[str, Any], int | None]:
+    """The task behind an id, its keywords over the id's own, and its time limit, as `gym.make` reads them."""
     if not is_task(id):
         raise ValueError(f"{id} is not a task: it was not registered with gridworld_sensors.register")
     spec = find_spec(id)
-    settings = spec.kwargs | keywords
-    for name in ENVIRONMENT_KEYWORDS:
-        settings.pop(name, None)
-    return make_task(settings.pop("task"), settings), spec.max_episode_steps
+    settings = {**spec.kwargs, **keywords}
+    return settings.pop("task"), settings, time_limit(settings.pop("max_episode_steps", None), spec)
+
+
+def time_limit(max_episode_steps: int | None, spec: EnvSpec | None) -> int | None:
+    """As in `gym.make`: None is the id's own limit, and -1 is no limit."""
+    if max_episode_steps is None:
+        return spec.max_episode_steps if spec else None
+    return None if max_episode_steps == -1 else validation.time_limit(max_episode_steps)
+
+
+def load_task(id: str, **keywords: Any) -> tuple[Task, int | None]:
+    """The task behind an id, made with some of its own keywords, and the id's time limit."""
+    task, settings, limit = recipe(id, keywords)
+    own = {name: value for name, value in settings.items() if name not in ENVIRONMENT_KEYWORDS}
+    return make_task(task, own)[0], limit
 
 
 def resolve(name: str | os.PathLike) -> tuple[str, dict[str, Any]]:
@@ -85,7 +106,7 @@ def resolve(name: str | os.PathLike) -> tuple[str, dict[str, Any]]:
         return SCENE_ID, {"path": name}
     if suffix == ".py":
         return _run_script(Path(name).resolve()), {}
-    if ":" in name or name in gym.registry:
+    if ":" in name or "/" in name or name in gym.registry:
         return find_spec(name).id, {}
     short = {}
     for id in sorted(registered(), key=lambda id: parse_env_id(id)[2] or 0):  # the newest version wins

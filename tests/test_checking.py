@@ -98,7 +98,10 @@ MISTAKES = {
     "extra sensor": (but(reward=drains, extra_sensors=level(name="gauge", low=-0.5, high=0)), "'gauge'"),
     "infinite": (but(sensors=[gs.VectorSensor(read=lambda: [np.inf], size=1)]), "'state'"),
     "outside": (but(reset=strays), "outside the 8 x 8 arena"),
-    "nan": (but(reward=divides), "position became infinity or NaN"),
+    "nan": (
+        but(reward=divides),
+        "position became infinity or NaN, for body 0 of group 'wasp', in a task's `step`",
+    ),
     "terms": (but(reward=lambda s, w, ate: {"food": 1} if ate.any() else {}), "'food' comes and goes"),
     "team terms": (but(team_terms=["goal"]), "`team_terms` names 'goal'"),
     "script writes": (but(script=aims_in_place), "`script` changed the bodies' position"),

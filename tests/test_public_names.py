@@ -12,7 +12,7 @@ from worlds import ROOT
 
 import gridworld_sensors as gs
 from gridworld_sensors import cli
-from gridworld_sensors.tasks.task import task_factory
+from gridworld_sensors.tasks.making import task_factory
 
 BODY = (
     "tag position angle velocity spin color count alive region clearance kind mass drag floor_friction "

@@ -1,83 +1,142 @@
 """A task as a Gymnasium Env: a batch of one."""
 
-import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
-from gridworld_sensors.adapters.base import Seated
+from gridworld_sensors.adapters import rendering, states
+from gridworld_sensors.core.keys import keys_to_action
+from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing.window import Window
-from gridworld_sensors.policies.policy import Policy, consult
-from gridworld_sensors.tasks.task import Task
+from gridworld_sensors.policies.policy import consult
+from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.tasks.making import Factory
 
 Observation = dict[str, np.ndarray]
-_KEYS = {"w": (1, 0), "s": (-1, 0), "a": (0, 1), "d": (0, -1)}
 
 
-class TaskEnv(Seated, gym.Env[Any, Any]):
-    """The caller controls the first agent of behaviour `player`.
+class TaskEnv(gym.Env[Any, Any]):
+    """The caller controls the first agent of `player`, and the episode ends when that agent finishes.
 
-    Keywords are `sensors`, `continuous`, `player`, `policies`, `render_mode`, and the task's own.
+    `keywords` are the task's own, its parameters, and `frameskip`.
     """
 
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": 10}  # noqa: RUF012
 
-    def __init__(self, task: str | Callable[..., Task], **keywords: Any) -> None:
-        self._sit(task, 1, team=False, max_episode_steps=None, threads=1, **keywords)
-        self.observation_space, self.action_space = self.seat.rig.space, self.seat.controls.space
+    def __init__(
+        self,
+        task: Factory,
+        *,
+        sensors: Any = None,
+        continuous: bool = False,
+        player: str | None = None,
+        policies: Mapping[str, Any] | None = None,
+        render_mode: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        self.simulation = Simulation(task, 1, keywords, sensors=sensors, continuous=continuous)
+        agent = self.simulation.add_named_player(player, team=False)
+        self.simulation.set_policies(policies)
+        self.observation_space, self.action_space = agent.rig.space, agent.codec.space
+        self.metadata = rendering.with_frame_rate(self.metadata, render_mode, self.simulation)
+        self.render_mode = render_mode
+        self._derive()
+
+    def _derive(self) -> None:
+        simulation = self.simulation
+        self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
+        self._agents = simulation.players[0]
+        self._specs = (
+            self._agents.rig.specs
+        )  # for `policy_kwargs` in another process, where a sensor may not go
         self._window = Window(type(self.task).__name__, self.metadata["render_fps"])
+
+    @property
+    def sensors(self) -> dict[str, Sensor]:
+        """By name, in the order of the observation space."""
+        return dict(self._agents.rig.sensors)
+
+    @property
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        vars(self)["spec"] = states.copyable(spec)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """`options` are values of parameters, for this episode alone."""
+        parameters = self.simulation.parameters.from_options(options)
         super().reset(seed=seed)
-        self.match.generators[0] = self.np_random
-        self.match.reset()
+        self.simulation.generators[0] = self.np_random
+        self.simulation.reset(None, parameters)
         return self._look()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        self.match.require_started()
-        reward, terms, terminated, truncated = self.match.command([self.seat.controls.commands(action, ())])
+        agent = self._agents
+        result = self.simulation.step([agent.codec.decode(action)])
         observation, info = self._look()
-        agent = self.seat.slots.start
-        for name, term in terms.items():
-            info["reward/" + name] = term.item(agent)
-        return observation, reward.item(agent), terminated.item(), truncated.item(), info
+        return (
+            observation,
+            result.reward.item(agent.first),
+            result.terminated.item(),
+            result.truncated.item(),
+            info,
+        )
 
     def _look(self) -> tuple[Observation, dict[str, Any]]:
-        observations, info = self.match.observe(self.seat)
+        observation, info = self.simulation.observe(self._agents)
+        for part in (observation, info):
+            for key, rows in part.items():
+                part[key] = rows[0]
         if self.render_mode == "human":
             self.render()
-        return {key: rows[0] for key, rows in observations.items()}, {
-            key: rows[0] for key, rows in info.items()
-        }
+        return observation, info | self.simulation.last.report_one(self._agents.first)
+
+    def set_parameters(self, **values: Any) -> None:
+        """Give parameters a number or a `Uniform`, from the next episode."""
+        self.simulation.set_parameters(values)
+
+    def set_policies(self, policies: Mapping[str, Any]) -> None:
+        """Change who plays other agents, from the next episode. It takes what the keyword `policies` does."""
+        self.simulation.set_policies(policies)
 
     def scripted_action(self) -> Any:
         """What the task's reference policy would do now."""
-        return self.match.scripted_action(self.seat)[0]
+        return self.simulation.scripted_action(self._agents)[0]
 
-    def action_from(self, policy: Policy, observation: Mapping[str, np.ndarray]) -> Any:
+    def action_from(self, policy: Any, observation: Mapping[str, np.ndarray]) -> Any:
         """What a policy would do now, given the latest observation."""
-        request = self.match.request(self.seat, {key: value[None] for key, value in observation.items()})
-        return consult(policy, request)[0]
+        batch = {key: value[None] for key, value in observation.items()}
+        return consult(as_policy(policy), self._agents.request(batch, self.simulation.last))[0]
 
     def action_masks(self) -> np.ndarray:
-        """Which discrete actions make sense now, as MaskablePPO asks."""
-        return self.match.action_mask(self.seat)[0]
+        """Which discrete actions make sense now, with the branches side by side, as MaskablePPO asks."""
+        return self._agents.action_mask()[0]
 
     def get_keys_to_action(self) -> dict[tuple[str, ...], Any]:
-        """WASD, alone and in pairs, for `gymnasium.utils.play`."""
-        held = [*itertools.combinations(_KEYS, 1), *itertools.product("ws", "ad")]
-        commands = np.array([np.sum([_KEYS[key] for key in keys], axis=0) for keys in held], float)
-        return dict(zip(held, self.seat.controls.actions(commands), strict=True))
+        """The controls' keys, alone and together, for `gymnasium.utils.play`."""
+        return keys_to_action(self._agents.codec)
 
     def render(self) -> Any:
-        if self.render_mode == "human":
-            return self._window.show(self._pictures()[0])
-        return self._pictures()[0] if self.render_mode == "rgb_array" else None
+        if self.render_mode is None:
+            return None
+        picture = rendering.pictures(self.simulation)[0]
+        return self._window.show(picture) if self.render_mode == "human" else picture
 
     def close(self) -> None:
         self._window.close()
-        self.match.close()
+        self.simulation.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return states.pickled(self)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(states.unpickled(attributes))
+        self._derive()

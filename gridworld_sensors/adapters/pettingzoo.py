@@ -10,11 +10,12 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import registration, validation
-from gridworld_sensors.adapters.base import Hosting
-from gridworld_sensors.adapters.match import Match, Seat
+from gridworld_sensors.adapters import rendering, states
+from gridworld_sensors.core import overall
+from gridworld_sensors.core.agents import Agents, slots_of
+from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.tasks.task import Task
 
 validation.require_extra("pettingzoo", "pettingzoo")
 
@@ -30,9 +31,9 @@ def parallel_env(
 ) -> "TaskParallelEnv":
     """A PettingZoo environment, from a task's id or short name, or the path of a scene file or task script.
 
-    Keywords are `sensors`, `continuous`, `policies`, `render_mode`, and the task's own. The agents of a
-    behaviour in `policies` play by themselves, and all others are the caller's. As in `gym.make`,
-    `max_episode_steps` replaces the id's time limit, and -1 lifts it.
+    Keywords are those of `gym.make`, but for `player`. The agents of a behaviour or a side in `policies` play
+    by themselves, and all others are the caller's. `max_episode_steps` replaces the id's time limit, and -1
+    lifts it.
     """
     if "player" in keywords:
         raise ValueError(
@@ -40,136 +41,173 @@ def parallel_env(
             '`policies={behaviour: "scripted"}`.'
         )
     env_id, located = registration.resolve(env_id)
-    settings = registration.find_spec(env_id).kwargs | located | keywords
-    own = {
-        key: settings.pop(key)
-        for key in ("sensors", "continuous", "policies", "render_mode")
-        if key in settings
-    }
-    task, limit = registration.load_task(env_id, **settings)
-    if max_episode_steps is not None:
-        limit = None if max_episode_steps == -1 else max_episode_steps
-    return TaskParallelEnv(task, limit, **own)
+    task, settings, limit = registration.recipe(
+        env_id, located | keywords | {"max_episode_steps": max_episode_steps}
+    )
+    settings.pop("player", None)
+    own = {key: settings.pop(key) for key in ("sensors", "continuous") if key in settings}
+    policies, render_mode = settings.pop("policies", None), settings.pop("render_mode", None)
+    return TaskParallelEnv(
+        Simulation(task, 1, settings, max_episode_steps=limit, **own), policies, render_mode
+    )
 
 
-class TaskParallelEnv(Hosting, ParallelEnv):
-    """One world, whose agents are named behaviour_0, behaviour_1 and so on. They all finish together."""
+class TaskParallelEnv(ParallelEnv):
+    """One world, whose agents are named behaviour_0, behaviour_1 and so on. One that finishes leaves `agents`."""
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "is_parallelizable": True}  # noqa: RUF012
 
     def __init__(
-        self,
-        task: Task,
-        max_episode_steps: int | None,
-        sensors: Any = None,
-        continuous: bool = False,
-        policies: Mapping[str, Any] | None = None,
-        render_mode: str | None = None,
+        self, simulation: Simulation, policies: Mapping[str, Any] | None, render_mode: str | None
     ) -> None:
-        self._prepare_rendering(task, render_mode)
-        players = [behaviour for behaviour in task.scene.layout.teams if behaviour not in (policies or {})]
-        if not players:
-            raise ValueError("every behaviour was given a policy, which leaves no agent to control")
-        self.match = Match(
-            task,
-            players=players,
-            sensors=sensors,
-            continuous=continuous,
-            policies=policies,
-            max_episode_steps=max_episode_steps,
+        self.simulation, task = simulation, simulation.task
+        handed_over = (
+            [slot for name in policies for slot in slots_of(task, name)]
+            if isinstance(policies, Mapping)
+            else []
         )
-        self._seats = {agent: seat for seat in self.match.seats for agent in _names(seat)}
-        self.possible_agents = list(self._seats)
-        self.agents: list[str] = []
-        self.observation_spaces = {agent: seat.rig.space for agent, seat in self._seats.items()}
+        for behaviour in task.scene.layout.behaviours:
+            if len(slots := np.setdiff1d(slots_of(task, behaviour), handed_over)):
+                simulation.add_player(slots)
+        if not simulation.players:
+            raise ValueError("every behaviour was given a policy, which leaves no agent to control")
+        simulation.set_policies(policies)
+        self.metadata = rendering.with_frame_rate(self.metadata, render_mode, simulation)
+        self.metadata["name"], self.render_mode = type(task).__name__, render_mode
+        self._derive()
+        self.possible_agents = list(self._agents)
+        self.observation_spaces = {name: group.rig.space for name, (group, _) in self._agents.items()}
         # Copies, so that seeding or sampling one agent's space leaves the others' alone.
         self.action_spaces = {
-            agent: copy.deepcopy(seat.controls.space) for agent, seat in self._seats.items()
+            name: copy.deepcopy(group.codec.space) for name, (group, _) in self._agents.items()
         }
-        self.metadata["name"] = type(task).__name__
+
+    def _derive(self) -> None:
+        simulation = self.simulation
+        self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
+        groups = self.task.scene.layout.groups
+        self._agents: dict[str, tuple[Agents, int]] = {  # each one's player, and its row there
+            f"{group.behaviour}_{slot - groups[group.behaviour].start}": (group, row)
+            for group in simulation.players
+            for row, slot in enumerate(group.slots)
+        }
         self._window = Window(self.metadata["name"], self.metadata["render_fps"])
+
+    @property
+    def agents(self) -> list[str]:  # type: ignore[override]
+        """Those that are playing."""
+        last = self.simulation.last
+        if self.simulation.needs_reset or last.ended[0]:
+            return []
+        return [name for name, (group, row) in self._agents.items() if not last.finished[0, group.slots[row]]]
 
     @property
     def sensors(self) -> dict[str, dict[str, Sensor]]:
         """By agent, and then by name."""
-        return {agent: dict(seat.rig.sensors) for agent, seat in self._seats.items()}
+        return {name: dict(group.rig.sensors) for name, (group, _) in self._agents.items()}
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """The world's generator, which SuperSuit reads."""
+        self.simulation.generators[0] = self.simulation.generators[0] or np.random.default_rng()
+        return self.simulation.generators[0]
+
+    @property
+    def state_space(self) -> spaces.Box:
+        return spaces.Box(-np.inf, np.inf, overall.vector(self.world).shape[1:], np.float32)
+
+    def state(self) -> np.ndarray:
+        """The whole world as one vector, for a centralised critic: every body's motion and tag, and all fields."""
+        return overall.vector(self.world)[0]
 
     def observation_space(self, agent: str) -> spaces.Space:
-        return self.observation_spaces[validation.one_of("agent", agent, self._seats)]
+        return self.observation_spaces[validation.one_of("agent", agent, self._agents)]
 
     def action_space(self, agent: str) -> spaces.Space:
-        return self.action_spaces[validation.one_of("agent", agent, self._seats)]
+        return self.action_spaces[validation.one_of("agent", agent, self._agents)]
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[ByAgent, ByAgent]:
-        self.match.seed(seed if seed is None else [seed])
-        self.match.reset()
-        self.resume()
-        return self._look()
+        """`options` are values of parameters, for this episode alone."""
+        parameters = self.simulation.parameters.from_options(options)
+        self.simulation.seed(seed if seed is None else [seed])
+        self.simulation.reset(None, parameters)
+        return self._look(self.possible_agents)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """Takes an action for each of `agents`. If one is missing or bad, nothing moves."""
-        if not self.agents:
+        self.simulation.require_started()
+        if not (playing := self.agents):
             raise ResetNeeded("no episode is under way: call reset() before step()")
         if not isinstance(actions, Mapping):
             raise TypeError(f"step takes a dict with an action for each agent, not {actions!r}")
         for agent in actions:
-            validation.one_of("agent", agent, self._seats)
-        commands = [np.array([self._command(a, actions) for a in _names(seat)]) for seat in self.match.seats]
-        reward, terms, terminated, truncated = self.match.command(commands)
-        observations, infos = self._look()
-        rewards = {}
-        for seat in self.match.seats:
-            for slot, agent in enumerate(_names(seat), seat.slots.start):
-                rewards[agent] = reward.item(slot)
-                infos[agent] |= {"reward/" + name: term.item(slot) for name, term in terms.items()}
-        ends = [dict.fromkeys(self.agents, ended.item()) for ended in (terminated, truncated)]
-        self.resume()
-        return observations, rewards, ends[0], ends[1], infos
-
-    def resume(self) -> None:
-        """Bring `agents` up to date with the match, whose state may have been restored."""
-        last = self.match.last
-        self.agents = [] if last.terminated.item() or last.truncated.item() else list(self.possible_agents)
+            validation.one_of("agent", agent, self._agents)
+        commands = {group: np.zeros((group.count, group.codec.width)) for group in self.simulation.players}
+        slots = {}
+        for agent in playing:
+            group, row = self._agents[agent]
+            commands[group][row], slots[agent] = self._command(agent, actions), int(group.slots[row])
+        result = self.simulation.step(list(commands.values()))
+        observations, infos = self._look(playing)
+        rewards = {agent: result.reward.item(slot) for agent, slot in slots.items()}
+        terminated = {
+            agent: result.terminated.item() or result.finished.item(slot) for agent, slot in slots.items()
+        }
+        return observations, rewards, terminated, dict.fromkeys(playing, result.truncated.item()), infos
 
     def _command(self, agent: str, actions: Mapping[str, Any]) -> np.ndarray:
         if agent not in actions:
             raise ValueError(f"agent {agent!r} was given no action")
         try:
-            return self._seats[agent].controls.commands(actions[agent], ())
+            return self._agents[agent][0].codec.decode(actions[agent])
         except (TypeError, ValueError) as error:
             raise type(error)(f"agent {agent!r}: {error}") from None
 
-    def _look(self) -> tuple[ByAgent, ByAgent]:
+    def _look(self, agents: list[str]) -> tuple[ByAgent, ByAgent]:
+        looks = {group: self.simulation.observe(group) for group in self.simulation.players}
         observations, infos = {}, {}
-        for seat in self.match.seats:
-            seen, info = self.match.observe(seat)
-            if "action_mask" in info:
-                info["action_mask"] = info["action_mask"].astype(np.int8)  # as `Discrete.sample` demands
-            for row, agent in enumerate(_names(seat)):
-                observations[agent] = {name: rows[row] for name, rows in seen.items()}
-                infos[agent] = {key: rows[row] for key, rows in info.items()}
+        for agent in agents:
+            group, row = self._agents[agent]
+            observations[agent], info = (
+                {key: rows[row] for key, rows in part.items()} for part in looks[group]
+            )
+            if "action_mask" in info:  # in the form that the space's `sample` demands
+                branches = tuple(
+                    info["action_mask"][each].astype(np.int8) for each in group.codec.branches.values()
+                )
+                info["action_mask"] = branches if len(branches) > 1 else branches[0]
+            infos[agent] = info | self.simulation.last.report_one(int(group.slots[row]))
         if self.render_mode == "human":
             self.render()
         return observations, infos
 
+    def set_parameters(self, **values: Any) -> None:
+        """Give parameters a number or a `Uniform`, from the next episode."""
+        self.simulation.set_parameters(values)
+
+    def set_policies(self, policies: Mapping[str, Any]) -> None:
+        """Change who plays the agents that were handed over, from the next episode."""
+        self.simulation.set_policies(policies)
+
     def scripted_action(self) -> ByAgent:
         """What the task's reference policy would do now, as a dict that `step` takes."""
-        return {
-            agent: action
-            for seat in self.match.seats
-            for agent, action in zip(_names(seat), self.match.scripted_action(seat), strict=True)
-        }
+        actions = {group: self.simulation.scripted_action(group) for group in self.simulation.players}
+        asked = self.agents or self.possible_agents
+        return {name: actions[group][row] for name, (group, row) in self._agents.items() if name in asked}
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        picture = self._pictures()[0]
+        picture = rendering.pictures(self.simulation)[0]
         return self._window.show(picture) if self.render_mode == "human" else picture
 
     def close(self) -> None:
         self._window.close()
-        self.match.close()
+        self.simulation.close()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return states.pickled(self)
 
-def _names(seat: Seat) -> list[str]:
-    return [f"{seat.behaviour}_{index}" for index in range(seat.agents)]
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(states.unpickled(attributes))
+        self._derive()

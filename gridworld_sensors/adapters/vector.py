@@ -1,51 +1,81 @@
 """A task as a Gymnasium VectorEnv: the native batch. It behaves as a SyncVectorEnv of TaskEnvs does."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from gridworld_sensors.adapters.base import Seated
-from gridworld_sensors.policies.policy import Policy, consult
-from gridworld_sensors.simulation import rows_of
-from gridworld_sensors.tasks.task import Task
+from gridworld_sensors import registration
+from gridworld_sensors.adapters import rendering, states
+from gridworld_sensors.core.results import Arrays, rows_of
+from gridworld_sensors.core.simulation import INTERRUPTED, Simulation
+from gridworld_sensors.policies.policy import consult
+from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.tasks.making import Factory
 
-Batch = dict[str, np.ndarray]
 
-
-class TaskVectorEnv(Seated, VectorEnv):
+class TaskVectorEnv(VectorEnv):
     """`num_envs` worlds, with the keywords of a TaskEnv.
 
-    With `team`, every agent of the player's behaviour is a row of the batch, world by world, and the
-    `num_envs` attribute counts those rows. Seeds still go by world.
+    With `team`, every agent of the player is a row of the batch, world by world, and the `num_envs` attribute
+    counts those rows. Seeds still go by world. The row of an agent that has finished reads zeros, has
+    `info["active"]` False, earns the team's terms alone, and ends with its world.
     """
 
     metadata = {"render_modes": ["rgb_array"], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
     def __init__(
         self,
-        task: str | Callable[..., Task],
+        task: Factory,
         num_envs: int = 1,
         *,
+        sensors: Any = None,
+        continuous: bool = False,
+        player: str | None = None,
+        policies: Mapping[str, Any] | None = None,
+        render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         threads: int = 1,
         team: bool = False,
+        disable_env_checker: bool | None = None,  # `gym.make`'s, which `gym.make_vec` passes on
         **keywords: Any,
     ) -> None:
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        limit = None if max_episode_steps == -1 else max_episode_steps  # as in gym.make
-        self._sit(task, num_envs, team=team, max_episode_steps=limit, threads=threads, **keywords)
-        self.metadata["autoreset_mode"] = self.autoreset_mode
-        self.num_envs = num_envs * self.seat.agents
-        self.single_observation_space, self.single_action_space = (
-            self.seat.rig.space,
-            self.seat.controls.space,
+        self.autoreset_mode, self._limit = AutoresetMode(autoreset_mode), max_episode_steps
+        limit = registration.time_limit(max_episode_steps, None)
+        self.simulation = Simulation(
+            task,
+            num_envs,
+            keywords,
+            sensors=sensors,
+            continuous=continuous,
+            max_episode_steps=limit,
+            threads=threads,
         )
+        agents = self.simulation.add_named_player(player, team)
+        self.simulation.set_policies(policies)
+        self.num_envs = num_envs * agents.count
+        self.single_observation_space, self.single_action_space = agents.rig.space, agents.codec.space
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.metadata = rendering.with_frame_rate(self.metadata, render_mode, self.simulation)
+        self.metadata["autoreset_mode"], self.render_mode = self.autoreset_mode, render_mode
+        self._derive()
+
+    def _derive(self) -> None:
+        simulation = self.simulation
+        self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
+        self._agents = simulation.players[0]
+        self._specs = self._agents.rig.specs
         self._batched: Any = None
+
+    @property
+    def sensors(self) -> dict[str, Sensor]:
+        """By name, in the order of the observation space."""
+        return dict(self._agents.rig.sensors)
 
     @property
     def observation_space(self) -> Any:  # type: ignore[override]
@@ -53,21 +83,32 @@ class TaskVectorEnv(Seated, VectorEnv):
         self._batched = self._batched or batch_space(self.single_observation_space, self.num_envs)
         return self._batched
 
+    @property
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """`gym.make_vec` tells the id only here, and so what `max_episode_steps=None` stands for."""
+        vars(self)["spec"] = states.copyable(spec)
+        self.simulation.max_episode_steps = registration.time_limit(self._limit, spec)
+
     def reset(  # type: ignore[override]
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Batch, dict[str, Any]]:
-        mask = (options or {}).get("reset_mask")
+    ) -> tuple[Arrays, dict[str, Any]]:
+        """`options` are Gymnasium's `reset_mask`, and values of parameters for these episodes alone."""
+        simulation, options = self.simulation, dict(options or {})
+        mask = options.pop("reset_mask", None)
         worlds = None if mask is None else self._worlds_in(mask)
-        self.match.seed(seed, worlds)
-        self.match.reset(worlds)
+        parameters = simulation.parameters.from_options(options)
+        simulation.seed(seed, worlds)
+        simulation.reset(worlds, parameters)
         if isinstance(seed, int):
             super().reset(seed=seed)
-        if worlds is None:
-            observations, info = self.match.observe(self.seat)
-            return observations, self._info(info, np.ones(self.num_envs, bool))
-        observations, info = self.match.observe(self.seat, peek=True)
-        self._look_again(worlds, observations, info)
-        return observations, self._info(info, self._rows(worlds))
+        observations, info = self._look(peek=worlds is not None)
+        if worlds is not None:
+            self._look_again(worlds, observations, info)
+        return observations, _batched(info, self._rows(worlds))
 
     def _worlds_in(self, mask: Any) -> np.ndarray:
         if (
@@ -79,83 +120,100 @@ class TaskVectorEnv(Seated, VectorEnv):
             raise ValueError(
                 f"reset_mask must be a bool array of shape ({self.num_envs},) with a True, not {mask!r}"
             )
-        self.match.require_started()
+        self.simulation.require_started()
         return np.flatnonzero(mask.reshape(len(self.world), -1).any(axis=1))
 
-    def step(self, actions: Any) -> tuple[Batch, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        match, seat = self.match, self.seat
-        match.require_started()
-        commands = seat.controls.commands(actions, (self.num_envs,))
-        due = self._ended()
-        if due is not None:
-            if self.autoreset_mode is AutoresetMode.DISABLED:
-                raise ValueError(
-                    f"worlds {due} have ended: reset them with options={{'reset_mask': ...}} first"
-                )
-            match.reset(due)
-        reward, terms, terminated, truncated = match.command([commands], hold=due)
-        observations, sensed = match.observe(seat)
-        earned = {"reward/" + name: seat.rows(term).copy() for name, term in terms.items()}
-        everyone = np.ones(self.num_envs, bool)
-        info: dict[str, Any] = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and (due := self._ended()) is not None:
-            info = self._finals(due, observations, sensed | earned)
-            match.reset(due)
-            self._look_again(due, observations, sensed)
-        info |= self._info(sensed, everyone) | self._info(
-            earned, everyone if due is None else ~self._rows(due)
-        )
+    def step(self, actions: Any) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        simulation, agents = self.simulation, self._agents
+        simulation.require_started()
+        commands = agents.codec.decode(actions, (self.num_envs,))
+        ended = simulation.last.ended
+        resting = ended.nonzero()[0]
+        if len(resting) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise ValueError(
+                f"worlds {resting} have ended: reset them with options={{'reset_mask': ...}} first"
+            )
+        simulation.step([commands], ~ended if len(resting) else None)
+        try:
+            return self._conclude(resting)
+        except BaseException:
+            simulation.needs_reset = INTERRUPTED
+            raise
+
+    def _conclude(
+        self, resting: np.ndarray
+    ) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Reset the worlds that are due, and look."""
+        simulation, agents = self.simulation, self._agents
+        if len(resting):
+            simulation.reset(resting)
+        result, finals = simulation.last, {}
+        self._result = result  # of all agents, which a reset in the same step does not clear
+        observations, info = self._look()
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and len(ended := result.ended.nonzero()[0]):
+            finals = self._finals(ended, observations, info)
+            simulation.reset(ended)
+            self._look_again(ended, observations, info)
         return (
             observations,
-            seat.rows(reward).copy(),
-            terminated.repeat(seat.agents),
-            truncated.repeat(seat.agents),
-            info,
+            rows_of(result.reward, agents.index),
+            result.terminated.repeat(agents.count),
+            result.truncated.repeat(agents.count),
+            finals | _batched(info, self._rows(None)),
         )
 
-    def _ended(self) -> np.ndarray | None:
-        ended = (self.match.last.terminated | self.match.last.truncated).nonzero()[0]
-        return ended if len(ended) else None
+    def _look(self, peek: bool = False) -> tuple[Arrays, Arrays]:
+        observations, info = self.simulation.observe(self._agents, peek=peek)
+        report = self._report()
+        if "active" in report and not report["active"].all():
+            for values in observations.values():
+                values[~report["active"]] = 0
+        return observations, info | report
 
-    def _rows(self, worlds: np.ndarray) -> np.ndarray:
-        mask = np.zeros(self.num_envs, bool)
-        mask[rows_of(worlds, self.seat.slots)] = True
-        return mask
-
-    def _look_again(self, worlds: np.ndarray, observations: Batch, info: Batch) -> None:
-        rows = rows_of(worlds, self.seat.slots)
-        for whole, part in zip((observations, info), self.match.observe(self.seat, worlds), strict=True):
+    def _look_again(self, worlds: np.ndarray, observations: Arrays, info: Arrays) -> None:
+        """Put the first observations of some worlds' new episodes in their rows."""
+        rows, look = self._agents.rows_in(worlds), self.simulation.observe(self._agents, worlds)
+        for whole, part in zip((observations, info), look, strict=True):
             for key, values in part.items():
                 whole[key][rows] = values
+        info |= self._report()
 
-    def _finals(self, worlds: np.ndarray, observations: Batch, info: Batch) -> dict[str, Any]:
+    def _report(self) -> Arrays:
+        last, agents = self.simulation.last, self._agents.index
+        team = self.simulation.ends_with is None
+        return last.report(agents) | ({"active": ~last.finished[:, agents].ravel()} if team else {})
+
+    def _rows(self, worlds: np.ndarray | None) -> np.ndarray:
+        mask = np.zeros(self.num_envs, bool)
+        mask[slice(None) if worlds is None else self._agents.rows_in(worlds)] = True
+        return mask
+
+    def _finals(self, worlds: np.ndarray, observations: Arrays, info: Arrays) -> dict[str, Any]:
         rows, finals = self._rows(worlds), np.full(self.num_envs, None, object)
         for row in np.flatnonzero(rows):
             finals[row] = {key: values[row].copy() for key, values in observations.items()}
-        last = self._info({key: values.copy() for key, values in info.items()}, rows)
+        last = _batched({key: values.copy() for key, values in info.items()}, rows)
         return {"final_obs": finals, "_final_obs": rows, "final_info": last, "_final_info": rows.copy()}
 
-    @staticmethod
-    def _info(values: Batch, rows: np.ndarray) -> dict[str, Any]:
-        """Gymnasium's batched form: each key has a mask of the rows that have it, and is zero in the rest."""
-        having, info = np.count_nonzero(rows), {}
-        for key, array in values.items() if having else ():
-            if having < len(rows):
-                array[~rows] = 0
-            info[key], info["_" + key] = array, rows.copy()
-        return info
+    def set_parameters(self, **values: Any) -> None:
+        """Give parameters a number or a `Uniform`, from each world's next episode."""
+        self.simulation.set_parameters(values)
+
+    def set_policies(self, policies: Mapping[str, Any]) -> None:
+        """Change who plays other agents, from each world's next episode. It takes what `policies` does."""
+        self.simulation.set_policies(policies)
 
     def scripted_action(self) -> np.ndarray:
         """What the task's reference policy would do now, for every row."""
-        return self.match.scripted_action(self.seat)
+        return self.simulation.scripted_action(self._agents)
 
-    def action_from(self, policy: Policy, observations: Mapping[str, np.ndarray]) -> np.ndarray:
+    def action_from(self, policy: Any, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         """What a policy would do now, given the latest observations."""
-        return consult(policy, self.match.request(self.seat, observations))
+        return consult(as_policy(policy), self._agents.request(observations, self.simulation.last))
 
     def action_masks(self) -> np.ndarray:
-        """Which discrete actions make sense now: (num_envs, actions)."""
-        return self.match.action_mask(self.seat)
+        """Which discrete actions make sense now: (num_envs, values of all branches)."""
+        return self._agents.action_mask()
 
     def get_wrapper_attr(self, name: str) -> Any:
         """As on a single environment."""
@@ -164,8 +222,26 @@ class TaskVectorEnv(Seated, VectorEnv):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        return tuple(self._pictures().repeat(self.seat.agents, axis=0))
+        return tuple(rendering.pictures(self.simulation).repeat(self._agents.count, axis=0))
 
     def close_extras(self, **keywords: Any) -> None:
-        if hasattr(self, "match"):  # Gymnasium also closes an environment that was refused half made
-            self.match.close()
+        if hasattr(self, "simulation"):  # Gymnasium also closes an environment that was refused half made
+            self.simulation.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return states.pickled(self)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(states.unpickled(attributes))
+        self._limit = self.simulation.max_episode_steps or -1
+        self._derive()
+
+
+def _batched(values: Arrays, rows: np.ndarray) -> dict[str, Any]:
+    """Gymnasium's form of `info`: each key has a mask of the rows that have it, and is zero in the rest."""
+    everyone, info = np.count_nonzero(rows) == len(rows), {}
+    for key, array in values.items():
+        if not everyone:
+            array[~rows] = 0
+        info[key], info["_" + key] = array, rows.copy()
+    return info

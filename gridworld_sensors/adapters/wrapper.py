@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import validation
-from gridworld_sensors.adapters.base import Sensing, sensors_of
+from gridworld_sensors.adapters.introspection import sensors_of
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.rig import Rig
@@ -24,7 +24,7 @@ OWN = "observation"  # the key of an environment's own observation, unless that 
 _NOBODY = BodyList.of([Circle(tag="observer", position=(0, 0), alive=False)])
 
 
-class SensorObservation(Sensing, gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Adds sensors to an environment, whose observation becomes a Dict with a key for each.
 
     `bodies(env.unwrapped)` returns the world's bodies at each step. `observer` is the tag or the index of the
@@ -107,6 +107,10 @@ class SensorObservation(Sensing, gym.Wrapper[Observation, Any, Any, Any], gym.ut
         """By name, with those of the wrapped environment if it has some and they are kept."""
         ours = (sensors_of(self.env) if self._keep else {}) | self._rig.sensors
         return {name: ours[name] for name in sorted(ours)}
+
+    @property
+    def _specs(self) -> dict[str, Any]:
+        return {name: sensor.spec for name, sensor in self.sensors.items()}
 
     @property
     def view(self) -> View | None:

@@ -29,7 +29,7 @@ def _entry(env_id: str, given: dict[str, Any]) -> str:
     facts = {
         "id": [env_id],
         "sensors": sensors,
-        "behaviours": env.task.scene.layout.teams,
+        "behaviours": env.task.scene.layout.behaviours,
         "keywords": keywords,
     }
     env.close()

@@ -14,15 +14,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The agents of one behaviour that wait for a decision, or whose episodes have just ended.
+    """The agents of one behaviour and team that wait for a decision, or whose episodes have just ended.
 
-    Every array has one row for each agent, world by world. Rewards are those of the last step.
+    Every array has one row for each agent, world by world. Rows come and go: an agent that has finished, or
+    whose world rests, has none. Rewards are those since the agent's last request.
     """
 
     behaviour: str
-    team: int
+    team: int  # an array of each row's, where `action_from` is asked for several teams at once
+    side: str = ""  # "BEHAVIOUR/TEAM" if the behaviour plays on several teams, and otherwise the behaviour
     sensors: Mapping[str, "Sensor"]
-    action_space: spaces.Discrete | spaces.Box  # of one agent
+    action_space: spaces.Discrete | spaces.MultiDiscrete | spaces.Box  # of one agent
     agents: np.ndarray  # ids, distinct across all worlds and behaviours and the same in every episode
     worlds: np.ndarray
     steps: np.ndarray  # taken in this episode: 0 at its start
@@ -32,12 +34,21 @@ class Request:
     team_reward: np.ndarray | None  # the part of `reward` that the team earned together, if the task has one
     terminated: np.ndarray
     truncated: np.ndarray
-    action_mask: np.ndarray | None  # (agents, actions), True where allowed
+    action_mask: np.ndarray | None  # (agents, values of all branches), True where allowed
     scripted_action: Callable[[], np.ndarray]
     # So many numbers in [0, 1) for each agent, fixed by its world and step.
     random: Callable[[int], np.ndarray]
     # What policies remember of these agents. Their environment holds it, so no other batch shares it.
     _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
+    # For transports that have action spaces of their own.
+    _codec: Any = field(default=None, repr=False)
+    _mask: np.ndarray | None = field(
+        default=None, repr=False
+    )  # as `action_mask`, even for continuous actions
+    _team_size: int = field(default=1, repr=False)  # in one world, those that have finished included
+
+    def __post_init__(self) -> None:
+        vars(self)["side"] = self.side or self.behaviour
 
     @property
     def ended(self) -> bool:
@@ -50,6 +61,9 @@ class Policy(ABC):
 
     sensors: Sequence[Any] | None = None  # as the `sensors` keyword of an environment; None is the task's own
     continuous: bool = False
+    skips_frames: bool = (
+        False  # under `frameskip`: whether it decides when the caller does, not at every frame
+    )
 
     def request(self, request: Request) -> None:  # noqa: B027
         """Hear of waiting or ended agents ahead of `decide`, so as to batch several behaviours."""

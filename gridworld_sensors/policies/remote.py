@@ -22,6 +22,7 @@ class Communicator(ABC):
     def exchange(self, waiting: Mapping[str, Request], ended: Sequence[Request]) -> Mapping[str, ArrayLike]:
         """For each behaviour in `waiting`, one action for each of its agents.
 
+        A behaviour that plays on several teams has an entry for each, named "BEHAVIOUR/TEAM".
         `ended` holds the last observations and rewards of the episodes that ended since the last exchange.
         """
 
@@ -31,6 +32,10 @@ class Communicator(ABC):
     @cached_property
     def _batch(self) -> "_Batch":
         return _Batch(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts a dialogue of its own."""
+        return {name: value for name, value in vars(self).items() if name != "_batch"}
 
 
 class LocalCommunicator(Communicator):
@@ -80,19 +85,19 @@ class _Batch:
         self.answers: dict[str, tuple[Request, np.ndarray]] = {}
 
     def add(self, request: Request) -> None:
-        checked = self.checked.get(request.behaviour)
+        checked = self.checked.get(request.side)
         if checked is None:
             self.communicator.subscribe(request)
         elif request.sensors is not checked.sensors:
             check_alike(request, checked)
-        self.checked[request.behaviour] = request
+        self.checked[request.side] = request
         if request.ended:
             self.ended.append(request)
         else:
-            self.waiting[request.behaviour] = request
+            self.waiting[request.side] = request
 
     def actions_for(self, request: Request) -> np.ndarray:
-        answered, actions = self.answers.pop(request.behaviour, (None, None))
+        answered, actions = self.answers.pop(request.side, (None, None))
         if answered is request and actions is not None:
             return actions
         self.add(request)  # it may have come without notice
@@ -100,12 +105,12 @@ class _Batch:
         self.waiting, self.ended, self.answers = {}, [], {}
         reply = self.communicator.exchange(waiting, ended)
         self.answers = {name: (asked, _actions(reply, asked)) for name, asked in waiting.items()}
-        return self.answers.pop(request.behaviour)[1]
+        return self.answers.pop(request.side)[1]
 
 
 def check_alike(request: Request, earlier: Request) -> None:
     """The agents of a request share their sensors, so its first agent stands for them all."""
-    agent = f"agent {request.agents[0]} of behaviour {request.behaviour!r}"
+    agent = f"agent {request.agents[0]} of behaviour {request.side!r}"
     for name in sorted({*request.sensors, *earlier.sensors}):
         own, theirs = (
             r.sensors[name].spec.shape if name in r.sensors else "absent" for r in (request, earlier)
@@ -124,13 +129,13 @@ def check_alike(request: Request, earlier: Request) -> None:
 def _actions(reply: Mapping[str, ArrayLike], request: Request) -> np.ndarray:
     if not isinstance(reply, Mapping):
         raise TypeError(f"an exchange must return {{behaviour: actions}}, not a {type(reply).__name__}")
-    if request.behaviour not in reply:
-        raise ValueError(f"the reply has no actions for behaviour {request.behaviour!r}, only {list(reply)}")
-    actions = np.array(reply[request.behaviour])
+    if request.side not in reply:
+        raise ValueError(f"the reply has no actions for behaviour {request.side!r}, only {list(reply)}")
+    actions = np.array(reply[request.side])
     expected = request.agents.shape + (request.action_space.shape or ())
     if actions.shape != expected:
         raise ValueError(
-            f"the reply's actions for behaviour {request.behaviour!r} have shape {actions.shape}, "
+            f"the reply's actions for behaviour {request.side!r} have shape {actions.shape}, "
             f"but its {len(request.agents)} waiting agents need {expected}"
         )
     return actions

@@ -1,11 +1,13 @@
-"""The policies that need no model."""
+"""The script, random play and plain functions as policies, and the forms in which a policy may be given."""
 
 import os
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
 
 
@@ -25,20 +27,51 @@ class RandomPolicy(Policy):
     sensors = ()
 
     def decide(self, request: Request) -> np.ndarray:
-        if isinstance(request.action_space, spaces.Box):
-            return (2 * request.random(2) - 1).astype(np.float32)
-        allowed = True if request.action_mask is None else request.action_mask
-        return (request.random(int(request.action_space.n)) + allowed).argmax(axis=1)
+        space = request.action_space
+        if isinstance(space, spaces.Box):
+            return (2 * request.random(space.shape[0]) - 1).astype(np.float32)
+        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        odds = request.random(int(sizes.sum())) + (
+            True if request.action_mask is None else request.action_mask
+        )
+        picks = [branch.argmax(axis=1) for branch in np.split(odds, sizes.cumsum()[:-1], axis=1)]
+        return np.stack(picks, axis=-1) if space.shape else picks[0]
+
+
+class FunctionPolicy(Policy):
+    """A function from a batch of observations to a batch of actions, in the environment's own spaces."""
+
+    def __init__(self, function: Callable[[Mapping[str, np.ndarray]], Any]) -> None:
+        self.function = function
+
+    def decide(self, request: Request) -> np.ndarray:
+        return self.function(request.observations)
+
+
+NAMED = {"scripted": ScriptedPolicy, "random": RandomPolicy}
 
 
 def as_policy(policy: Any) -> Policy:
-    """A Policy from itself, from "scripted" or "random", or from the path of a saved model."""
+    """A Policy from itself, "scripted" or "random", a model or its path, or a function."""
     if isinstance(policy, Policy):
         return policy
-    if not isinstance(policy, str | os.PathLike):
-        raise TypeError(f'a policy must be a Policy, "scripted", "random" or a model\'s path, not {policy!r}')
-    if policy in ("scripted", "random"):
-        return ScriptedPolicy() if policy == "scripted" else RandomPolicy()
-    from gridworld_sensors.policies.model import ModelPolicy
+    if isinstance(policy, str) and policy in NAMED:
+        return NAMED[policy]()
+    if isinstance(policy, str | os.PathLike) or hasattr(policy, "predict"):
+        return ModelPolicy(policy)
+    if callable(policy) and not isinstance(policy, type):
+        return FunctionPolicy(policy)
+    raise TypeError(
+        f'a policy must be a Policy, "scripted", "random", a model, a model\'s path or a function, not {policy!r}'
+    )
 
-    return ModelPolicy(policy)
+
+def as_given(policy: Policy) -> Any:
+    """What `as_policy` takes, with no internal class in it."""
+    if isinstance(policy, FunctionPolicy):
+        return policy.function
+    return next((name for name, kind in NAMED.items() if type(policy) is kind), policy)
+
+
+def is_live(policy: Policy) -> bool:
+    return isinstance(policy, ModelPolicy) and policy.path is None

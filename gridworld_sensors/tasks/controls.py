@@ -1,52 +1,179 @@
-"""Between actions, as an action space has them, and commands."""
+"""What an agent can do: the controls that a task declares in `actions`.
 
+Inside, a control's setting is a *command*: a row of `width` floats, zero when idle.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
-from gridworld_sensors import validation
-
-_WHOLE = (int, np.integer)
+from gridworld_sensors import limits, validation
 
 
-class Controls:
-    def __init__(self, moves: Mapping[str, Sequence[float]], continuous: bool) -> None:
+class Control(ABC):
+    """One branch of a discrete action, or some columns of a continuous one."""
+
+    keys: Sequence[str] | None = None
+    width = 1  # columns of its command
+
+    @property
+    @abstractmethod
+    def labels(self) -> tuple[str, ...]:
+        """A name for each value of its branch."""
+
+    @property
+    def table(self) -> np.ndarray:
+        """The command of each value of its branch: (values, width)."""
+        return np.arange(len(self.labels), dtype=float)[:, None]
+
+    @property
+    def box_width(self) -> int:
+        """Its columns in a continuous action."""
+        return self.width
+
+    def from_box(self, columns: np.ndarray) -> np.ndarray:
+        return columns.clip(-1, 1)
+
+    def to_box(self, command: np.ndarray) -> np.ndarray:
+        return command.clip(-1, 1)
+
+    def to_task(self, command: np.ndarray) -> np.ndarray:
+        """What `act` gets."""
+        return command[..., 0]
+
+    def from_task(self, what: str, values: np.ndarray) -> np.ndarray:
+        """The command for what `script` returned."""
+        return values.clip(-1, 1)
+
+    def _check_keys(self, count: int) -> None:
+        if self.keys is None:
+            return
+        keys = [" " if key == "space" else key for key in ([" "] if self.keys == "space" else self.keys)]
+        if len(keys) != count or not all(isinstance(key, str) and len(key) == 1 for key in keys):
+            raise ValueError(
+                f'this {type(self).__name__} takes {count} keys, each one character or "space", '
+                f"not {self.keys!r}"
+            )
+        vars(self)["keys"] = tuple(key.lower() for key in keys)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Axis(Control):
+    """A number from -1 to 1. Its branch is idle, +1, -1; in a continuous action it is one column.
+
+    `keys` are the viewer's for +1 and for -1, such as "ws".
+    """
+
+    keys: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        self._check_keys(2)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return "idle", "+1", "-1"
+
+    @property
+    def table(self) -> np.ndarray:
+        return np.array([[0.0], [1.0], [-1.0]])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Button(Control):
+    """True or False. Its branch is idle, pressed; in a continuous action it is a column, pressed above 0.
+
+    `keys` is the viewer's key for it, such as "f" or "space".
+    """
+
+    keys: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        self._check_keys(1)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return "idle", "pressed"
+
+    def from_box(self, columns: np.ndarray) -> np.ndarray:
+        return columns > 0
+
+    def to_box(self, command: np.ndarray) -> np.ndarray:
+        return 2 * command - 1
+
+    def to_task(self, command: np.ndarray) -> np.ndarray:
+        return command[..., 0] > 0
+
+    def from_task(self, what: str, values: np.ndarray) -> np.ndarray:
+        return values > 0
+
+
+@dataclass(frozen=True)
+class Choice(Control):
+    """The index of one of `options`, of which the first is idle.
+
+    Its branch has a value for each. A continuous action has a column for each, and the largest wins.
+    `keys` are the viewer's, one for each option.
+    """
+
+    options: Sequence[str]
+    _: KW_ONLY
+    keys: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        vars(self)["options"] = validation.names("the options of a Choice", self.options)
+        validation.whole("the number of options of a Choice", len(self.options), limits.CHANNELS)
+        self._check_keys(len(self.options))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.options)
+
+    @property
+    def box_width(self) -> int:
+        return len(self.options)
+
+    def from_box(self, columns: np.ndarray) -> np.ndarray:
+        return columns.argmax(axis=-1, keepdims=True)
+
+    def to_box(self, command: np.ndarray) -> np.ndarray:
+        return np.where(command == np.arange(len(self.options)), 1.0, -1.0)
+
+    def to_task(self, command: np.ndarray) -> np.ndarray:
+        return command[..., 0].astype(np.int64)
+
+    def from_task(self, what: str, values: np.ndarray) -> np.ndarray:
+        stray = ~np.isin(values, np.arange(len(self.options)))
+        if stray.any():
+            raise ValueError(f"{what} holds {values[stray][0]:g}, which is no index of {list(self.options)}")
+        return values
+
+
+class Moves(Control):
+    """The one control of a task that has no `actions`. Its command is (ahead, left)."""
+
+    width = 2
+
+    def __init__(self, moves: Mapping[str, Sequence[float]]) -> None:
         if not isinstance(moves, Mapping) or not moves:
             raise TypeError(f'`moves` must be a dict by name, such as {{"forward": (1, 0)}}, not {moves!r}')
-        self.continuous = validation.flag("continuous", continuous)
-        self.table = np.array([validation.point(f"move {name!r}", move) for name, move in moves.items()])
-        self.space: spaces.Box | spaces.Discrete = (
-            spaces.Box(-1, 1, (2,), np.float32) if continuous else spaces.Discrete(len(moves))
-        )
+        self._moves = {name: validation.point(f"move {name!r}", move) for name, move in moves.items()}
 
-    def commands(self, actions: Any, batch: tuple[int, ...]) -> np.ndarray:
-        """Commands of shape (*batch, 2), from actions that are checked first. Finite ones are clipped."""
-        if isinstance(actions, _WHOLE) and not (batch or self.continuous) and 0 <= actions < len(self.table):
-            return self.table[int(actions)].copy()
-        actions = np.asarray(actions)
-        shape = (*batch, 2) if self.continuous else batch
-        if actions.shape != shape:
-            raise ValueError(
-                f"the action has shape {actions.shape}, but {self.space} needs shape {shape} here"
-            )
-        if actions.dtype.kind not in "iuf":
-            raise TypeError(f"the action must be numbers from {self.space}, not {actions!r}")
-        if actions.dtype.kind == "f" and not np.isfinite(actions).all():
-            raise ValueError(f"the action holds NaN or infinity: {actions}")
-        if self.continuous:
-            return actions.astype(float).clip(-1, 1)
-        low, high = actions.min(), actions.max()
-        if low < 0 or high >= len(self.table) or actions.dtype.kind == "f":
-            unknown = low if low < 0 else high
-            raise ValueError(
-                f"unknown action {unknown}: {self.space} takes an int from 0 to {len(self.table) - 1}"
-            )
-        return self.table.take(actions.astype(np.intp, copy=False), axis=0)
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self._moves)
 
-    def actions(self, commands: np.ndarray) -> np.ndarray:
-        """The actions that come nearest to some commands, of shape (..., 2)."""
-        if self.continuous:
-            return commands.clip(-1, 1).astype(np.float32)
-        return ((commands[..., None, :] - self.table) ** 2).sum(axis=-1).argmin(axis=-1)
+    @property
+    def table(self) -> np.ndarray:
+        return np.array(list(self._moves.values()))
+
+
+def holds_controls(actions: Any) -> bool:
+    """Whether a task's `actions` is meant as controls. A task may use that name for something else."""
+    if isinstance(actions, Mapping):
+        return any(map(holds_controls, actions.values()))
+    if isinstance(actions, list | tuple):
+        return any(map(holds_controls, actions))
+    return isinstance(actions, Control) or (isinstance(actions, type) and issubclass(actions, Control))

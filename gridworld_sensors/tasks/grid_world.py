@@ -29,6 +29,7 @@ class GridWorld(Task):
     """The target that the goal names gives +1, and the other -1. Either ends the episode."""
 
     moves = MOVES
+    shaping_terms = ("approach",)
 
     def __init__(self, size: int = 7, walls: int = 0) -> None:
         self.size = size = validation.whole("size", size, 32, low=3)

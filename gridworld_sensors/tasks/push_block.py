@@ -30,6 +30,7 @@ class PushBlock(Task):
     """Each box that reaches the strip gives the team +1, and goes. The episode ends with the last one."""
 
     team_terms = ("delivered", "progress", "time")
+    shaping_terms = ("progress", "approach")
 
     def __init__(self, size: float = 14.0, boxes: int = 1, heavy: int = 0, agents: int = 1) -> None:
         size = validation.number("size", size, low=12)

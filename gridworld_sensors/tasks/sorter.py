@@ -24,6 +24,8 @@ YELLOW, PURPLE = np.array([255, 235, 40]), np.array([130, 20, 200])  # of the lo
 class Sorter(Task):
     """The tile with the lowest number gives +1, and goes. Any other gives -1, and ends the episode."""
 
+    shaping_terms = ("approach",)
+
     def __init__(self, tiles: int = 6, fewest: int = 2, highest: int = 20) -> None:
         tiles = validation.whole("tiles", tiles, 50)
         self.fewest = validation.whole("fewest", fewest, 50)

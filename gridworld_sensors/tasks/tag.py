@@ -26,6 +26,8 @@ ESCAPES = 2.5 * np.stack([np.sin(_BEARINGS), np.cos(_BEARINGS)], axis=-1)  # pla
 class Tag(Task):
     """A chaser that touches a runner gets +1. The runner gets -1, and reappears elsewhere."""
 
+    shaping_terms = ("closing",)
+
     def __init__(
         self,
         size: float = 14.0,

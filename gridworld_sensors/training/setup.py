@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from gridworld_sensors import registration
-from gridworld_sensors.adapters.base import has_script, sensors_of
+from gridworld_sensors.adapters.introspection import has_script, sensors_of
 from gridworld_sensors.policies.outside import Outsiders
 from gridworld_sensors.policies.policy import Policy, consult
 from gridworld_sensors.policies.simple import RandomPolicy

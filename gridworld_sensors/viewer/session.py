@@ -4,12 +4,13 @@ import copy
 import os
 from collections import deque
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from gridworld_sensors.adapters.base import has_script, sensors_of
+from gridworld_sensors.adapters.introspection import has_script, sensors_of
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.outside import Outsiders
 from gridworld_sensors.policies.policy import Policy, consult
@@ -184,7 +185,7 @@ class Session:
 
 def describe(policy: Any) -> str:
     if isinstance(policy, ModelPolicy):
-        return policy.path.name
+        return Path(str(policy)).name
     if isinstance(policy, Policy):
         return type(policy).__name__.removesuffix("Policy").lower() or "policy"
     return "policy"

@@ -1,6 +1,5 @@
 """Episodes of one of our tasks, where any agent can be watched or driven and any body moved."""
 
-import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,10 @@ import gymnasium as gym
 import numpy as np
 
 from gridworld_sensors.adapters.env import TaskEnv
-from gridworld_sensors.adapters.match import Seat
+from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for
+from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.policies.policy import Policy
-from gridworld_sensors.sensors.rig import Look, Rig
+from gridworld_sensors.sensors.rig import Look
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.reading import readings
 from gridworld_sensors.viewer.session import Player, Score, Session, describe
@@ -24,60 +24,71 @@ class TaskSession(Session):
     def __init__(
         self, env: gym.Env, policy: Player, seed: int | None, keys: Mapping[Any, Any] | None
     ) -> None:
-        self.core: TaskEnv = env.unwrapped  # type: ignore[assignment]
-        self.match, self.player = self.core.match, self.core.seat.slots.start
-        layout = self.core.task.scene.layout
-        groups = {name: layout.groups[name] for name in layout.teams}
+        self.task_env: TaskEnv = env.unwrapped  # type: ignore[assignment]
+        self.simulation = simulation = self.task_env.simulation
+        self.own, self.player = simulation.players[0], simulation.players[0].first
         self.agents = tuple(
             f"{name} {number + 1}" if slots.stop - slots.start > 1 else name
-            for name, slots in groups.items()
+            for name, slots in simulation.rules.commands.slots.items()
             for number in range(slots.stop - slots.start)
         )
         self.watched = self.player
-        self._onlookers = [seat for name, slots in groups.items() if (seat := self._onlooker(name, slots))]
-        controls = self.core.seat.controls
-        bodies = self.core.task.scene.bodies
+        self._by_hand: dict[int, Assignment] = {}  # of the keyboard, by the agent that it drives
+        others = [slots[slots != self.player] for slots in simulation.task.scene.layout.sides.values()]
+        self._onlookers = [self._onlooker(slots) for slots in others if len(slots)]
+        codec, bodies = self.own.codec, simulation.task.scene.bodies
         by_tiles = not any(body.thrust for body in bodies if isinstance(body, Agent))
-        self.waits_for_keys = by_tiles or (not controls.continuous and [0, 0] not in controls.table.tolist())
-        self.movable = env.observation_space is self.core.observation_space  # no wrapper changes what is seen
+        self.waits_for_keys = by_tiles or (not codec.continuous and codec.table.any(axis=1).all())
+        self.movable = (
+            env.observation_space is self.task_env.observation_space
+        )  # no wrapper changes what is seen
         super().__init__(env, policy, seed, keys)
         if env.spec and "path" in env.spec.kwargs:
             self.title = Path(env.spec.kwargs["path"]).stem
 
-    def _onlooker(self, behaviour: str, slots: slice) -> Seat | None:
-        """Sensors for a behaviour's other agents: their policy's, or else like the player's."""
-        own = self.core.seat
-        slots = slice(own.slots.stop, slots.stop) if behaviour == own.behaviour else slots
-        if slots.start == slots.stop:
-            return None
-        driven = self._seat_of(slots.start, self.match.others)
-        asked = driven.policy.sensors if driven and driven.policy else None
-        declared = self.core.task.sensors
-        if asked or (behaviour != own.behaviour and isinstance(declared, Mapping) and behaviour in declared):
-            return self.match.seat(behaviour, slots, asked or None, own.controls.continuous, None)
-        rig = Rig(own.rig.sensors.values(), slots.stop - slots.start)
-        return dataclasses.replace(own, behaviour=behaviour, slots=slots, rig=rig)
+    def _onlooker(self, slots: np.ndarray) -> Agents:
+        """Sensors for the other agents of a side: their policy's, or else like the player's."""
+        simulation, task = self.simulation, self.simulation.task
+        sensors = list(self.own.rig.sensors.values())
+        behaviour = behaviour_of(task, slots[0])
+        driver = next((each for each in simulation.roster.assignments if each.next[slots[0]]), None)
+        if driver and driver.policy.sensors:
+            sensors = list(driver.agents.rig.sensors.values())
+        elif (
+            behaviour != self.own.behaviour
+            and isinstance(task.sensors, Mapping)
+            and behaviour in task.sensors
+        ):
+            sensors = sensors_for(task, behaviour, None)
+        return simulation.agents(slots, sensors, simulation.continuous)
 
-    @staticmethod
-    def _seat_of(agent: int, seats: list[Seat]) -> Seat | None:
-        return next((seat for seat in seats if seat.slots.start <= agent < seat.slots.stop), None)
+    def _watched_among(self) -> Agents | None:
+        return next((agents for agents in self._onlookers if self.watched in agents.slots), None)
 
     def _idle(self) -> Any:
-        return self.core.seat.controls.actions(np.zeros(2))
+        return self.own.codec.encode(np.zeros(self.own.codec.width))
 
     @property
     def driver(self) -> str:
         if self.manual or self.watched == self.player:
             return super().driver
-        seat = self._seat_of(self.watched, self.match.others)
-        return describe(seat.policy) if seat else "scripted"
+        assignment = self.simulation.roster.playing(self.watched)
+        return describe(assignment.policy) if assignment else "scripted"
 
     @property
     def action(self) -> str:
         if self.watched != self.player or not self.steps:
             return ""
-        named = self.env.action_space is self.core.action_space and not self.core.seat.controls.continuous
-        return list(self.core.task.moves)[self._action] if named else super().action
+        codec = self.own.codec
+        if self.env.action_space is not self.task_env.action_space or codec.continuous:
+            return super().action
+        chosen = zip(codec.controls.items(), np.ravel(self._action), strict=True)
+        if self.simulation.rules.commands.bare:
+            return next(control.labels[value] for (_, control), value in chosen)
+        return (
+            ", ".join(f"{name} {control.labels[value]}" for (name, control), value in chosen if value)
+            or "idle"
+        )
 
     @property
     def score(self) -> Score:
@@ -85,65 +96,68 @@ class TaskSession(Session):
 
     @property
     def view(self) -> View:
-        return View.of(self.match.world, slice(self.watched, self.watched + 1))
+        return View.of(self.simulation.world, slice(self.watched, self.watched + 1))
 
     def _look(self) -> None:
         """Every agent looks at every step, so that stacks and memories are right whoever is watched."""
         if not self.steps:
             self._scores = [Score() for _ in self.agents]
-            for seat in self._onlookers:
-                seat.rig.reset()
-        last = self.match.last
+            for agents in self._onlookers:
+                agents.rig.reset()
+        last = self.simulation.last
         for agent, score in enumerate(self._scores if self.steps else ()):
             score.add(last.reward.item(agent), {name: term.item(agent) for name, term in last.terms.items()})
-        self._looks = {seat.behaviour: self.match.observe(seat) for seat in self._onlookers}
+        self._looks = {agents: agents.observe() for agents in self._onlookers}
         super()._look()
 
     def _read(self) -> None:
-        seat = self._seat_of(self.watched, self._onlookers)
-        if seat is None:
+        agents = self._watched_among()
+        if agents is None:
             return super()._read()
-        observation, info = _row(self._looks[seat.behaviour], self.watched - seat.slots.start)
-        self.readings = readings(observation, seat.rig.space, seat.rig.sensors, self.view, info)
+        observation, info = _row(self._looks[agents], agents.slots.tolist().index(self.watched))
+        self.readings = readings(observation, agents.rig.space, agents.rig.sensors, self.view, info)
 
     def step(self) -> None:
         if not self.manual or self.watched == self.player or self.ending:
             return super().step()
-        slots = slice(self.watched, self.watched + 1)
-        seat = self._seat_of(self.watched, self._onlookers)
-        assert seat
-        # The last seat's command overrides the script's or a policy's.
-        self.match.others.append(dataclasses.replace(seat, slots=slots, rig=Rig((), 1), policy=self.keyboard))
+        self.keyboard.continuous, self.keyboard.skips_frames = self.simulation.continuous, True
+        slots, roster = np.array([self.watched]), self.simulation.roster
+        former = roster.playing(self.watched)
+        if self.watched not in self._by_hand:
+            self._by_hand[self.watched] = self.simulation.assignment(slots, self.keyboard)
+        roster.assign(slots, self._by_hand[self.watched], at_once=True)
         try:
             super().step()
         finally:
-            self.match.others.pop()
+            roster.assign(slots, former, at_once=True)
 
     def _decide(self) -> Any:
         return super()._decide() if self.watched == self.player else self._automatic()
 
     def _ask(self, policy: Policy) -> Any:
-        return self.core.action_from(policy, self.observation if isinstance(self.observation, dict) else {})
+        return self.task_env.action_from(
+            policy, self.observation if isinstance(self.observation, dict) else {}
+        )
 
     def watch(self, agent: int) -> None:
         self.watched = agent % len(self.agents)
         self._read()
 
     def move(self, slot: int, position: complex, turn: float = 0.0) -> None:
-        world = self.match.world
+        world = self.simulation.world
         half = np.divide(world.size, 2)
         if (np.abs(world.position[0, slot]) > half).any() and world.scene.walls:
             return  # one of the arena's walls
         world.position[0, slot] = np.clip([position.real, position.imag], -half, half)
         world.angle[0, slot] += turn
-        self._looks = {seat.behaviour: self.match.observe(seat, peek=True) for seat in self._onlookers}
-        self.observation, info = _row(self.match.observe(self.core.seat, peek=True), 0)
+        self._looks = {agents: agents.observe(peek=True) for agents in self._onlookers}
+        self.observation, info = _row(self.own.observe(peek=True), 0)
         self.info = self.info | info
         self._read()
 
     def close(self) -> None:
-        for seat in self._onlookers:
-            seat.rig.close()
+        for agents in self._onlookers:
+            agents.rig.close()
 
 
 def _row(look: Look, row: int) -> list[dict[str, Any]]:

@@ -69,7 +69,7 @@ def test_a_neighbour_more_sensors_and_rendering_change_no_trajectory(id, keyword
 @pytest.mark.parametrize(
     ("keywords", "change", "message"),
     [
-        ({}, {"format": 2}, "format 2, and this release reads format 1"),
+        ({}, {"format": 3}, "format 3, and this release reads 1 to 2"),
         ({"food": 24}, {}, r"another environment: bodies .*\['food', 25\].*\['food', 24\]"),
         ({"size": 30}, {}, "another environment: size"),
         ({"sensors": [STACKED]}, {}, "history' is absent"),

@@ -43,7 +43,7 @@ def test_the_first_agent_gets_what_gym_make_gives_and_all_stay_in_their_spaces(i
     single = gym.make(id, continuous=True, max_episode_steps=25, **keywords)
     own = {key: value for key, value in keywords.items() if key != "player"}
     env = parallel_env(id, continuous=True, max_episode_steps=25, **own)
-    first = single.unwrapped.seat.behaviour + "_0"
+    first = single.unwrapped._agents.behaviour + "_0"
     assert_same([part[first] for part in env.reset(seed=3)], single.reset(seed=3))
     while env.agents:
         actions = env.scripted_action()

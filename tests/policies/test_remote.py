@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gridworld_sensors as gs
-from gridworld_sensors.adapters.match import Match
+from gridworld_sensors.core.simulation import Simulation
 
 TAG = "GridworldSensors/Tag-v0"
 
@@ -28,18 +28,21 @@ class Recorder(gs.Communicator):
 
 
 def tag(policies, worlds=2):
-    match = Match(gs.registration.load_task(TAG, chasers=3, runners=1)[0], worlds, policies=policies)
-    match.seed(0)
-    match.reset()
-    return match
+    simulation = Simulation(gs.registration.load_task(TAG, chasers=3, runners=1)[0], worlds)
+    simulation.set_policies(policies)
+    simulation.seed(0)
+    simulation.reset()
+    return simulation
 
 
 def test_one_exchange_a_step_serves_all_behaviours_and_worlds():
     recorder = Recorder()
     chaser = gs.RemotePolicy(recorder, sensors=["state"])
-    match = tag({"chaser": chaser, "runner": gs.RemotePolicy(recorder, sensors=["grid"], continuous=True)})
+    simulation = tag(
+        {"chaser": chaser, "runner": gs.RemotePolicy(recorder, sensors=["grid"], continuous=True)}
+    )
     for _ in range(4):
-        match.step()
+        simulation.step()
     assert recorder.subscribed == ["chaser", "runner"]
     assert len(recorder.exchanges) == 4
     for waiting, _ in recorder.exchanges:
@@ -76,11 +79,11 @@ def test_the_ends_of_episodes_arrive_with_the_next_exchange():
 
 def test_a_request_that_a_reset_overtook_is_never_sent():
     recorder = Recorder()
-    match = tag({"runner": gs.RemotePolicy(recorder, sensors=["state"])})
-    match.ask()
-    match.reset()
-    (fresh,) = match.ask()
-    match.step()
+    simulation = tag({"runner": gs.RemotePolicy(recorder, sensors=["state"])})
+    simulation.ask()
+    simulation.reset()
+    (fresh,) = simulation.ask()
+    simulation.step()
     assert [waiting["runner"] is fresh for waiting, _ in recorder.exchanges] == [True]
 
 
@@ -141,14 +144,14 @@ def test_a_behaviour_has_one_action_space():
 def test_a_bad_reply_moves_nothing_and_a_good_one_may_follow(reply, message):
     replies = [{"chaser": [1] * 6, "runner": [1] * 2}, reply]
     policy = gs.RemotePolicy(gs.LocalCommunicator(lambda _: replies[-1]), sensors=["state"])
-    match = tag({"chaser": policy, "runner": policy})
-    before = match.world.position.copy()
+    simulation = tag({"chaser": policy, "runner": policy})
+    before = simulation.world.position.copy()
     with pytest.raises(ValueError, match=message):
-        match.step()
-    np.testing.assert_array_equal(match.world.position, before)
+        simulation.step()
+    np.testing.assert_array_equal(simulation.world.position, before)
     replies.pop()
-    match.step()
-    assert match.world.steps.tolist() == [1, 1]
+    simulation.step()
+    assert simulation.world.steps.tolist() == [1, 1]
 
 
 def test_a_bare_function_is_not_a_communicator():

@@ -10,7 +10,7 @@ from worlds import ROOT
 
 from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.tasks.catalogue import TASKS
-from gridworld_sensors.tasks.task import task_factory
+from gridworld_sensors.tasks.making import task_factory
 from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.setup import Setup
 

@@ -41,7 +41,7 @@ def test_keys_alone_and_together_give_their_commands(continuous):
     ]:
         action = action_for(app, *keys)
         assert action in env.action_space
-        assert tuple(env.unwrapped.seat.controls.commands(action, ())) == command
+        assert tuple(env.unwrapped._agents.codec.decode(action)) == command
 
 
 def test_a_tap_between_two_steps_counts_once():
@@ -160,7 +160,7 @@ def test_the_keyboard_drives_the_watched_agent_and_the_policy_keeps_the_player()
     assert env.actions == [0, 0]
     assert env.unwrapped.world.spin[0, 1] > 0 == env.unwrapped.world.spin[0, 0]
     assert app.values("state")[2] > 0
-    assert not env.unwrapped.match.others
+    assert not any(each.now.any() for each in env.unwrapped.simulation.roster.assignments)
 
 
 def test_a_wrapped_game_has_panels_overlays_and_its_own_keys():

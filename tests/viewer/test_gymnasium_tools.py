@@ -52,7 +52,7 @@ def test_gymnasiums_play_drives_the_agent(continuous):
     env, taken = gym.make(FOOD, render_mode="rgb_array", continuous=continuous), []
 
     def after_step(before, after, action, *_):
-        taken.append(tuple(env.unwrapped.seat.controls.commands(action, ())))
+        taken.append(tuple(env.unwrapped._agents.codec.decode(action)))
         events = [pygame.Event(pygame.KEYDOWN, key=key) for key in b"wa"] + [pygame.Event(pygame.QUIT)]
         pygame.event.post(events[len(taken) - 1])
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from gridworld_sensors import registration, validation
-from gridworld_sensors.adapters.match import Match
+from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.mlagents.side_channels import Parameter
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.policies.simple import as_policy
-from gridworld_sensors.tasks.task import task_factory
+from gridworld_sensors.tasks.making import ENVIRONMENT_KEYWORDS, task_factory
 
 
 class Recipe:
@@ -25,16 +25,17 @@ class Recipe:
         given = self._keywords.pop("policies", None) or {}
         self._others = {behaviour: as_policy(policy) for behaviour, policy in given.items()}
 
-    def match(self, keywords: Mapping[str, Any], worlds: int, trainer: Policy) -> Match:
-        """A match whose task also gets `keywords`, and in which `trainer` plays the trainer's behaviours."""
-        settings = {**self._keywords, **keywords}
-        limit = settings.pop("max_episode_steps")
-        task, _ = registration.load_task(self._id, **settings)
-        behaviours = [self._player] if self._player else task.scene.layout.teams
+    def simulation(self, keywords: Mapping[str, Any], worlds: int, trainer: Policy) -> Simulation:
+        """One whose task also gets `keywords`, and in which `trainer` plays the trainer's behaviours."""
+        task, settings, limit = registration.recipe(self._id, {**self._keywords, **keywords})
+        settings = {name: value for name, value in settings.items() if name not in ENVIRONMENT_KEYWORDS}
+        simulation = Simulation(task, worlds, settings, max_episode_steps=limit)
+        behaviours = [self._player] if self._player else simulation.task.scene.layout.behaviours
         policies = dict.fromkeys(behaviours, trainer) | self._others
         if trainer not in policies.values():
             raise ValueError(f"no behaviour is left for the trainer: {', '.join(self._others)} have policies")
-        return Match(task, worlds, policies=policies, max_episode_steps=limit)
+        simulation.set_policies(policies)
+        return simulation
 
     def keywords_from(self, parameters: Mapping[str, Parameter]) -> dict[str, Any]:
         """Keywords for one episode: samplers are drawn from, and floats take the task's types."""

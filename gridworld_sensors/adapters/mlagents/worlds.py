@@ -19,29 +19,29 @@ Keywords = dict[str, Any]
 
 
 class Lot(Policy):
-    """One batch of worlds, just reset. As its match's policy, it relays requests and actions."""
+    """One batch of worlds, just reset. As its simulation's policy, it relays requests and actions."""
 
     def __init__(
         self, recipe: Recipe, keywords: Keywords, worlds: range, *, seed: int, first_id: int
     ) -> None:
         self.sensors, self.continuous = recipe.sensors, recipe.continuous
         self.keywords, self.worlds = keywords, worlds
-        self.match = recipe.match(keywords, len(worlds), self)
-        self.ids = range(first_id, first_id + len(worlds) * self.match.simulation.agents)
+        self.simulation = recipe.simulation(keywords, len(worlds), self)
+        self.ids = range(first_id, first_id + len(worlds) * self.simulation.rules.agents)
         self.present = np.ones(len(worlds), bool)  # a world that has left idles on, unseen
         self.actions: dict[str, np.ndarray] = {}
         self._heard: list[Request] = []
-        self.match.seed(seed)
-        self.match.reset()
+        self.simulation.seed(seed)
+        self.simulation.reset()
 
     def ask(self) -> list[Request]:
         """The requests of the agents that wait."""
-        self.match.ask()
+        self.simulation.ask()
         return self._take_heard()
 
     def reset(self, worlds: np.ndarray | None = None) -> list[Request]:
         """Start new episodes, and return the last requests of the old ones."""
-        self.match.reset(worlds)
+        self.simulation.reset(worlds)
         return self._take_heard()
 
     def request(self, request: Request) -> None:
@@ -59,7 +59,7 @@ class Lot(Policy):
         return actions
 
     def close(self) -> None:
-        self.match.close()
+        self.simulation.close()
 
     def _take_heard(self) -> list[Request]:
         heard, self._heard = self._heard, []
@@ -93,7 +93,7 @@ class Worlds:
     def step(self) -> None:
         self._decide()
         for lot in list(self._lots):
-            result = lot.match.step()
+            result = lot.simulation.step()
             ended = np.flatnonzero(result.terminated | result.truncated)
             if len(ended):
                 self._start_again(lot, ended)
@@ -156,5 +156,5 @@ def _combine(requests: Sequence[Request], rows: Callable[[list[np.ndarray]], np.
             return lambda *args: rows([value(*args) for value in values])
         return values[0]
 
-    names = [field.name for field in fields(Request) if field.name not in ("sensors", "_memory")]
+    names = [field.name for field in fields(Request) if field.name not in ("sensors", "_memory", "_codec")]
     return replace(requests[0], **{name: combine([getattr(r, name) for r in requests]) for name in names})

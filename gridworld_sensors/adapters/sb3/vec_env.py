@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor, VecTransposeImage
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
@@ -52,7 +52,7 @@ def make_vec_env(
 class BatchVecEnv(VecEnv):
     """Wraps a Gymnasium VectorEnv that resets in the same step. Its rows share their attributes."""
 
-    def __init__(self, batch: VectorEnv) -> None:
+    def __init__(self, batch: Any) -> None:
         self.batch = batch
         super().__init__(batch.num_envs, batch.single_observation_space, batch.single_action_space)
         self.metadata = {**batch.metadata, **self.metadata}
@@ -88,11 +88,24 @@ class BatchVecEnv(VecEnv):
         self.batch.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.batch, attr_name) for _ in self._get_indices(indices)]
+        """An attribute of the batch, or the setting of one of its task's parameters."""
+        settings = self.batch.simulation.parameters.settings
+        value = settings[attr_name] if attr_name in settings else getattr(self.batch, attr_name)
+        return [value for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set a parameter, from each world's next episode. Nothing else that a batch was made with can change."""
         self._require_all_rows(attr_name, indices)
-        setattr(self.batch, attr_name, value)
+        parameters = self.batch.simulation.parameters.settings
+        if attr_name == "render_mode":
+            self.batch.render_mode = value
+        elif attr_name in parameters:
+            self.batch.set_parameters(**{attr_name: value})
+        else:
+            raise AttributeError(
+                f"setting {attr_name!r} would change nothing in a native batch. Its parameters can be set: "
+                f"{', '.join(parameters)}. For anything else, make a new environment."
+            )
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list:
         """Call a method of the batch, once. `action_masks` and `scripted_action` give each row its part."""

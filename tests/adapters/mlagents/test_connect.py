@@ -14,7 +14,6 @@ import gridworld_sensors as gs
 from gridworld_sensors.adapters.mlagents import connect
 from gridworld_sensors.cli import main
 from gridworld_sensors.policies.mlagents.connection import address
-from gridworld_sensors.simulation import Simulation
 
 HUNTER, PREY = "hunter?team=0", "prey?team=1"
 RESET, QUIT = 1, 2
@@ -178,7 +177,7 @@ def test_a_bad_reply_is_an_error_and_moves_nothing(trainer, arena, monkeypatch, 
         yield reset()
         yield reply({HUNTER: [IDLE, IDLE], PREY: prey})
 
-    monkeypatch.setattr(Simulation, "step", lambda *_: pytest.fail("a world moved"))
+    monkeypatch.setattr(gs.World, "advance", lambda *_: pytest.fail("a world moved"))
     with pytest.raises(ValueError, match=message):
         connect(arena, port=trainer(script()).port, sensors=["state"])
 

@@ -1,0 +1,1 @@
+"""The one simulation under every environment: actions in, results and observations out."""

@@ -1,0 +1,170 @@
+"""Some agents of one behaviour, with the sensors and the action space of whoever decides for them."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gridworld_sensors import validation
+from gridworld_sensors.core.results import Arrays, Result, joined, rows_of
+from gridworld_sensors.core.rules import Rules
+from gridworld_sensors.policies.policy import Request
+from gridworld_sensors.sensors.choosing import choose
+from gridworld_sensors.sensors.rig import ALL, Look, Rig
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.view import View
+from gridworld_sensors.tasks.task import Task
+from gridworld_sensors.threads import Threads
+from gridworld_sensors.world.world import World
+
+
+class Agents:
+    """The same `slots` of every world. Its arrays have a row for each agent, world by world."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        world: World,
+        threads: Threads,
+        slots: np.ndarray,
+        sensors: Sequence[Sensor],
+        continuous: bool,
+    ) -> None:
+        self.rules, self.world, self.threads, self.slots = rules, world, threads, slots
+        self.count = len(slots)  # in each world
+        self.first = first = int(slots[0])
+        last = int(slots[-1])
+        self.index = slice(first, last + 1) if last - first + 1 == self.count else slots  # a slice is faster
+        self.behaviour = behaviour_of(rules.task, first)
+        self.rig = Rig(sensors, len(world) * self.count, world.tags)
+        self.codec = rules.commands.codec(self.behaviour, continuous)
+        self.masked = rules.has_mask and not continuous
+        self.memory: dict[Any, Any] = {}  # of the policies that play them
+
+    def rows_in(self, worlds: np.ndarray) -> np.ndarray:
+        return (worlds[:, None] * self.count + np.arange(self.count)).ravel()
+
+    def observe(self, worlds: np.ndarray | None = None, *, peek: bool = False) -> Look:
+        """Update the sensors and read them: once for each step or reset of a world, or else as a `peek`."""
+        if worlds is not None:
+            look = self.rig.look(
+                View.of(self.world.part(worlds), self.index), self.rows_in(worlds), peek=peek
+            )
+        elif self.threads.count == 1:
+            look = self.rig.look(View.of(self.world, self.index), ALL, peek=peek)
+        else:
+            look = self._observe_in_threads(peek)
+        if self.masked:
+            look.info["action_mask"] = self.action_mask(worlds)
+        return look
+
+    def _observe_in_threads(self, peek: bool) -> Look:
+        out = self.rig.blank(len(self.world) * self.count)
+
+        def look(part: slice) -> Arrays:
+            rows = slice(part.start * self.count, part.stop * self.count)
+            share = {name: values[rows] for name, values in out.items()}
+            return self.rig.look(View.of(self.world.part(part), self.index), rows, share, peek=peek).info
+
+        return Look(out, joined(self.threads.map(look, len(self.world))))
+
+    def action_mask(self, worlds: np.ndarray | None = None) -> np.ndarray:
+        """(rows, values of all branches), in some worlds or in all."""
+        world = self.world if worlds is None else self.world.part(worlds)
+        return rows_of(self.rules.action_mask(world, self.codec), self.index)
+
+    def scripted_action(self, rows: Any = ALL) -> np.ndarray:
+        return self.codec.encode(rows_of(self.rules.script(self.world), self.index)[rows])
+
+    def request(
+        self, observations: Mapping[str, np.ndarray], last: Result, rows: Any = ALL, *, ended: bool = False
+    ) -> Request:
+        """For the agents in `rows`, who see `observations`, have earned `last`, and wait or have `ended`."""
+        everyone = np.arange(last.reward.size).reshape(last.reward.shape)
+        ids = rows_of(everyone, self.index)[rows]
+        worlds, slots = np.divmod(ids, self.rules.agents)
+        terms = {name: term.take(ids) for name, term in last.terms.items()}
+        team_terms = self.rules.task.team_terms
+        shared = sum((terms[name] for name in team_terms if name in terms), np.zeros(len(ids)))
+        terminated = (last.terminated[worlds] | last.finished.take(ids)) & ended
+        mask = self.action_mask()[rows] if self.rules.has_mask else None
+        team, side = self._side(slots)
+        return Request(
+            behaviour=self.behaviour,
+            team=team,
+            side=side,
+            sensors=self.rig.sensors,
+            action_space=self.codec.space,
+            agents=ids,
+            worlds=worlds,
+            steps=self.world.steps[worlds],
+            observations=observations,
+            reward=last.reward.take(ids),
+            terms=terms,
+            team_reward=shared if team_terms else None,
+            terminated=terminated,
+            truncated=~terminated & ended,
+            action_mask=mask if self.masked else None,
+            scripted_action=functools.partial(self.scripted_action, rows),
+            random=functools.partial(self._random, rows),
+            _memory=self.memory,
+            _codec=self.codec,
+            _mask=mask,
+            _team_size=self.count,
+        )
+
+    def _side(self, slots: np.ndarray) -> tuple[Any, str]:
+        """Their team and its name. A batch that has several teams gets the team of each row."""
+        teams = np.zeros(self.rules.agents, int)
+        for (_, team), members in self.rules.task.scene.layout.sides.items():
+            teams[members] = team
+        own, behaviour = set(teams[self.slots].tolist()), self.behaviour
+        if len(own) > 1:
+            return teams[slots], behaviour
+        (team,) = own
+        alone = len(set(teams[self.rules.commands.slots[behaviour]])) == 1
+        return team, behaviour if alone else f"{behaviour}/{team}"
+
+    def _random(self, rows: Any, count: int) -> np.ndarray:
+        return rows_of(self.world.random("policy", (self.rules.agents, count)), self.index)[rows]
+
+    def arrays(self) -> Arrays:
+        """The sensors' working state, under its names in a saved state."""
+        arrays = {f"stack/{self.first}/{name}": stack for name, stack in self.rig.stacks.items()}
+        for name, memory in self.rig.memory.items():
+            arrays |= {f"memory/{self.first}/{name}/{key}": values for key, values in memory.items()}
+        return arrays
+
+
+def behaviour_of(task: Task, slot: int) -> str:
+    return next(behaviour for (behaviour, _), slots in task.scene.layout.sides.items() if slot in slots)
+
+
+def sides_of(task: Task, name: str) -> list[np.ndarray]:
+    """The slots of each team that a name means: "BEHAVIOUR/TEAM", or a bare behaviour for all its teams."""
+    layout = task.scene.layout
+    behaviour, _, team = str(name).rpartition("/")
+    if name in layout.behaviours or behaviour not in layout.behaviours:
+        validation.one_of("behaviour", name, layout.behaviours)
+        return [slots for (tag, _), slots in layout.sides.items() if tag == name]
+    teams = {str(number): slots for (tag, number), slots in layout.sides.items() if tag == behaviour}
+    if team not in teams:
+        raise ValueError(
+            f"unknown team {team!r} in {name!r}. The teams of {behaviour!r} are {', '.join(teams)}"
+        )
+    return [teams[team]]
+
+
+def slots_of(task: Task, name: str) -> np.ndarray:
+    return np.sort(np.concatenate(sides_of(task, name)))
+
+
+def sensors_for(task: Task, behaviour: str, wanted: Any, preferred: Iterable[Sensor] = ()) -> list[Sensor]:
+    """What a `sensors` keyword gives a behaviour. Names pick from `preferred`, and then from the task's own."""
+    own = task.sensors
+    if isinstance(own, Mapping):
+        own = own[validation.one_of("behaviour among the task's sensors:", behaviour, own)]
+    if isinstance(wanted, Mapping) and wanted.keys() <= set(task.scene.layout.behaviours):
+        wanted = wanted.get(behaviour)
+    return choose(own) if wanted is None else choose(wanted, [*task.extra_sensors, *choose(own), *preferred])

@@ -1,0 +1,148 @@
+"""Between commands and what a task's `act`, `script` and `action_mask` take and return.
+
+The commands of a step are one array, (worlds, agents, width), with columns for the controls of all behaviours.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gridworld_sensors import validation
+from gridworld_sensors.core.actions import ActionCodec, side_by_side
+from gridworld_sensors.core.results import by_agent
+from gridworld_sensors.tasks.controls import Choice, Control, Moves, holds_controls
+from gridworld_sensors.tasks.task import Task, overrides
+
+DRIVE = ("forward", "turn", "side")  # in the order in which physics takes them
+MOVE = "move"  # the one control of a task with `moves`, whose hooks take its value bare, not in a dict
+
+
+class Commands:
+    def __init__(self, task: Task) -> None:
+        layout = task.scene.layout
+        self.bare = not holds_controls(task.actions)
+        self.slots = {behaviour: layout.groups[behaviour] for behaviour in layout.behaviours}
+        self.controls = _by_behaviour(
+            {MOVE: Moves(task.moves)} if self.bare else task.actions, list(self.slots)
+        )
+        self.kinds: dict[str, Control] = {}
+        for controls in self.controls.values():
+            for name, control in controls.items():
+                if type(self.kinds.setdefault(name, control)) is not type(control):
+                    raise TypeError(
+                        f"control {name!r} must be of one kind in all behaviours, or have two names"
+                    )
+                if name in DRIVE and isinstance(control, Choice) and not overrides(task, "act"):
+                    raise TypeError(
+                        f"{name!r} drives the body, so it must be an Axis, unless `act` turns it into one"
+                    )
+        self.columns = side_by_side({name: control.width for name, control in self.kinds.items()})
+        self.width = sum(control.width for control in self.kinds.values())
+        self.agents = layout.agents.stop
+
+    def codec(self, behaviour: str, continuous: bool) -> ActionCodec:
+        return ActionCodec(self.controls[behaviour], self.columns, continuous)
+
+    def to_task(self, commands: np.ndarray) -> Any:
+        """What `act` gets."""
+        if self.bare:
+            return commands
+        return {
+            name: control.to_task(commands[..., self.columns[name]]) for name, control in self.kinds.items()
+        }
+
+    def drive(self, returned: Any, commands: np.ndarray) -> np.ndarray:
+        """What physics takes, from what `act` returned for `commands`."""
+        if returned is commands:
+            return _finite("a task's `act`", commands)
+        if self.bare:
+            return self._pairs("act", returned, len(commands))
+        values = self._entries("act", returned, len(commands), [*self.kinds, *DRIVE])
+        drive = np.zeros((len(commands), self.agents, len(DRIVE)))
+        for column, name in enumerate(DRIVE):
+            drive[..., column] = values.get(name, 0.0)
+        return drive.clip(-1, 1, out=drive)
+
+    def from_script(self, returned: Any, worlds: int) -> np.ndarray:
+        if self.bare:
+            return self._pairs("script", returned, worlds)
+        if isinstance(returned, np.ndarray):  # as `steer` gives
+            pairs = self._pairs("script", returned, worlds)
+            returned = {"forward": pairs[..., 0], "turn": pairs[..., 1]}
+        commands = np.zeros((worlds, self.agents, self.width))
+        for name, values in self._entries("script", returned, worlds, list(self.kinds)).items():
+            values = np.broadcast_to(values, commands.shape[:2])
+            for behaviour, slots in self.slots.items():
+                if control := self.controls[behaviour].get(name):
+                    what = f"{name!r}, from a task's `script`,"
+                    commands[:, slots, self.columns[name].start] = control.from_task(what, values[:, slots])
+        return commands
+
+    def mask(self, returned: Any, worlds: int, codec: ActionCodec) -> np.ndarray:
+        """A behaviour's branches side by side, for every agent: (worlds, agents, values of all branches)."""
+        allowed = np.ones((worlds, self.agents, len(codec.table)), bool)
+        if returned is None:
+            return allowed
+        for name, mask in ({MOVE: returned} if self.bare else _as_dict("action_mask", returned)).items():
+            validation.one_of("control in what `action_mask` returned:", name, self.kinds)
+            values = max(len(each[name].labels) for each in self.controls.values() if name in each)
+            if np.shape(mask) != (shape := (worlds, self.agents, values)):
+                where = "" if self.bare else f" for {name!r}"
+                raise ValueError(
+                    f"a task's `action_mask` returned shape {np.shape(mask)}{where}, not {shape}"
+                )
+            if branch := codec.branches.get(name):
+                allowed[..., branch] = np.asarray(mask)[..., : branch.stop - branch.start]
+        return allowed
+
+    def _pairs(self, hook: str, returned: Any, worlds: int) -> np.ndarray:
+        if isinstance(returned, Mapping):
+            raise TypeError(f"a task's `{hook}` returned a dict, but the task declares no `actions`")
+        if np.shape(returned) != (shape := (worlds, self.agents, 2)):
+            raise ValueError(
+                f"a task's `{hook}` returned shape {np.shape(returned)}, not (worlds, agents, 2) = {shape}"
+            )
+        return _finite(f"a task's `{hook}`", np.array(returned, float, order="C")).clip(-1, 1)
+
+    def _entries(self, hook: str, returned: Any, worlds: int, known: list[str]) -> dict[str, np.ndarray]:
+        entries = {}
+        for name, values in _as_dict(hook, returned).items():
+            validation.one_of(f"control in what `{hook}` returned:", name, known)
+            what = f"{name!r}, from a task's `{hook}`,"
+            entries[name] = _finite(what, by_agent(what, values, worlds, self.agents))
+        return entries
+
+
+def _by_behaviour(actions: Any, behaviours: list[str]) -> dict[str, dict[str, Control]]:
+    if not isinstance(actions, Mapping):
+        raise TypeError(f'`actions` must be a dict by name, such as {{"fire": gs.Button()}}, not {actions!r}')
+    if not all(isinstance(each, Mapping) for each in actions.values()):
+        actions = dict.fromkeys(behaviours, actions)
+    for behaviour in actions:
+        validation.one_of("behaviour in `actions`:", behaviour, behaviours)
+    for behaviour in behaviours:
+        if not actions.get(behaviour):
+            raise ValueError(f"`actions` gives behaviour {behaviour!r} no control")
+        for name, control in actions[behaviour].items():
+            if not isinstance(control, Control):
+                raise TypeError(
+                    f"control {name!r} must be an Axis(), a Button() or a Choice([...]), not {control!r}"
+                )
+    return {behaviour: dict(actions[behaviour]) for behaviour in behaviours}
+
+
+def _as_dict(hook: str, returned: Any) -> Mapping[str, Any]:
+    if not isinstance(returned, Mapping):
+        raise TypeError(
+            f"a task with `actions` must return a dict by control from `{hook}`, not {type(returned).__name__}"
+        )
+    return returned
+
+
+def _finite(what: str, values: np.ndarray) -> np.ndarray:
+    finite = np.isfinite(values)
+    if np.count_nonzero(finite) < finite.size:
+        place = np.argwhere(~np.atleast_2d(finite))[0]
+        raise ValueError(f"{what} returned NaN or infinity as a command of agent {place[1]}")
+    return values

@@ -1,0 +1,102 @@
+"""What a step came to, with every value in its full shape."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+
+
+class Result(NamedTuple):
+    reward: np.ndarray  # (worlds, agents)
+    terms: Arrays  # its named parts, each of that shape
+    terminated: np.ndarray  # (worlds,)
+    truncated: np.ndarray
+    finished: np.ndarray  # (worlds, agents): in this step or an earlier one of the episode
+    info: Arrays  # the task's own, each (worlds, agents, ...)
+
+    @classmethod
+    def blank(cls, worlds: int, agents: int) -> "Result":
+        shape = worlds, agents
+        return cls(
+            np.zeros(shape), {}, np.zeros(worlds, bool), np.zeros(worlds, bool), np.zeros(shape, bool), {}
+        )
+
+    @property
+    def ended(self) -> np.ndarray:
+        return self.terminated | self.truncated
+
+    def with_worlds(self, worlds: np.ndarray | slice, part: "Result") -> "Result":
+        """A copy in which some worlds are those of `part`. What only one of the two has is zero in the other."""
+
+        def put(whole: Any, rows: Any) -> Any:
+            if isinstance(whole, dict):
+                return {name: put(whole.get(name), rows.get(name)) for name in whole | rows}
+            if whole is None:
+                whole = np.zeros((len(self.reward), *rows.shape[1:]), rows.dtype)
+            whole = whole.copy() if rows is None else whole.astype(np.promote_types(whole.dtype, rows.dtype))
+            whole[worlds] = 0 if rows is None else rows
+            return whole
+
+        return Result(*map(put, self, part))
+
+    def unpaid(self) -> "Result":
+        """The same, with nothing earned."""
+        zeros = np.zeros((1 + len(self.terms), *self.reward.shape))
+        return self._replace(reward=zeros[0], terms=dict(zip(self.terms, zeros[1:], strict=True)))
+
+    def after(self, earlier: "Result") -> "Result":
+        """The same, with what was earned earlier added."""
+        terms = {
+            name: earlier.terms.get(name, 0.0) + self.terms.get(name, 0.0)
+            for name in earlier.terms | self.terms
+        }
+        return self._replace(reward=earlier.reward + self.reward, terms=terms)
+
+    def report(self, agents: slice | np.ndarray) -> Arrays:
+        """The entries of `info` for some agents, in fresh arrays with a row for each, world by world."""
+        entries = {"reward/" + name: term for name, term in self.terms.items()} | self.info
+        return {key: rows_of(values, agents) for key, values in entries.items()}
+
+    def report_one(self, agent: int) -> dict[str, Any]:
+        """The same for one agent of the first world, in Python's own numbers."""
+        entries: dict[str, Any] = {}
+        for name, term in self.terms.items():
+            entries["reward/" + name] = term.item(agent)
+        for key, values in self.info.items():
+            entries[key] = values.item(agent) if values.ndim == 2 else values[0, agent].copy()
+        return entries
+
+
+def rows_of(values: np.ndarray, agents: slice | np.ndarray) -> np.ndarray:
+    """Some agents' part of (worlds, agents, ...), as a fresh array with a row for each, world by world."""
+    part = values[:, agents].copy()
+    return part.reshape(part.shape[0] * part.shape[1], *part.shape[2:])
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Arrays, dicts of arrays or Results, one after another along their first axis."""
+    if isinstance(parts[0], Result):
+        return Result(*map(joined, zip(*parts, strict=True)))
+    if not isinstance(parts[0], dict):
+        return np.concatenate(parts)
+    for part in parts:
+        if stray := part.keys() ^ parts[0].keys():
+            raise ValueError(f"{min(stray)!r} is returned for some worlds only. Return it at every step.")
+    return {name: joined([part[name] for part in parts]) for name in parts[0]}
+
+
+def by_agent(what: str, value: Any, worlds: int, agents: int) -> np.ndarray:
+    """A task's value, in a shape that broadcasts to (worlds, agents)."""
+    value = np.asarray(value)
+    if value.dtype.kind not in "biuf":
+        raise TypeError(f"{what} must hold numbers, or True and False, not {value.dtype} values")
+    if value.shape == (worlds, agents) or not value.shape:
+        return value
+    if value.shape in ((worlds,), (worlds, 1)):
+        return value.reshape(worlds, 1)
+    raise ValueError(
+        f"{what} has shape {value.shape}, not (worlds, agents) = {(worlds, agents)} or (worlds,). Reduce over "
+        "the bodies, as in `.sum(axis=-1)` or `.any(axis=-1)`."
+    )

@@ -1,0 +1,260 @@
+"""A task on a batch of worlds, and who controls its agents. It never resets by itself."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from gridworld_sensors import limits, validation
+from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for, sides_of, slots_of
+from gridworld_sensors.core.results import Result, joined
+from gridworld_sensors.core.roster import Assignment, Roster
+from gridworld_sensors.core.rules import Rules, require_finite
+from gridworld_sensors.policies.policy import Request
+from gridworld_sensors.policies.simple import FunctionPolicy, as_policy, is_live
+from gridworld_sensors.sensors.rig import Look
+from gridworld_sensors.tasks.making import Factory, make_task
+from gridworld_sensors.tasks.parameters import Parameters
+from gridworld_sensors.tasks.task import Task
+from gridworld_sensors.threads import Threads
+from gridworld_sensors.world.world import World
+
+INTERRUPTED = "an error interrupted the last step, and its results are lost: call reset()"
+
+
+class Simulation:
+    """The caller plays the agents that it takes with `add_player`, policies play theirs, and the script the rest.
+
+    `keywords` are the task's own, its parameters and `frameskip`. `sensors` and `continuous` are the caller's.
+    """
+
+    def __init__(
+        self,
+        task: Factory | Task,
+        worlds: int = 1,
+        keywords: Mapping[str, Any] | None = None,
+        *,
+        sensors: Any = None,
+        continuous: bool = False,
+        max_episode_steps: int | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.task, left = make_task(task, keywords or {})
+        self.keywords = {name: value for name, value in (keywords or {}).items() if name not in left}
+        self.frameskip = validation.whole("frameskip", left.pop("frameskip", 1), limits.FRAMESKIP)
+        self.max_episode_steps = (
+            None if max_episode_steps is None else validation.time_limit(max_episode_steps)
+        )
+        self.sensors, self.continuous = sensors, continuous
+        self.parameters = Parameters(self.task)
+        self.set_parameters(left)
+        self.rules, self.threads = Rules(self.task), Threads(threads)
+        self.world = World(
+            self.task.scene, worlds, {name: kind() for name, kind in self.parameters.types.items()}
+        )
+        self.players: list[Agents] = []
+        self.ends_with: int | None = None  # the slot of an agent whose finishing ends its world
+        self.roster = Roster(len(self.world), self.rules.agents)
+        self.generators: list[Any] = [None] * len(self.world)
+        self.last = Result.blank(len(self.world), self.rules.agents)  # of each world's last step or reset
+        self.needs_reset: str | None = "call reset() before step()"
+
+    def add_player(self, slots: np.ndarray) -> Agents:
+        """Give the caller some agents of one behaviour."""
+        sensors = sensors_for(self.task, behaviour_of(self.task, slots[0]), self.sensors)
+        if not sensors:
+            raise ValueError("sensors is empty: an environment needs at least one")
+        self.players.append(self.agents(slots, sensors, self.continuous))
+        return self.players[-1]
+
+    def add_named_player(self, name: str | None, team: bool) -> Agents:
+        """All the agents of a behaviour or a side if `team`, or else the first, whose end is then its world's."""
+        slots = slots_of(self.task, name or self.task.player or self.task.scene.layout.behaviours[0])
+        if not validation.flag("team", team):
+            slots, self.ends_with = slots[:1], int(slots[0])
+        return self.add_player(slots)
+
+    def agents(self, slots: np.ndarray, sensors: Any, continuous: bool) -> Agents:
+        return Agents(self.rules, self.world, self.threads, slots, sensors, continuous)
+
+    def set_parameters(self, values: Mapping[str, Any]) -> None:
+        self.parameters.settings |= self.parameters.checked(values)
+
+    def set_policies(self, policies: Mapping[str, Any] | None) -> None:
+        """Say who plays the agents that are not the caller's, from each world's next episode."""
+        if not isinstance(policies, Mapping | None):
+            behaviours = list(self.task.scene.layout.behaviours)
+            raise TypeError(f"policies must be a dict by behaviour, one of {behaviours}, not {policies!r}")
+        taken, chosen = [slot for player in self.players for slot in player.slots], {}
+        sides = {name: sides_of(self.task, name) for name in policies or {}}
+        for name in sorted(sides, key=lambda name: -len(sides[name])):  # one team's wins over its behaviour's
+            free = [slots for side in sides[name] if len(slots := np.setdiff1d(side, taken))]
+            if not free:
+                raise ValueError(
+                    f"behaviour {name!r} was given a policy, but all its agents are the player's"
+                )
+            chosen |= {slots[0]: (slots, (policies or {})[name]) for slots in free}
+        for assignment in [self.assignment(*each) for each in chosen.values()]:
+            self.roster.assign(assignment.agents.slots, assignment)
+
+    def assignment(self, slots: np.ndarray, given: Any) -> Assignment:
+        """A policy, ready to play some agents of one side."""
+        policy, behaviour = as_policy(given), behaviour_of(self.task, slots[0])
+        wanted, continuous = policy.sensors, policy.continuous
+        if isinstance(policy, FunctionPolicy):
+            wanted, continuous = self.sensors, self.continuous
+        # A model in memory is most likely learning in this very environment.
+        ours = [
+            sensor for player in self.players for sensor in player.rig.sensors.values() if is_live(policy)
+        ]
+        return Assignment(
+            self.agents(slots, sensors_for(self.task, behaviour, wanted, ours), continuous), policy
+        )
+
+    def seed(self, seeds: int | Sequence[int | None] | None, worlds: np.ndarray | None = None) -> None:
+        """World i gets `seeds + i`, or `seeds[i]`. None leaves a generator as it is."""
+        if seeds is None:
+            return
+        if not isinstance(seeds, Sequence):
+            seeds = range(validation.seed(seeds), int(seeds) + len(self.world))
+        if len(seeds) != len(self.world):
+            raise ValueError(f"{len(seeds)} seeds were given for {len(self.world)} worlds")
+        checked = [seed if seed is None else validation.seed(seed) for seed in seeds]
+        for world in range(len(seeds)) if worlds is None else worlds:
+            if checked[world] is not None:
+                self.generators[world] = np.random.default_rng(checked[world])
+
+    def reset(self, worlds: np.ndarray | None = None, parameters: Mapping[str, Any] | None = None) -> None:
+        """Start new episodes in some worlds, or in all. If that fails, no world changes.
+
+        `parameters`, already checked, are for these episodes alone. Each is a setting, or one value a world.
+        """
+        if worlds is None:
+            worlds = np.arange(len(self.world))
+        elif self.needs_reset:
+            raise ResetNeeded("reset all worlds before resetting some")
+        for world in worlds:
+            self.generators[world] = self.generators[world] or np.random.default_rng()
+        generators = [self.generators[world] for world in worlds]
+        fresh = self.world.fresh(np.array([rng.bit_generator.random_raw() for rng in generators], np.uint64))
+        self.parameters.draw(fresh, parameters or {})
+        opening = self.rules.reset(fresh, generators)
+        running, self.needs_reset = not self.needs_reset, "the last reset was interrupted: call reset() again"
+        if running and self.roster.assignments:
+            self.roster.end(worlds[self.world.steps[worlds] > 0], self.last)
+        self.world.put(worlds, fresh)
+        self.last = self.last.with_worlds(worlds, opening)
+        self.roster.begin(worlds)
+        for player in self.players:
+            player.rig.reset(player.rows_in(worlds))
+        self.needs_reset = None
+
+    def step(self, given: Sequence[np.ndarray] = (), active: np.ndarray | None = None) -> Result:
+        """Take one step, given each player's commands. Worlds that are not `active` rest, and earn nothing.
+
+        If it raises, either nothing has moved or the next step demands a reset.
+        """
+        if self.needs_reset:
+            raise ResetNeeded(self.needs_reset)
+        self._frame(given, active, False)
+        if self.frameskip > 1:
+            self._repeat(given, np.ones(len(self.world), bool) if active is None else active)
+        if self.max_episode_steps is not None:
+            self.last.truncated[self.world.episodes["steps"] >= self.max_episode_steps * self.frameskip] = (
+                True
+            )
+        return self.last
+
+    def _repeat(self, given: Sequence[np.ndarray], active: np.ndarray) -> None:
+        """The rest of a step's frames, in each world until it ends."""
+        self.needs_reset = INTERRUPTED
+        for _ in range(self.frameskip - 1):
+            earlier, active = self.last, active & ~self.last.ended
+            if not active.any():
+                break
+            self._frame(given, None if active.all() else active, True)
+            self.last = self.last.after(earlier)
+        self.needs_reset = None
+
+    def _frame(self, given: Sequence[np.ndarray], active: np.ndarray | None, repeating: bool) -> None:
+        if active is not None and not active.any():
+            self.last = self.last.unpaid()
+            return
+        commands = self._gather(given, active, repeating)
+        if active is None:
+            self.world.checkpoint()
+            try:
+                result = self._advance(self.world, commands, self.last.finished)
+            except BaseException:
+                self.world.rollback()
+                require_finite(self.world, "code that ran between steps")
+                raise
+        else:
+            worlds = np.flatnonzero(active)
+            part = self.world.part(worlds)  # a copy, which an error leaves behind
+            result = self.last.unpaid().with_worlds(
+                worlds, self._advance(part, commands[worlds], self.last.finished[worlds])
+            )
+            self.world.put(worlds, part)
+        if self.ends_with is not None and result.finished is not self.last.finished:
+            result.terminated[result.finished[:, self.ends_with]] = True
+        self.last = result
+        if self.roster.assignments:
+            self.roster.pay(result)
+
+    def _gather(self, given: Sequence[np.ndarray], active: np.ndarray | None, repeating: bool) -> np.ndarray:
+        """Every agent's command: (worlds, agents, width)."""
+        shape = len(self.generators), self.rules.agents, self.rules.commands.width
+        if len(given) == 1 and self.players[0].count == shape[1]:
+            return given[0].reshape(shape).copy()  # `act` may write to it
+        covered = self.roster.covers(self.players)
+        commands = np.zeros(shape) if covered else self.rules.script(self.world)
+        if self.roster.assignments:
+            self.ask(active, repeating)
+            self.roster.fill(commands)
+        for player, values in zip(self.players, given, strict=True):
+            commands[:, player.index] = values.reshape(shape[0], player.count, shape[2])
+        return commands
+
+    def _advance(self, world: World, commands: np.ndarray, finished: np.ndarray) -> Result:
+        if self.threads.count == 1:
+            return self.rules.step(world, commands, finished)
+
+        def advance(worlds: slice) -> tuple[slice, World, Result]:
+            part = world.part(worlds)
+            return worlds, part, self.rules.step(part, commands[worlds], finished[worlds])
+
+        shares = self.threads.map(advance, len(commands))
+        for worlds, part, _ in shares:
+            world.put(worlds, part)
+        return joined([result for *_, result in shares])
+
+    def ask(self, active: np.ndarray | None = None, repeating: bool = False) -> list[Request]:
+        """Send each policy its request for the coming frame, unless that is done. `step` calls this."""
+        before, self.needs_reset = self.needs_reset, INTERRUPTED  # half of the stacks may have advanced
+        requests = self.roster.ask(
+            self.last, np.ones(len(self.world), bool) if active is None else active, repeating
+        )
+        self.needs_reset = before
+        return requests
+
+    def observe(self, player: Agents, worlds: np.ndarray | None = None, *, peek: bool = False) -> Look:
+        """Look for the caller. If that fails, the step's results are lost, so the next demands a reset."""
+        before, self.needs_reset = self.needs_reset, INTERRUPTED
+        look = player.observe(worlds, peek=peek)
+        self.needs_reset = before
+        return look
+
+    def scripted_action(self, player: Agents) -> np.ndarray:
+        self.require_started()
+        return player.scripted_action()
+
+    def require_started(self) -> None:
+        if self.needs_reset:
+            raise ResetNeeded(self.needs_reset)
+
+    def close(self) -> None:
+        self.threads.close()
+        for agents in (*self.players, *(each.agents for each in self.roster.assignments)):
+            agents.rig.close()
