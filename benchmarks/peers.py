@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import gymnasium as gym
 import numpy as np
-from gridworld_sensors.adapters.match import Match
 
 from gridworld_sensors import registration
+from gridworld_sensors.core.simulation import Simulation
 
 FOOD = "GridworldSensors/FoodCollector-v0"
 DOOR_KEY = "MiniGrid-DoorKey-8x8-v0"
@@ -61,21 +61,22 @@ def food(worlds: int | None, **keywords: object) -> Contender:
 def tag(worlds: int) -> Contender:
     """All four agents act and observe."""
     task, limit = registration.load_task("GridworldSensors/Tag-v0")
-    match = Match(task, worlds, players=["chaser", "runner"], sensors=["entities", "state"])
-    match.seed(0)
-    actions = list(zip(*(drawn(9, limit, worlds * seat.agents) for seat in match.seats), strict=True))
+    simulation = Simulation(task, worlds, sensors=["entities", "state"])
+    players = [simulation.add_named_player(behaviour, team=True) for behaviour in ("chaser", "runner")]
+    simulation.seed(0)
+    actions = list(zip(*(drawn(9, limit, worlds * player.count) for player in players), strict=True))
 
     def observe() -> list:
-        return [match.observe(seat).observations for seat in match.seats]
+        return [simulation.observe(player).observations for player in players]
 
     def run() -> None:
         for row in actions:
-            match.step(row)
+            simulation.step([p.codec.decode(a, a.shape) for p, a in zip(players, row, strict=True)])
             observe()
-        match.reset()
+        simulation.reset()
         observe()
 
-    match.reset()
+    simulation.reset()
     return Contender(run, limit * worlds * 4, size_of(observe()[1], worlds))
 
 

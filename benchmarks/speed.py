@@ -64,10 +64,10 @@ def breakdown(worlds: int, repeats: int = 300) -> dict[str, float]:
         times.setdefault(name, []).append(seconds(lambda: work(*arguments)))
 
     for row in actions:
-        clock("physics", world.advance, envs.seat.controls.commands(row, (worlds,))[:, None])
+        clock("physics", world.advance, envs._agents.codec.decode(row, (worlds,))[:, None])
         clock("rules", envs.task.step, world)
         for name, rig in rigs.items():
-            clock(f"`{name}`", rig.look, View.of(world, envs.seat.slots))
+            clock(f"`{name}`", rig.look, View.of(world, envs._agents.index))
             clock(f"writing `{name}`", np.full_like, observations[name], 1)
     return {name: statistics.median(values) / worlds * 1e6 for name, values in times.items()}
 

@@ -250,8 +250,8 @@ def _outcome(result: Result) -> Arrays:
 def _check_reports(task: Task, result: Result, first: Result) -> None:
     if stray := result.terms.keys() ^ first.terms.keys():
         raise Mistake(
-            f"reward term {min(stray)!r} comes and goes. Return every term at every step, with 0 where nothing "
-            "was earned."
+            f"reward term {min(stray)!r} comes and goes. Return every term at every step, with 0 where "
+            "nothing was earned."
         )
     for key in result.info | first.info:
         if key not in result.info or key not in first.info:

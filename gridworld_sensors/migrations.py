@@ -77,7 +77,7 @@ def _open_world(world: World, state: dict[str, Any]) -> None:
 
 
 def _world_state(world: World, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """What format 1 lacks is as the scene declares it: teams, owners, lifetimes and shapes. No body touches."""
+    """What format 1 lacks is as the scene declares it: teams, owners and shapes. No body touches."""
     state, old = World(world.scene, len(world), world.parameters).state(), arrays["bodies"]
     if old.shape != state["bodies"].shape or old["tag"].astype(np.uint32).max() >= len(world.tags):
         raise ValueError("the state is damaged: its bodies or their tags are not the scene's")

@@ -11,7 +11,7 @@ from worlds import ROOT
 
 from gridworld_sensors import limits
 
-PAGES = [ROOT / "README.md", ROOT / "envs/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "envs/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(page):
@@ -46,7 +46,8 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
-    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
+    pages = [page.name for page in PAGES[2:] if page.parent.name == "docs"]
+    assert [name for name in pages if f"(docs/{name})" not in readme] == []
 
 
 def test_the_limits_page_states_every_limit():

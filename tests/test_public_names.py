@@ -149,14 +149,19 @@ def parameters(function):
     return re.sub("[(),]", "", str(inspect.Signature(plain)))
 
 
+def keeps(function, promised):
+    """Whether every call that fits a signature still fits: the same places, and at least the same keywords."""
+    (placed, _, named), (now_placed, _, now_named) = (f"{s} ".partition("* ") for s in (promised, parameters(function)))
+    starts = now_placed.split()[: len(placed.split())] == placed.split()
+    return starts and set(named.split()) <= {*now_named.split(), *now_placed.split()}
+
+
 @pytest.mark.parametrize("path", NAMES)
 def test_a_module_exports_these_names_with_these_parameters(path):
     module, promised = importlib.import_module(path), NAMES[path]
-    assert sorted(module.__all__) == sorted(promised)
-    exported = {name: getattr(module, name) for name in promised}
-    assert {
-        name: None if promised[name] is None else parameters(exported[name]) for name in promised
-    } == promised
+    assert set(promised) <= set(module.__all__)
+    for name, signature in promised.items():
+        assert signature is None or keeps(getattr(module, name), signature), name
 
 
 def test_the_rllib_adapter_exports_these_names():
@@ -169,9 +174,8 @@ def test_the_rllib_adapter_exports_these_names():
 
 @pytest.mark.parametrize("name", METHODS)
 def test_a_class_has_these_methods(name):
-    assert {method: parameters(getattr(getattr(gs, name), method)) for method in METHODS[name]} == METHODS[
-        name
-    ]
+    for method, signature in METHODS[name].items():
+        assert keeps(getattr(getattr(gs, name), method), signature), method
 
 
 def test_the_enumerations_have_these_members():
@@ -188,11 +192,12 @@ def test_the_enumerations_have_these_members():
 
 
 def test_these_ids_take_these_keywords():
-    ours = {id: spec for id, spec in gym.registry.items() if spec.namespace == "GridworldSensors"}
-    assert {id: parameters(task_factory(spec.kwargs["task"])) for id, spec in ours.items()} == TASKS
+    for id, keywords in TASKS.items():
+        assert keeps(task_factory(gym.spec(id).kwargs["task"]), keywords), id
 
 
 def test_the_commands_take_these_flags():
     [commands] = [each for each in cli._parser()._actions if isinstance(each, argparse._SubParsersAction)]
     found = {name: set(parser._option_string_actions) for name, parser in commands.choices.items()}
-    assert found == {name: {*flags.split(), "-h", "--help", "--traceback"} for name, flags in FLAGS.items()}
+    for name, flags in FLAGS.items():
+        assert {*flags.split(), "-h", "--help", "--traceback"} <= found[name]

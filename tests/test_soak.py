@@ -13,12 +13,13 @@ WORLDS = 16 if STEPS < 10**6 else 256
 
 
 def random(envs, rng):
-    return rng.uniform(-1, 1, (envs.num_envs, 2))
+    return rng.uniform(-1, 1, envs.action_space.shape)
 
 
 def full_thrust(envs, rng):
-    swerves = rng.random(envs.num_envs) < 0.1
-    return np.c_[np.ones(envs.num_envs), swerves * rng.uniform(-1, 1, envs.num_envs)]
+    actions = random(envs, rng) * (rng.random((envs.num_envs, 1)) < 0.1)
+    actions[:, 0] = 1
+    return actions
 
 
 def scripted(envs, rng):

@@ -7,10 +7,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
+import skirmish
 from shapely import affinity
 
 import gridworld_sensors as gs
 from gridworld_sensors import registration
+from gridworld_sensors.adapters.env import TaskEnv
+from gridworld_sensors.adapters.vector import TaskVectorEnv
 
 ROOT = Path(__file__).parent.parent
 FOOD = "gridworld_sensors:GridworldSensors/FoodCollector-v0"
@@ -23,6 +26,13 @@ def begun(bodies, worlds=1, seed=0, **scene):
     world = gs.World(gs.Scene(bodies=bodies, **scene), worlds)
     world.begin(np.arange(worlds, dtype=np.uint64) + np.uint64(seed))
     return world
+
+
+def made(task, worlds=None, **keywords):
+    """A task's single environment, or its batch, just reset."""
+    env = TaskVectorEnv(task, worlds, **keywords) if worlds else TaskEnv(task, **keywords)
+    env.reset(seed=0)
+    return env
 
 
 def run(world, steps, drive=(0, 0)):
@@ -86,8 +96,8 @@ def _shipped():
     for name in [*names, *files]:
         id, keywords = registration.resolve(name)
         yield pytest.param(id, keywords, id=Path(name).name)
-    if "GridworldSensors/Tag-v0" in gym.registry:
-        yield pytest.param("GridworldSensors/Tag-v0", {"player": "runner"}, id="Tag-runner")
+    yield pytest.param("GridworldSensors/Tag-v0", {"player": "runner"}, id="Tag-runner")
+    yield pytest.param(skirmish.ID, {}, id="Skirmish")
 
 
 every_task = pytest.mark.parametrize(("id", "keywords"), list(_shipped()))

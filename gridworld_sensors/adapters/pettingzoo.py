@@ -53,7 +53,7 @@ def parallel_env(
 
 
 class TaskParallelEnv(ParallelEnv):
-    """One world, whose agents are named behaviour_0, behaviour_1 and so on. One that finishes leaves `agents`."""
+    """One world, of agents named behaviour_0, behaviour_1 and so on. One that finishes leaves `agents`."""
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "is_parallelizable": True}  # noqa: RUF012
 
@@ -117,7 +117,7 @@ class TaskParallelEnv(ParallelEnv):
         return spaces.Box(-np.inf, np.inf, overall.vector(self.world).shape[1:], np.float32)
 
     def state(self) -> np.ndarray:
-        """The whole world as one vector, for a centralised critic: every body's motion and tag, and all fields."""
+        """For a centralised critic: one vector of every body's motion and tag, and of all fields."""
         return overall.vector(self.world)[0]
 
     def observation_space(self, agent: str) -> spaces.Space:

@@ -161,7 +161,7 @@ def slots_of(task: Task, name: str) -> np.ndarray:
 
 
 def sensors_for(task: Task, behaviour: str, wanted: Any, preferred: Iterable[Sensor] = ()) -> list[Sensor]:
-    """What a `sensors` keyword gives a behaviour. Names pick from `preferred`, and then from the task's own."""
+    """What a `sensors` keyword gives a behaviour. Names pick from `preferred`, then from the task's."""
     own = task.sensors
     if isinstance(own, Mapping):
         own = own[validation.one_of("behaviour among the task's sensors:", behaviour, own)]

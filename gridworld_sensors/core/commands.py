@@ -1,6 +1,6 @@
 """Between commands and what a task's `act`, `script` and `action_mask` take and return.
 
-The commands of a step are one array, (worlds, agents, width), with columns for the controls of all behaviours.
+The commands of a step are one array, (worlds, agents, width), with columns for every behaviour's controls.
 """
 
 from collections.abc import Mapping
@@ -135,7 +135,7 @@ def _by_behaviour(actions: Any, behaviours: list[str]) -> dict[str, dict[str, Co
 def _as_dict(hook: str, returned: Any) -> Mapping[str, Any]:
     if not isinstance(returned, Mapping):
         raise TypeError(
-            f"a task with `actions` must return a dict by control from `{hook}`, not {type(returned).__name__}"
+            f"with `actions`, `{hook}` must return a dict by control, not {type(returned).__name__}"
         )
     return returned
 

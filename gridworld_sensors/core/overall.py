@@ -6,7 +6,7 @@ from gridworld_sensors.world.world import World
 
 
 def vector(world: World) -> np.ndarray:
-    """(worlds, values): a row for each slot, which is zeros while its body is absent, and then the world's fields.
+    """(worlds, values): a row for each slot, zeros while its body is absent, and then the world's fields.
 
     A row is 1, the position as a share of half the arena, the velocity as a share of `max_speed`, the cosine
     and sine of the angle, the spin, the index of the tag, and the body's fields.

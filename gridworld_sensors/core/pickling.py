@@ -19,7 +19,7 @@ def describe(simulation: Simulation) -> dict[str, Any]:
     task = simulation.task
     path = f"{type(task).__module__}:{type(task).__qualname__}"
     return {
-        # One of ours is made again, since its attributes are internal. Any other pickles itself, as does a file's.
+        # One of ours is made again, as its attributes are internal. A file's, or a user's, pickles itself.
         "task": (path, simulation.keywords)
         if path in _SHIPPED and "path" not in simulation.keywords
         else task,

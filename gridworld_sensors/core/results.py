@@ -28,7 +28,7 @@ class Result(NamedTuple):
         return self.terminated | self.truncated
 
     def with_worlds(self, worlds: np.ndarray | slice, part: "Result") -> "Result":
-        """A copy in which some worlds are those of `part`. What only one of the two has is zero in the other."""
+        """A copy in which some worlds are those of `part`. An entry that one lacks is zero there."""
 
         def put(whole: Any, rows: Any) -> Any:
             if isinstance(whole, dict):
@@ -97,6 +97,6 @@ def by_agent(what: str, value: Any, worlds: int, agents: int) -> np.ndarray:
     if value.shape in ((worlds,), (worlds, 1)):
         return value.reshape(worlds, 1)
     raise ValueError(
-        f"{what} has shape {value.shape}, not (worlds, agents) = {(worlds, agents)} or (worlds,). Reduce over "
-        "the bodies, as in `.sum(axis=-1)` or `.any(axis=-1)`."
+        f"{what} has shape {value.shape}, not (worlds, agents) = {(worlds, agents)} or (worlds,). Reduce "
+        "over the bodies, as in `.sum(axis=-1)` or `.any(axis=-1)`."
     )

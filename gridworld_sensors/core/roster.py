@@ -25,7 +25,7 @@ class Assignment:
     def tell(
         self, waiting: np.ndarray, ended: np.ndarray, last: Result, peek: bool = False
     ) -> Request | None:
-        """Look once, and send requests for those of `waiting` and `ended`, both (worlds, agents), that it plays.
+        """Look once, and send requests for its agents among `waiting` and `ended`, both (worlds, agents).
 
         Returns the one that needs a decision.
         """

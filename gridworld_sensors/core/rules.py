@@ -163,8 +163,8 @@ def require_finite(world: World, culprit: str) -> None:
         quantity = next(name for name in QUANTITIES if not abs(body[name]) < 1e300)
         tag, slots = next(group for group in world.scene.layout.groups.items() if slot < group[1].stop)
         raise ValueError(
-            f"the {quantity} became infinity or NaN, for body {slot - slots.start} of group {tag!r}, in {culprit}. "
-            "Look for a division by a zero distance."
+            f"the {quantity} became infinity or NaN, for body {slot - slots.start} of group {tag!r}, "
+            f"in {culprit}. Look for a division by a zero distance."
         )
 
 

@@ -24,9 +24,9 @@ INTERRUPTED = "an error interrupted the last step, and its results are lost: cal
 
 
 class Simulation:
-    """The caller plays the agents that it takes with `add_player`, policies play theirs, and the script the rest.
+    """The caller plays the agents of `add_player`, policies play theirs, and the script plays the rest.
 
-    `keywords` are the task's own, its parameters and `frameskip`. `sensors` and `continuous` are the caller's.
+    `keywords` are the task's, its parameters and `frameskip`. `sensors` and `continuous` are the caller's.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class Simulation:
         return self.players[-1]
 
     def add_named_player(self, name: str | None, team: bool) -> Agents:
-        """All the agents of a behaviour or a side if `team`, or else the first, whose end is then its world's."""
+        """All agents of a behaviour or a side if `team`, or else the first, whose end is its world's."""
         slots = slots_of(self.task, name or self.task.player or self.task.scene.layout.behaviours[0])
         if not validation.flag("team", team):
             slots, self.ends_with = slots[:1], int(slots[0])

@@ -62,7 +62,7 @@ def as_policy(policy: Any) -> Policy:
     if callable(policy) and not isinstance(policy, type):
         return FunctionPolicy(policy)
     raise TypeError(
-        f'a policy must be a Policy, "scripted", "random", a model, a model\'s path or a function, not {policy!r}'
+        f'a policy must be a Policy, "scripted", "random", a model, its path or a function, not {policy!r}'
     )
 
 

@@ -45,7 +45,7 @@ def as_uniform(value: Any) -> Uniform | None:
 
 
 def declared_parameters(task: Task) -> dict[str, Setting]:
-    """Their defaults, `shaping` included. A task may use `parameters`, or a field's name, for its own ends."""
+    """Their defaults, `shaping` included. A task may use `parameters`, or those names, otherwise."""
     own = task.parameters
     if not isinstance(own, Mapping) or not all(_is_parameter(*entry) for entry in own.items()):
         own = {}
@@ -76,7 +76,7 @@ class Parameters:
         return {name: self._setting(name, value) for name, value in values.items()}
 
     def from_options(self, options: Mapping[str, Any] | None) -> dict[str, Setting]:
-        """The parameters among a reset's options. Other libraries pass options of their own, so those warn."""
+        """The parameters among a reset's options. Other libraries pass their own, so others only warn."""
         if not isinstance(options, Mapping | None):
             raise TypeError(f"options must be a dict of parameters, not {options!r}")
         known = {}

@@ -53,8 +53,8 @@ class Task(ABC):
     `world.random`: then batches, copies and threads are all exact.
 
     With `actions`, `act` gets and `script` returns a dict of (worlds, agents) arrays, by control. Without,
-    they use one array of (worlds, agents, 2) commands: (ahead, left), each from -1 to 1. A continuous action is
-    then a command, and a discrete action is the index of one in `moves`.
+    they use one array of (worlds, agents, 2) commands: (ahead, left), each from -1 to 1. A continuous action
+    is then a command, and a discrete action is the index of one in `moves`.
     """
 
     scene: Scene
@@ -85,7 +85,7 @@ class Task(ABC):
     def action_mask(self, world: World) -> Any:
         """Which actions make sense. It is advice, and `act` may get any.
 
-        It is (worlds, agents, moves), or a dict with (worlds, agents, values of its branch) for some controls.
+        It is (worlds, agents, moves), or a dict by control of (worlds, agents, values of its branch).
         """
         return None
 

@@ -22,7 +22,8 @@ import gridworld_sensors as gs
 def test_gymnasiums_checker_passes(id, keywords, continuous):
     env = gym.make(id, continuous=continuous, **keywords)
     check_env(env.unwrapped, skip_render_check=continuous)
-    assert isinstance(env.action_space, gym.spaces.Box if continuous else gym.spaces.Discrete)
+    assert isinstance(env.action_space, gym.spaces.Box) == continuous
+    assert env.reset()[1].keys() == env.step(env.action_space.sample())[4].keys()
 
 
 def test_the_space_comes_from_the_specs_in_sorted_order():

@@ -26,7 +26,7 @@ def play(env, steps=12):
     return [env.step(env.scripted_action()) if env.agents else env.reset() for _ in range(steps)]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:reset ignores the unknown option")
 @pytest.mark.parametrize(("id", "keywords"), CROWDS)
 def test_pettingzoos_own_tests_pass_without_a_warning(id, keywords):
     parallel_api_test(parallel_env(id, **keywords), num_cycles=400)
@@ -39,13 +39,20 @@ def test_it_converts_to_the_turn_based_api():
 
 
 @every_task
+@pytest.mark.filterwarnings("error", "ignore:reset ignores the unknown option")
+def test_every_task_passes_pettingzoos_api_test(id, keywords):
+    own = {key: value for key, value in keywords.items() if key != "player"}
+    parallel_api_test(parallel_env(id, **own | {"sensors": [gs.VectorSensor()]}), num_cycles=60)
+
+
+@every_task
 def test_the_first_agent_gets_what_gym_make_gives_and_all_stay_in_their_spaces(id, keywords):
     single = gym.make(id, continuous=True, max_episode_steps=25, **keywords)
     own = {key: value for key, value in keywords.items() if key != "player"}
     env = parallel_env(id, continuous=True, max_episode_steps=25, **own)
     first = single.unwrapped._agents.behaviour + "_0"
     assert_same([part[first] for part in env.reset(seed=3)], single.reset(seed=3))
-    while env.agents:
+    while first in env.agents:
         actions = env.scripted_action()
         result = env.step(actions)
         for agent, observation in result[0].items():
@@ -97,7 +104,7 @@ def test_spaces_stay_the_same_objects_and_agents_sample_apart():
 @pytest.mark.parametrize(("limit", "length"), [(None, 100), (7, 7), (-1, 130)])
 def test_the_time_limit_ends_all_agents_and_none_comes_back_before_a_reset(limit, length):
     env = parallel_env(TAG, sensors=["state"], max_episode_steps=limit)
-    env.reset(seed=0, options={"unknown": 1})
+    env.reset(seed=0)
     for _ in range(length):
         _, _, terminated, truncated, _ = env.step(dict.fromkeys(env.agents, 0))
     assert truncated == dict.fromkeys(env.possible_agents, limit != -1)

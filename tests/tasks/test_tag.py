@@ -22,7 +22,7 @@ def step(env, **actions):
 def test_three_chasers_and_a_runner_are_on_different_teams():
     env = parallel_env(TAG)
     assert env.possible_agents == ["chaser_0", "chaser_1", "chaser_2", "runner_0"]
-    assert env.task.scene.layout.teams == {"chaser": 0, "runner": 1}
+    assert list(env.task.scene.layout.sides) == [("chaser", 0), ("runner", 1)]
 
 
 def test_a_tag_pays_the_chasers_that_touch_and_moves_the_runner_away():

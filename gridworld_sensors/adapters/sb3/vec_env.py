@@ -94,7 +94,7 @@ class BatchVecEnv(VecEnv):
         return [value for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Set a parameter, from each world's next episode. Nothing else that a batch was made with can change."""
+        """Set a parameter, from each world's next episode. A batch's other keywords cannot change."""
         self._require_all_rows(attr_name, indices)
         parameters = self.batch.simulation.parameters.settings
         if attr_name == "render_mode":

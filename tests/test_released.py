@@ -1,0 +1,75 @@
+"""What 1.0.0 stored still opens, and its tasks still play as they did."""
+
+import gzip
+import io
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from fixtures.make_release_1_0 import play, trajectory
+from worlds import ROOT, every_task
+
+import gridworld_sensors as gs
+from gridworld_sensors.adapters.pettingzoo import parallel_env
+
+
+def load(name):
+    return pickle.loads(gzip.decompress((ROOT / f"tests/fixtures/{name}-1.0.pickle.gz").read_bytes()))
+
+
+ENVIRONMENTS, TRAJECTORIES = load("environments"), load("trajectories")
+
+
+def assert_close(ours, theirs):
+    """The last digit of a sine may differ from one machine to another."""
+    if isinstance(theirs, dict):
+        assert ours.keys() == theirs.keys()
+        ours, theirs = [ours[key] for key in theirs], list(theirs.values())
+    if isinstance(theirs, tuple | list):
+        for one, other in zip(ours, theirs, strict=True):
+            assert_close(one, other)
+    else:
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "form"), ENVIRONMENTS)
+def test_a_pickled_environment_goes_on_as_it_did(name, form, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # where no scene file is
+    stored = ENVIRONMENTS[name, form]
+    env = pickle.loads(stored["env"])
+    again = pickle.loads(pickle.dumps(env))
+    assert_close(play(env, 8), stored["future"])
+    assert_close(play(again, 8), stored["future"])
+
+
+@pytest.mark.parametrize(("name", "form"), ENVIRONMENTS)
+def test_a_saved_state_goes_on_as_it_did(name, form, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    stored, (id, located) = ENVIRONMENTS[name, form], gs.resolve(name)
+    make = {"single": gym.make, "batch": gym.make_vec, "parallel": parallel_env}[form]
+    env = make(id, **located, **pickle.loads(stored["keywords"]))
+    gs.restore_state(env, stored["state"])
+    assert_close(play(env, 8), stored["future"])
+
+
+@pytest.mark.parametrize("name", TRAJECTORIES)
+def test_a_task_plays_as_it_did(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert_close(trajectory(name), TRAJECTORIES[name])
+
+
+@every_task
+def test_a_pickle_names_no_internal_class(id, keywords):
+    named = set()
+
+    class Reader(pickle.Unpickler):
+        def find_class(self, module, name):
+            if module.partition(".")[0] == "gridworld_sensors":
+                named.add(name)
+            return super().find_class(module, name)
+
+    envs = gym.make_vec(id, 2, **keywords)
+    envs.reset(seed=0)
+    Reader(io.BytesIO(pickle.dumps(envs))).load()
+    assert named - set(gs.__all__) <= {"TaskVectorEnv", "SceneTask"}
