@@ -150,8 +150,10 @@ def parameters(function):
 
 
 def keeps(function, promised):
-    """Whether every call that fits a signature still fits: the same places, and at least the same keywords."""
-    (placed, _, named), (now_placed, _, now_named) = (f"{s} ".partition("* ") for s in (promised, parameters(function)))
+    """Whether calls that fit a signature still fit: the same places, and at least the same keywords."""
+    (placed, _, named), (now_placed, _, now_named) = (
+        f"{s} ".partition("* ") for s in (promised, parameters(function))
+    )
     starts = now_placed.split()[: len(placed.split())] == placed.split()
     return starts and set(named.split()) <= {*now_named.split(), *now_placed.split()}
 

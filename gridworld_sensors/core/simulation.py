@@ -160,10 +160,9 @@ class Simulation:
         self._frame(given, active, False)
         if self.frameskip > 1:
             self._repeat(given, np.ones(len(self.world), bool) if active is None else active)
-        if self.max_episode_steps is not None:
-            self.last.truncated[self.world.episodes["steps"] >= self.max_episode_steps * self.frameskip] = (
-                True
-            )
+        if self.max_episode_steps is not None:  # it counts steps, of which the last may have been cut short
+            frames = (self.max_episode_steps - 1) * self.frameskip
+            self.last.truncated[self.world.episodes["steps"] > frames] = True
         return self.last
 
     def _repeat(self, given: Sequence[np.ndarray], active: np.ndarray) -> None:

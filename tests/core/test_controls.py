@@ -67,7 +67,10 @@ def test_side_pushes_left_as_hard_as_forward_pushes_ahead():
 
 def test_axes_drive_exactly_as_moves_do():
     plain = {"act": gs.Task.act, "actions": None}
-    moves, axes = made(but(**plain)), made(but(**plain | {"actions": {"turn": gs.Axis(), "forward": gs.Axis()}}))
+    moves, axes = (
+        made(but(**plain)),
+        made(but(**plain | {"actions": {"turn": gs.Axis(), "forward": gs.Axis()}})),
+    )
     for move in np.random.default_rng(0).integers(9, size=40):
         assert_same(axes.step(divmod(move, 3)), moves.step(move))
 
@@ -99,7 +102,9 @@ def test_the_scripts_commands_come_back_through_the_action_space(continuous):
 
 
 def test_masks_go_by_control_and_random_play_keeps_to_them():
-    envs = made(but(action_mask=lambda s, w: {"gear": np.tile([False, True, False, True], (len(w), 1, 1))}), 300)
+    envs = made(
+        but(action_mask=lambda s, w: {"gear": np.tile([False, True, False, True], (len(w), 1, 1))}), 300
+    )
     observations, info = envs.reset(seed=0)
     assert info["action_mask"][0].tolist() == envs.action_masks()[0].tolist() == [1, 1, 1, 1, 1, 0, 1, 0, 1]
     actions = envs.action_from("random", observations)
@@ -114,7 +119,12 @@ def test_pettingzoos_masks_are_what_its_spaces_sample_with():
 
 
 def test_keys_are_the_usual_ones_or_a_controls_own():
-    controls = {"forward": gs.Axis(), "fire": gs.Button(keys="space"), "duck": gs.Button(), "aim": gs.Axis(keys="ol")}
+    controls = {
+        "forward": gs.Axis(),
+        "fire": gs.Button(keys="space"),
+        "duck": gs.Button(),
+        "aim": gs.Axis(keys="ol"),
+    }
     keys = made(but(actions=controls)).get_keys_to_action()
     assert [keys[held].tolist() for held in [("s",), (" ",), ("f",), ("w", " ", "l")]] == [
         [2, 0, 0, 0],
@@ -132,11 +142,23 @@ def test_keys_are_the_usual_ones_or_a_controls_own():
         ({}, [0, 2, 0], "unknown action 2 for control 'fire'.* 0 to 1"),
         ({}, [0, 0, -1], "unknown action -1 for control 'gear'"),
         ({}, [0, 0.5, 1], "unknown action 0.5 for control 'fire'"),
-        ({"act": lambda s, w, a: {"forwards": 1}}, [1, 0, 0], "`act` returned: 'forwards'. Did you mean 'forward'"),
+        (
+            {"act": lambda s, w, a: {"forwards": 1}},
+            [1, 0, 0],
+            "`act` returned: 'forwards'. Did you mean 'forward'",
+        ),
         ({"act": lambda s, w, a: None}, [1, 0, 0], "`act` must return a dict"),
-        ({"act": lambda s, w, a: {"turn": np.zeros((1, 1, 2))}}, [1, 0, 0], "'turn', from a task's `act`, has shape"),
+        (
+            {"act": lambda s, w, a: {"turn": np.zeros((1, 1, 2))}},
+            [1, 0, 0],
+            "'turn', from a task's `act`, has shape",
+        ),
         ({"act": lambda s, w, a: {"turn": np.nan}}, [1, 0, 0], "'turn'.*`act`.*NaN"),
-        ({"step": lambda s, w: gs.Outcome(finished=np.ones((1, 3), bool))}, [1, 0, 0], r"'finished' has shape \(1, 3\)"),
+        (
+            {"step": lambda s, w: gs.Outcome(finished=np.ones((1, 3), bool))},
+            [1, 0, 0],
+            r"'finished' has shape \(1, 3\)",
+        ),
         ({"step": lambda s, w: gs.Outcome(info={"name": "Ann"})}, [1, 0, 0], "info 'name' must hold numbers"),
         ({"step": lambda s, w: gs.Outcome(info={"episode": 1})}, [1, 0, 0], "'episode' needs another name"),
     ],
@@ -164,9 +186,15 @@ def test_a_bad_action_or_outcome_names_its_cause_and_moves_nothing(changes, acti
         ({"moves": {"go": (1, 0)}}, "both `actions` and `moves`"),
         ({"player": "agent/2"}, "unknown team '2'"),
         ({"shaping_terms": ["near"]}, "`shaping_terms` names 'near'"),
-        ({"step": lambda s, w: gs.Outcome(info={"late": 1} if w.steps.max() > 3 else {})}, "'late' comes and goes"),
-        ({"step": lambda s, w: gs.Outcome(info={"x": 0.5 if w.steps.max() > 3 else 0})}, "'x' changes its type"),
-        ({"step": lambda s, w: gs.Outcome(finished=w.steps.max() > 75)}, "leak"),
+        (
+            {"step": lambda s, w: gs.Outcome(info={"late": 1} if w.steps.max() > 3 else {})},
+            "'late' comes and goes",
+        ),
+        (
+            {"step": lambda s, w: gs.Outcome(info={"x": 0.5 if w.steps.max() > 3 else 0})},
+            "'x' changes its type",
+        ),
+        ({"step": lambda s, w: gs.Outcome(finished=w.steps[0] == 50)}, "leak"),
     ],
 )
 def test_check_task_knows_the_mistakes(changes, message):
@@ -174,7 +202,9 @@ def test_check_task_knows_the_mistakes(changes, message):
         gs.check_task(but(**changes))
 
 
-@pytest.mark.parametrize("make", [lambda: gs.Axis(keys="w"), lambda: gs.Button(keys=["up"]), lambda: gs.Choice([])])
+@pytest.mark.parametrize(
+    "make", [lambda: gs.Axis(keys="w"), lambda: gs.Button(keys=["up"]), lambda: gs.Choice([])]
+)
 def test_a_bad_control_is_refused(make):
     with pytest.raises(ValueError, match=r"keys|options"):
         make()
@@ -182,7 +212,7 @@ def test_a_bad_control_is_refused(make):
 
 def test_a_tasks_own_attributes_and_keywords_win_over_names_that_came_later():
     class Older(gs.Task):
-        actions, parameters = ("left", "right"), {"title": "mine"}  # noqa: RUF012
+        actions, parameters = ("left", "right"), {"title": "mine"}
         scene = gs.Scene(bodies=[gs.Agent(tag="a/1")], world_fields={"shaping": 7})
         sensors = (gs.VectorSensor(),)
 

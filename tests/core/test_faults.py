@@ -1,4 +1,4 @@
-"""NaN stops at its source, an error leaves an environment whole or in need of a reset, and conventions hold."""
+"""NaN stops at its source, an error leaves an environment whole or demanding a reset, and conventions hold."""
 
 import sys
 
@@ -28,7 +28,9 @@ def test_nan_is_traced_to_its_body_its_quantity_and_its_hook(hook, quantity):
         getattr(world.group("crate"), quantity)[-1, 2] = np.inf if quantity == "angle" else np.nan
         return getattr(Plain, hook)(self, world, *rest)
 
-    with pytest.raises(ValueError, match=f"{quantity} became .* body 2 of group 'crate', in a task's `{hook}`"):
+    with pytest.raises(
+        ValueError, match=f"{quantity} became .* body 2 of group 'crate', in a task's `{hook}`"
+    ):
         made(type("Spoilt", (Plain,), {hook: spoil}), 3).step([0, 0, 0])
 
 
@@ -110,7 +112,9 @@ def test_an_unknown_keyword_is_both_errors_that_callers_catch():
 
 @pytest.mark.parametrize(("limit", "steps"), [(None, [100]), (40, [40, 81]), (-1, [])])
 def test_a_batchs_time_limit_is_read_as_gym_make_reads_it(limit, steps):
-    envs = gym.make_vec("GridworldSensors/Tag", 1, sensors=["state"], max_episode_steps=limit, disable_env_checker=True)
+    envs = gym.make_vec(
+        "GridworldSensors/Tag", 1, sensors=["state"], max_episode_steps=limit, disable_env_checker=True
+    )
     envs.reset(seed=0)
     assert [step for step in range(1, 110) if envs.step([0])[3][0]] == steps
 

@@ -21,7 +21,9 @@ def check_against_repeating(id, keywords):
         while len(frames) < 4 and not (frames and any(frames[-1][2:4])):
             frames.append(plain.step(action))
         observation, reward, terminated, truncated, info = skipping.step(action)
-        assert_same((observation, reward, terminated), (frames[-1][0], sum(f[1] for f in frames), frames[-1][2]))
+        assert_same(
+            (observation, reward, terminated), (frames[-1][0], sum(f[1] for f in frames), frames[-1][2])
+        )
         assert terminated or truncated == frames[-1][3]
         summed = {key: sum(f[4][key] for f in frames) for key in info if key.startswith("reward/")}
         assert_same(info, frames[-1][4] | summed)

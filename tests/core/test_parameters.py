@@ -14,7 +14,9 @@ from gridworld_sensors.adapters.sb3 import make_vec_env
 
 
 @pytest.mark.parametrize(
-    "make", [gym.make, lambda id, **more: gym.make_vec(id, 3, threads=2, **more), parallel_env], ids=["single", "batch", "parallel"]
+    "make",
+    [gym.make, lambda id, **more: gym.make_vec(id, 3, threads=2, **more), parallel_env],
+    ids=["single", "batch", "parallel"],
 )
 def test_a_setting_waits_for_a_reset_and_an_option_lasts_one_episode(make):
     env = make(ID, health=2).unwrapped
@@ -37,12 +39,19 @@ def test_each_world_takes_up_a_value_at_its_own_reset():
 
 
 def test_a_uniform_is_drawn_for_each_world_and_moves_no_other_luck():
-    drawn, plain = gym.make_vec(ID, 2000, wear=gs.Uniform(0.25, 0.75), health=gs.Uniform(2, 4)), gym.make_vec(ID, 2000)
+    drawn, plain = (
+        gym.make_vec(ID, 2000, wear=gs.Uniform(0.25, 0.75), health=gs.Uniform(2, 4)),
+        gym.make_vec(ID, 2000),
+    )
     for seed in (0, None):
         drawn.reset(seed=seed), plain.reset(seed=seed)
         np.testing.assert_array_equal(drawn.world.position, plain.world.position)
-        np.testing.assert_allclose(np.bincount(drawn.world["health"]) / 2000, [0, 0, 1 / 3, 1 / 3, 1 / 3], atol=0.04)
-        np.testing.assert_allclose(np.quantile(drawn.world["wear"], [0, 0.5, 1]), [0.25, 0.5, 0.75], atol=0.02)
+        np.testing.assert_allclose(
+            np.bincount(drawn.world["health"]) / 2000, [0, 0, 1 / 3, 1 / 3, 1 / 3], atol=0.04
+        )
+        np.testing.assert_allclose(
+            np.quantile(drawn.world["wear"], [0, 0.5, 1]), [0.25, 0.5, 0.75], atol=0.02
+        )
     alone = gym.make(ID, wear=gs.Uniform(0.25, 0.75))
     alone.reset(seed=5), drawn.reset(seed=0)
     assert alone.unwrapped.world["wear"][0] == drawn.world["wear"][5]
@@ -119,7 +128,9 @@ def test_keywords_pass_through_a_task_that_hands_them_on():
 
 @every_task
 def test_shaping_weighs_its_terms_and_no_others(id, keywords):
-    full, half = (gym.make_vec(id, 3, **keywords | {"sensors": [gs.VectorSensor()]}, shaping=w) for w in (1, 0.5))
+    full, half = (
+        gym.make_vec(id, 3, **keywords | {"sensors": [gs.VectorSensor()]}, shaping=w) for w in (1, 0.5)
+    )
     full.reset(seed=0), half.reset(seed=0)
     for ours, theirs in zip(play(half, 20), play(full, 20), strict=True):
         terms = {key[7:]: values for key, values in ours[4].items() if key.startswith("reward/")}

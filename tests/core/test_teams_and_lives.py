@@ -60,7 +60,9 @@ def test_one_exchange_serves_both_teams_and_a_teams_policy_wins_over_its_behavio
     assert asked == [["fighter/0", "fighter/1"], ["fighter/0"]]
 
 
-@pytest.mark.parametrize(("player", "slots"), [("fighter", [0, 1, 2, 3]), ("fighter/1", [1, 3]), (None, [0, 2])])
+@pytest.mark.parametrize(
+    ("player", "slots"), [("fighter", [0, 1, 2, 3]), ("fighter/1", [1, 3]), (None, [0, 2])]
+)
 def test_a_team_batch_has_a_row_for_each_agent_of_its_side(player, slots):
     envs = gym.make_vec(ID, 3, team=True, player=player)
     np.testing.assert_array_equal(envs.reset(seed=0)[1]["life"], envs.world.agents["life"][:, slots].ravel())
