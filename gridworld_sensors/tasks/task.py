@@ -93,6 +93,10 @@ class Task(ABC):
         """The reference policy's commands, in the form that `act` gets. A control that is left out idles."""
         return {} if holds_controls(self.actions) else np.zeros((len(world), world.agents.count, 2))
 
+    def score_line(self, world: World) -> str:
+        """How the game stands, for the viewer and `render` to write above it. `world` is a batch of one."""
+        return ""
+
 
 def overrides(task: Task, hook: str) -> bool:
     """Whether a task has a `reset`, `act`, `action_mask` or `script` of its own."""
