@@ -4,6 +4,10 @@ from gridworld_sensors import migrations, registration
 from gridworld_sensors.adapters.states import restore_state, save_state
 from gridworld_sensors.adapters.wrapper import SensorObservation
 from gridworld_sensors.checking import check_task
+from gridworld_sensors.outside.engines import from_box2d, from_pymunk
+from gridworld_sensors.outside.observers import observe
+from gridworld_sensors.outside.sprites import from_sprites
+from gridworld_sensors.outside.tiles import from_tiles
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
@@ -14,7 +18,6 @@ from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.png import decompress
 from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
-from gridworld_sensors.sensors.rig import observe
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
@@ -24,7 +27,6 @@ from gridworld_sensors.tasks.parameters import Uniform
 from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.viewer import play, record
-from gridworld_sensors.world.engines import from_box2d, from_pymunk
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
 from gridworld_sensors.world.world import World
@@ -67,6 +69,8 @@ __all__ = [
     "encoder",
     "from_box2d",
     "from_pymunk",
+    "from_sprites",
+    "from_tiles",
     "observe",
     "play",
     "record",

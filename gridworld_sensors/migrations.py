@@ -13,6 +13,7 @@ import numpy as np
 
 from gridworld_sensors.core import pickling, states
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.outside.listing import BodyList
 from gridworld_sensors.policies.simple import as_given
 from gridworld_sensors.tasks.parameters import Uniform
 from gridworld_sensors.world.world import World
@@ -26,15 +27,18 @@ NAMED_BY_PICKLES = {
     "sensors.buffer": "_tag_and_motion",
     "sensors.encoding": "_one_hot _tag_index",
     "sensors.rig": "Rig",
+    "sensors.snapshot": "Arena Habits Snapshot",
     "simulation": "Result Simulation",
     "tasks.controls": "Controls",
     "tasks.scene_file.loader": "Draw Touch",
     "tasks.scene_file.player": "Player",
     "tasks.scene_file.tilemap": "TileMap",
+    "world.listing": "BodyList",
     "world.physics": "Pace",
     "world.scene": "Layout",
     "world.traits": "Model",
 }
+MOVED = {"BodyList": BodyList}  # a game may keep one, so this must open as the real thing
 
 
 class StandIn:
@@ -64,7 +68,7 @@ def install_stand_ins() -> None:
         except ModuleNotFoundError:
             module = sys.modules[path] = types.ModuleType(path)
         for name in names.split():
-            vars(module).setdefault(name, type(name, (StandIn,), {}))
+            vars(module).setdefault(name, MOVED.get(name) or type(name, (StandIn,), {}))
     World.__setstate__ = _open_world  # type: ignore[method-assign, assignment]
 
 

@@ -11,6 +11,7 @@ from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import registration, validation
 from gridworld_sensors.adapters import rendering, states
+from gridworld_sensors.adapters.parallel_wrapper import ParallelSensorObservation
 from gridworld_sensors.core import overall
 from gridworld_sensors.core.agents import Agents, slots_of
 from gridworld_sensors.core.simulation import Simulation
@@ -21,7 +22,7 @@ validation.require_extra("pettingzoo", "pettingzoo")
 
 from pettingzoo import ParallelEnv  # noqa: E402
 
-__all__ = ["parallel_env"]
+__all__ = ["ParallelSensorObservation", "parallel_env"]
 
 ByAgent = dict[str, Any]
 

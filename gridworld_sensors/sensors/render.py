@@ -12,7 +12,6 @@ from gridworld_sensors.drawing.camera import draw_views
 from gridworld_sensors.drawing.pictures import resized
 from gridworld_sensors.drawing.projection import Lens
 from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec, takes_view
-from gridworld_sensors.sensors.snapshot import arena_of
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
 
@@ -76,7 +75,7 @@ class RenderSensor(Sensor):
         height, width = self.shape
         if self.follow:
             return Lens(height, width, width / self.extent, True, self.rotate, 0j)
-        centre, size = arena_of(view.world)
+        centre, size = view.world.arena
         scale = min(width / size[0], height / size[1]) if size else width / self.extent
         return Lens(height, width, scale, False, False, centre)
 

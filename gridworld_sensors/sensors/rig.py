@@ -6,14 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.sensors.snapshot import Habits, Snapshot, tags_of
 from gridworld_sensors.sensors.spec import ObservationSpec, dict_space
 from gridworld_sensors.sensors.view import View
-from gridworld_sensors.world.listing import BodyList
 
 Rows = slice | np.ndarray
 ALL = slice(None)
@@ -137,14 +134,3 @@ def _check_written(sensor: Sensor, frame: np.ndarray, bounds: np.ndarray, droppe
             f"dropped rows for each observer, not an array of shape {np.shape(dropped)}."
         )
     check_bounds(sensor, frame, bounds)
-
-
-def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dict[str, np.ndarray]:
-    """One look from `bodies[observer]`, or from the first body with that tag: an array for each sensor."""
-    chosen = choose(sensors)
-    view = Snapshot(BodyList.of(bodies), tags_of(chosen), Habits()).view(observer)
-    rig = Rig(chosen, 1)
-    try:
-        return {name: rows[0] for name, rows in rig.look(view).observations.items()}
-    finally:
-        rig.close()

@@ -8,7 +8,6 @@ import numpy as np
 import pygame
 from pygame import Rect
 
-from gridworld_sensors.sensors.snapshot import arena_of
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer import theme
 from gridworld_sensors.viewer.canvas import Canvas, Focus, listing
@@ -30,7 +29,7 @@ class Chart:
 
     def frame(self, view: View, rect: Rect) -> None:
         world = view.world
-        centre, size = arena_of(world)
+        centre, size = world.arena
         sides = np.maximum(size or 0, np.max(size or 1) / 1000)
         walled = isinstance(world, World) and world.scene.walls
         if isinstance(world, World) and walled:

@@ -107,9 +107,7 @@ def test_every_box2d_shape_is_where_box2ds_own_rays_find_it(seed):
 def test_a_shape_moves_with_its_body_and_swings_round_it():
     space = pymunk_scene(np.random.default_rng(0))
     for body, shape in zip(things(space), space.shapes, strict=True):
-        centred = body.position == pytest.approx(shape.body.position)
-        velocity = shape.body.velocity if centred else shape.body.velocity_at_world_point(body.position)
-        assert body.velocity == pytest.approx(velocity)
+        assert body.velocity == pytest.approx(shape.body.velocity_at_world_point(body.position))
         assert (body.angle, body.spin) == (shape.body.angle, shape.body.angular_velocity)
     world = Box2D.b2World()
     wheel = world.CreateKinematicBody(position=(5, 5), linearVelocity=(1, 2), angularVelocity=3)

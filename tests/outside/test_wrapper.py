@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 import oracles
 import pytest
+from games import Slides
 from gymnasium.utils.env_checker import check_env
 from oracles import ME, TAGS
 from worlds import FOOD, ROOT, assert_same, play
@@ -16,33 +17,13 @@ import gridworld_sensors as gs
 from gridworld_sensors import registration
 
 GAME, _ = registration.resolve(ROOT / "envs" / "pymunk_game.py")
+pytestmark = pytest.mark.filterwarnings("ignore:.*in the first episode no body")
 SENSORS = [
     gs.BufferSensor(tags=TAGS, range=6),
     gs.GridSensor(tags=TAGS, shape=(7, 10), offset=(1, 2), occluders=["x"]),
     gs.RaySensor(tags=TAGS, length=8),
     gs.VectorSensor(),
 ]
-
-
-class Slides(gym.Env):
-    """Shows one list of bodies at each step, and ends on the last."""
-
-    action_space = gym.spaces.Discrete(1)
-    observation_space = gym.spaces.Discrete(99)
-
-    def __init__(self, *slides):
-        self.slides = slides
-
-    def reset(self, *, seed=None, options=None):
-        self.index = 0
-        return 0, {}
-
-    def step(self, action):
-        self.index += 1
-        return self.index, 0.0, self.index == len(self.slides) - 1, False, {"own": 1}
-
-    def bodies(self):
-        return self.slides[self.index]
 
 
 def wrapped(*slides, sensors=SENSORS, **settings):
@@ -192,7 +173,10 @@ def test_the_lander_sees_the_ground_below_it():
         seen = env.step(0)[0]
     ground, legs = seen["grid"].transpose(2, 0, 1)
     assert (ground[:8].any(), ground[8:].any(), legs[8].any()) == (False, True, True)
-    assert env.view.velocity[0] == pytest.approx(tuple(env.unwrapped.lander.linearVelocity))
+    lander = env.unwrapped.lander  # its centre of mass is not its origin
+    assert env.view.velocity[0] == pytest.approx(
+        tuple(lander.GetLinearVelocityFromWorldPoint(lander.position))
+    )
 
 
 def test_the_camera_of_cart_pole_is_its_frame_in_grey():

@@ -1,0 +1,103 @@
+"""Kernels that take in bodies from outside. Each would be a dozen NumPy calls, at every step."""
+
+import numpy as np
+
+from gridworld_sensors import limits
+from gridworld_sensors.compiling import kernel, record
+from gridworld_sensors.geometry.arrays import NONE
+from gridworld_sensors.geometry.vectors import rotation
+
+# A body as its game gives it. In an engine, one rigid body, the parent, may carry several of these.
+GIVEN = record(
+    position=complex,
+    velocity=complex,
+    angle=float,
+    spin=float,
+    kind=np.int32,  # which of its list's tags and outlines it has
+    team=np.int16,
+    alive=bool,
+    pointed=bool,
+    decor=bool,
+    painted=bool,  # whether it has a colour of its own
+    color=(np.uint8, 3),
+    compound=bool,  # whether it shares a buffer's row with its parent's other shapes
+    parent=np.uint64,  # an id, or 0 for a shape that stands alone
+    origin=complex,  # the parent's position
+    origin_velocity=complex,
+)
+
+
+@kernel
+def attach(states: np.ndarray, offsets: np.ndarray, parents: np.ndarray, bodies: np.ndarray) -> bool:
+    """Put shapes at offsets from their parents, whose states are rows of x, y, vx, vy, angle and spin.
+
+    `bodies` is zeros of GIVEN. Returns whether all states are within the limit.
+    """
+    for k in range(len(bodies)):
+        state, body = states[k], bodies[k]
+        for column in range(len(state)):
+            if not abs(state[column]) <= limits.MAGNITUDE:
+                return False
+        body.kind, body.team, body.alive, body.parent = k, NONE, True, parents[k]
+        body.origin, body.origin_velocity = complex(state[0], state[1]), complex(state[2], state[3])
+        body.position = body.origin + offsets[k] * rotation(state[4])
+        body.velocity, body.angle, body.spin = body.origin_velocity, state[4], state[5]
+    return True
+
+
+@kernel
+def restate(
+    given: np.ndarray,
+    labels: np.ndarray,
+    kinds: np.ndarray,
+    y_down: bool,
+    turn: float,
+    bodies: np.ndarray,
+    forms: np.ndarray,
+) -> bool:
+    """Fill `bodies` and `forms` from `given`, mirrored if `y_down`, then with `turn` added to the angles.
+
+    For each kind of body, `kinds` has a FORM, and `labels` a row: its tag, then red, green and blue.
+    Returns whether any body has a team.
+    """
+    teams = False
+    for k in range(len(given)):
+        source, body = given[k], bodies[k]
+        body.position, body.velocity = source.position, source.velocity
+        body.angle, body.spin = source.angle, source.spin
+        if y_down:
+            body.position, body.velocity = body.position.conjugate(), body.velocity.conjugate()
+            body.angle, body.spin = -body.angle, -body.spin
+        body.angle += turn
+        body.tag, body.team, body.alive = labels[source.kind, 0], source.team, source.alive
+        body.owner, body.lifetime = NONE, NONE
+        for channel in range(3):
+            body.color[channel] = (
+                source.color[channel] if source.painted else labels[source.kind, 1 + channel]
+            )
+        forms[k] = kinds[source.kind]
+        forms[k].owner, forms[k].pointed, forms[k].decor = k, source.pointed, source.decor
+        teams |= source.team != NONE
+    return teams
+
+
+@kernel
+def embody(given: np.ndarray, y_down: bool, forms: np.ndarray, eyes: np.ndarray) -> bool:
+    """Move each eye to its shape's parent, and make all of that parent's shapes its own.
+
+    `forms` is (worlds, bodies). Returns False if that would change what the other eyes see, and so each needs
+    a world of its own.
+    """
+    for row in range(len(eyes)):
+        eye = eyes[row]
+        own, owner = given[eye.slot], forms[eye.world, eye.slot].owner
+        if not own.parent:
+            continue
+        eye.position = own.origin.conjugate() if y_down else own.origin
+        eye.velocity = own.origin_velocity.conjugate() if y_down else own.origin_velocity
+        for k in range(len(given)):
+            if given[k].parent == own.parent and forms[eye.world, k].owner != owner:
+                if len(forms) < len(eyes):
+                    return False
+                forms[eye.world, k].owner = owner
+    return True

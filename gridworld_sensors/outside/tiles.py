@@ -1,0 +1,99 @@
+"""Reading a game whose world is an array of tiles."""
+
+import functools
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gridworld_sensors import validation
+from gridworld_sensors.geometry.arrays import NONE
+from gridworld_sensors.outside.intake import GIVEN
+from gridworld_sensors.outside.listing import BodyList, Kinds, require_room
+from gridworld_sensors.world.shapes import Box
+
+
+def from_tiles(
+    array: Any,
+    tags: Mapping[Any, str],
+    tile_size: float | Sequence[float] = 1,
+    *,
+    fields: Mapping[str, Any] | None = None,
+) -> BodyList:
+    """A box for each tile whose value `tags` gives a tag, row by row. Other tiles are empty.
+
+    `array` is (rows, columns): an array, a list of lists, or a list of strings. Tile [row, column] is centred
+    on (column, row) * `tile_size`, which is one number or a (width, height). `fields` gives each field an
+    array of (rows, columns, ...).
+    """
+    if not isinstance(tags, Mapping):
+        raise TypeError(f'`tags` of from_tiles must be a dict by value, such as {{1: "wall"}}, not {tags!r}')
+    width, height = validation.size("tile_size", tile_size)
+    kinds = _kinds(
+        tuple(validation.text("each tag of from_tiles", tag) for tag in tags.values()), width, height
+    )
+    numbers = _numbered(array, tags)
+    require_room(np.count_nonzero(numbers))
+    rows, columns = numbers.nonzero()
+    validation.number("the size of the array of tiles", max(numbers.shape[1] * width, len(numbers) * height))
+    records = np.zeros(len(rows), GIVEN)
+    position = records["position"]
+    position.real, position.imag = columns * width, rows * height
+    records["kind"], records["team"], records["alive"] = numbers[rows, columns] - 1, NONE, True
+    layers = {} if fields is None else _layers(fields, numbers.shape)
+    return BodyList((kinds,), records, {name: layer[rows, columns] for name, layer in layers.items()})
+
+
+@functools.lru_cache(maxsize=64)
+def _kinds(tags: tuple[str, ...], width: float, height: float) -> Kinds:
+    outline = Box(tag="tile", size=(width, height)).outline
+    return Kinds([(tag, outline) for tag in tags])
+
+
+def _numbered(array: Any, tags: Mapping[Any, str]) -> np.ndarray:
+    """Each tile's place among the values that have tags, from 1, and 0 for any other: (rows, columns)."""
+    if isinstance(array, np.ndarray) and array.ndim == 2 and array.dtype.kind in "biuf":
+        numbers = np.zeros(array.shape, np.int32)
+        for number, value in enumerate(tags, 1):
+            numbers[array == value] = number
+        return numbers
+    rows = _rows(array)
+    places = {value: number for number, value in enumerate(tags, 1)}
+    found = map(places.get, itertools.chain.from_iterable(rows), itertools.repeat(0))
+    try:
+        return np.fromiter(found, np.int32).reshape(len(rows), len(rows[0]))
+    except TypeError as error:
+        raise TypeError(f"each tile must be one value, such as a number or a string: {error}") from None
+
+
+def _rows(array: Any) -> list[Any]:
+    if isinstance(array, str):
+        raise TypeError("from_tiles reads a list of rows, not one string. Give it `text.splitlines()`.")
+    if isinstance(array, np.ndarray):
+        if array.ndim != 2 and not (array.ndim == 1 and array.dtype.kind == "U"):
+            raise ValueError(f"from_tiles reads an array of shape (rows, columns), not {array.shape}")
+        array = array.tolist()
+    try:
+        rows = [row.rstrip("\r\n") if isinstance(row, str) else row for row in array] or [()]
+        lengths = list(map(len, rows))
+    except TypeError:
+        raise TypeError(
+            f"from_tiles reads an array, or a list of rows of tiles, not {array!r:.200}"
+        ) from None
+    for index, length in enumerate(lengths):
+        if length != lengths[0]:
+            raise ValueError(f"row {index} of the tiles has {length} columns, but row 0 has {lengths[0]}")
+    return rows
+
+
+def _layers(fields: Mapping[str, Any], shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+    if not isinstance(fields, Mapping):
+        raise TypeError(f"`fields` of from_tiles must be a dict of arrays by name, not {fields!r}")
+    layers = {validation.text("each name in `fields`", name): np.asarray(fields[name]) for name in fields}
+    for name, layer in layers.items():
+        if layer.dtype.kind not in "biuf":
+            raise TypeError(f"field {name!r} must be an array of numbers, not of {layer.dtype}")
+        if layer.shape[:2] != shape:
+            raise ValueError(f"field {name!r} has shape {layer.shape}, but the tiles have {shape}")
+    return layers
