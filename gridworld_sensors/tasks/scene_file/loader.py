@@ -1,6 +1,8 @@
 """From a scene file's tables to a Scene, sensors and rules."""
 
 import dataclasses
+import functools
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -8,14 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridworld_sensors import limits, validation
+from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.sensors.choosing import KINDS, choose
 from gridworld_sensors.sensors.rig import Rig
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.tasks.scene_file.maps import FLOOR, PLAIN, WALL, Chart, load_chart
+from gridworld_sensors.tasks.scene_file.placing import Draw
 from gridworld_sensors.tasks.scene_file.source import Place, Source
-from gridworld_sensors.tasks.scene_file.tilemap import FLOOR, WALL, TileMap
+from gridworld_sensors.tasks.scene_file.tilemap import TileMap
+from gridworld_sensors.tasks.scene_file.touches import Touch
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment, Shape
-from gridworld_sensors.world.world import World
 
 FORMAT = 1
 SHAPES: dict[str, Any] = {
@@ -32,29 +37,14 @@ _TOP = (
     "step_reward",
     *_OF_SCENE,
     "map",
+    "map_file",
+    "legend",
     "tile_size",
     "bodies",
     "sensors",
     "touch",
 )
-_NEED_CODE = ("fields", "fill", "read", "source")  # settings of sensors
-
-
-class Touch(NamedTuple):
-    """What touching a body does."""
-
-    reward: float = 0.0
-    remove: bool = False
-    respawn: bool = False
-    end: bool | str = False  # or "last": once none is left
-
-
-class Draw(NamedTuple):
-    """Some bodies of a group, which start each episode on tiles drawn from `places`, of shape (tiles, 2)."""
-
-    tag: str
-    members: slice
-    places: np.ndarray
+_NEED_CODE = ("fill", "read", "source")  # settings of sensors
 
 
 def check_format(source: Source) -> None:
@@ -70,51 +60,40 @@ def check_format(source: Source) -> None:
     _table(source, (), source.document, "key", _TOP)
 
 
-def load_map(source: Source) -> TileMap | None:
-    document = source.document
-    with source.at("tile_size"):
-        tile_size = validation.positive("tile_size", document.get("tile_size", 2.0))
-        if "map" not in document:
-            if "tile_size" in document:
-                raise ValueError("`tile_size` needs a `map`. Without one, give the arena a `size`.")
-            return None
-    with source.at("size"):
-        if "size" in document:
-            raise ValueError("the map settles the arena's size. Remove `size`, and set `tile_size` instead.")
-    with source.at("map"):
-        return TileMap(
-            validation.text("the map, which goes between ''' and ''',", document["map"]), tile_size
-        )
+class Entry(NamedTuple):
+    """One table of `bodies`: a shape, and any characters and tiles of the map that it stands on."""
+
+    shape: Shape
+    symbols: list[str]
+    places: np.ndarray  # (tiles, 2)
+    count: int | None  # of those tiles, where the file gives it
 
 
-def load_scene(source: Source, tilemap: TileMap | None) -> tuple[Scene, list[Draw]]:
+def load_scene(source: Source) -> tuple[Scene, TileMap | None, list[Draw]]:
+    chart = load_chart(source)
     tables = _array(source, "bodies", [])
-    entries: list[list[Shape]] = []
-    draws, members = [], Counter[str]()
+    entries, total = [], 0
     for index, table in enumerate(tables):
-        shapes, places = _load_body(source, index, table, tilemap)
-        if places is not None:
-            tag = shapes[0].tag
-            draws.append(Draw(tag, slice(members[tag], members[tag] + len(shapes)), places))
-        for shape in shapes:
-            members[shape.tag] += shape.count
+        entries.append(entry := _load_body(source, index, table, chart))
+        total += (entry.count or len(entry.places)) if entry.symbols else entry.shape.count
         with source.at("bodies", index):
-            validation.whole("the number of bodies", members.total(), limits.BODIES, low=0)
-        entries.append(shapes)
+            validation.whole("the number of bodies", total, limits.BODIES, low=0)
     settings = {key: source.document[key] for key in _OF_SCENE if key in source.document}
-    walls: list[Box] = []
-    if tilemap:
-        _check_symbols(source, tilemap, [table.get("symbol") for table in tables])
-        settings = {"size": tilemap.size, "walls": not tilemap.enclosed} | settings
-        with source.at("map"):
-            walls = tilemap.boxes()
-    return _assemble(source, settings, entries, walls), draws
+    if chart is None:
+        return _assemble(source, settings, [[entry.shape] for entry in entries], []), None, []
+    _check_symbols(source, chart, entries)
+    loose = [each.shape for each in entries if not each.symbols and each.shape.resolved_kind != "static"]
+    positions = np.reshape([shape.position for shape in loose if shape.position], (-1, 2))
+    tilemap = chart.tilemap((symbol for entry in entries for symbol in entry.symbols), positions)
+    settings = {"size": tilemap.size, "walls": not tilemap.enclosed} | settings
+    with source.at(chart.key):
+        shapes, draws = _stand(entries)
+        walls = tilemap.boxes(most=limits.BODIES - total)
+    _check_room(source, tilemap, entries, settings["walls"] is not False)
+    return _assemble(source, settings, shapes, walls), tilemap, draws
 
 
-def _load_body(
-    source: Source, index: int, table: Any, tilemap: TileMap | None
-) -> tuple[list[Shape], np.ndarray | None]:
-    """The shapes of one entry, and the places that theirs are drawn from, if they are."""
+def _load_body(source: Source, index: int, table: Any, chart: Chart | None) -> Entry:
     place = ("bodies", index)
     with source.at(*place):
         if not isinstance(table, dict):
@@ -125,62 +104,138 @@ def _load_body(
         kind = SHAPES[validation.one_of("shape", table["shape"], SHAPES)]
         _table(source, place, table, f"key of shape {table['shape']!r}:", _keys_of(kind))
         for field in dataclasses.fields(kind):
-            if field.default is dataclasses.MISSING and field.name not in table:
+            required = field.default is field.default_factory is dataclasses.MISSING
+            if required and field.name not in table:
                 raise ValueError(f"this {table['shape']} needs `{field.name}`")
         keywords = {key: value for key, value in table.items() if key not in ("shape", "symbol")}
         if keywords.get("angle") == "random":  # TOML has no None
             keywords["angle"] = None
-        if "symbol" not in table:
-            return [kind(**keywords)], None
-        if tilemap is None:
-            raise ValueError("a `symbol` needs a `map` to stand on")
-        places = _places_of(table, tilemap)
+        symbols = _symbols_of(table, chart)
+        if chart is None or not symbols:
+            return Entry(kind(**keywords), [], np.empty((0, 2)), None)
+        places, shown = chart.places(symbols), " or ".join(map(repr, symbols))
+        if not len(places):
+            raise ValueError(f"symbol {shown} is not on the map. Draw it there, or remove the body.")
         if kind is Box:
-            keywords.setdefault("size", tilemap.tile_size)
-        count = keywords.pop("count", len(places))
-        if validation.whole("the count of this body on the map", count, limits.BODIES) > len(places):
-            raise ValueError(f"count is {count}, but the map has only {len(places)} of {table['symbol']!r}")
-        shapes = [kind(position=position, **keywords) for position in places[:count].tolist()]
-        return shapes, places if count < len(places) else None
+            keywords.setdefault("size", chart.grid.tile_size)
+        count = keywords.pop("count", None)
+        most = len(places) if count is None else count
+        if validation.whole("the count of this body on the map", most, limits.BODIES) > len(places):
+            raise ValueError(f"count is {count}, but the map has only {len(places)} of {shown}")
+        return Entry(kind(position=places[0].tolist(), **keywords), symbols, places, count)
 
 
+@functools.cache
 def _keys_of(*kinds: Any) -> list[str]:
     names = (field.name for kind in kinds for field in dataclasses.fields(kind) if field.init)
     return sorted({"shape", "symbol", *names} - {"alive"})  # nothing in a file could spawn a spare
 
 
-def _places_of(table: dict[str, Any], tilemap: TileMap) -> np.ndarray:
+def _symbols_of(table: dict[str, Any], chart: Chart | None) -> list[str]:
+    """The characters that a body stands on: its own `symbol`, and those that the legend gives its tag."""
+    placed = "position" in table or table["shape"] == "segment"
+    tag = table.get("tag", "agent")
+    symbols = chart.symbols_of(tag) if chart and not placed and tag != WALL else []
+    if "symbol" not in table:
+        return symbols
+    if chart is None:
+        raise ValueError("a `symbol` needs a `map` to stand on")
     symbol = validation.text("symbol", table["symbol"])
-    if len(symbol) > 1 or symbol in WALL + FLOOR or symbol.isspace():
-        raise ValueError(f"symbol must be one character other than '#', '.' and a space, not {symbol!r}")
-    if "position" in table or table["shape"] == "segment":
+    if len(symbol) > 1 or symbol in PLAIN or symbol.isspace():
+        raise ValueError(
+            f"symbol must be one character other than '#', '.' and a space, not {symbol!r}. "
+            "The [legend] can give those three a meaning."
+        )
+    if placed:
         raise ValueError("a body with a `symbol` is placed by the map, so it cannot have a position or ends")
-    places = tilemap.places(symbol)
-    if not len(places):
-        raise ValueError(f"symbol {symbol!r} is not on the map. Draw it there, or remove `symbol`.")
-    return places
+    if symbol in chart.own and symbol not in symbols:
+        raise ValueError(f"the legend gives symbol {symbol!r} another meaning. List {tag!r} there too.")
+    return list(dict.fromkeys([symbol, *symbols]))
 
 
-def _check_symbols(source: Source, tilemap: TileMap, symbols: list[str | None]) -> None:
-    known = [*WALL, *FLOOR]
-    for index, symbol in enumerate(symbols):
-        with source.at("bodies", index, "symbol"):
-            if symbol in known:
-                raise ValueError(f"an earlier body has symbol {symbol!r}. Give each its own.")
-        known += [symbol] if symbol else []
-    for row, line in enumerate(tilemap.rows):
-        for column, symbol in enumerate(line):
-            if symbol not in known:
-                fix = "Use spaces" if symbol.isspace() else f"Give a body `symbol = {symbol!r}`"
-                raise source.refusal(
-                    source.line_of("map", text=line),
-                    f"unknown character {symbol!r} in row {row + 1}, column {column + 1} of the map. {fix}, "
-                    f"or use one of {', '.join(map(repr, known))}.",
+def _check_symbols(source: Source, chart: Chart, entries: list[Entry]) -> None:
+    standing: dict[str, list[Entry]] = {}
+    for index, entry in enumerate(entries):
+        for symbol in entry.symbols:
+            with source.at("bodies", index, "symbol"):
+                if symbol in standing and symbol not in chart.own:
+                    raise ValueError(f"an earlier body has symbol {symbol!r}. Give each its own.")
+                if any(other.shape.tag == entry.shape.tag for other in standing.get(symbol, ())):
+                    raise ValueError(
+                        f"the legend names {entry.shape.tag!r}, and an earlier body has that tag too. "
+                        "Give each its own."
+                    )
+            standing.setdefault(symbol, []).append(entry)
+    tags = dict.fromkeys([WALL, FLOOR, *(entry.shape.tag for entry in entries)])
+    for symbol, meanings in chart.own.items():
+        with source.at("legend", symbol):
+            here = standing.get(symbol, [])
+            for meaning in meanings:
+                validation.one_of("meaning", meaning, tags)
+                if meaning not in (WALL, FLOOR, *(entry.shape.tag for entry in here)):
+                    raise ValueError(f"body {meaning!r} has a position, so the map cannot place it")
+            solid = [entry for entry in here if entry.shape.resolved_kind in ("static", "dynamic")]
+            if len(solid) > 1 and not all(entry.count for entry in solid):
+                raise ValueError(
+                    f"{solid[0].shape.tag!r} and {solid[1].shape.tag!r} are both solid, so they cannot share "
+                    'a tile. Make one `kind = "trigger"`, or give each a `count` so that they take turns.'
                 )
 
 
+def _stand(entries: list[Entry]) -> tuple[list[list[Shape]], list[Draw]]:
+    """Each entry's shapes, and the draws of those whose tiles change from one episode to the next."""
+    claims = Counter(symbol for entry in entries if entry.count for symbol in entry.symbols)
+    shapes, draws, members = [], [], Counter[str]()
+    for shape, symbols, places, count in entries:
+        first = members[shape.tag]
+        if count and (count < len(places) or any(claims[symbol] > 1 for symbol in symbols)):
+            draws.append(Draw(shape.tag, slice(first, first + count), places))
+        copies = [dataclasses.replace(shape, position=position) for position in places[:count].tolist()]
+        shapes.append(copies or [shape])
+        members[shape.tag] += len(copies) or shape.count
+    if any(claim > 1 for claim in claims.values()):  # those with the least choice go first
+        draws.sort(key=lambda draw: len(draw.places))
+    return shapes, draws
+
+
+def _check_room(source: Source, tilemap: TileMap, entries: list[Entry], walled: bool) -> None:
+    """Refuse a body that starts wedged among walls, as they would squeeze it out through one another."""
+    solid = tilemap.walls.copy()
+    for shape, _, places, count in entries:
+        if isinstance(shape, Box) and shape.resolved_kind == "static" and count in (None, len(places)):
+            solid[*tilemap.tiles(places).T] |= min(_breadth(shape)) >= tilemap.tile_size
+    room_for = functools.cache(TileMap(solid, tilemap.tile_size).room_for)
+    for index, (shape, _, places, _) in enumerate(entries):
+        if shape.resolved_kind != "dynamic":
+            continue
+        points = places if len(places) or not shape.position else np.array([shape.position])
+        tiles = tilemap.tiles(points[tilemap.holds(points)])
+        width, height = _breadth(shape)
+        wedged = tiles[~room_for((width, height), walled)[*tiles.T]] if len(tiles) else tiles
+        if len(wedged):
+            row, column = wedged[0]
+            problem = (
+                "starts inside a wall. Move it."
+                if solid[row, column]
+                else f"is {width:g} x {height:g}, which does not fit between the walls. Make it smaller, "
+                f"or raise `tile_size` from {tilemap.tile_size:g}."
+            )
+            where = f"body {shape.tag!r}, in row {row + 1}, column {column + 1} of the map,"
+            raise source.refusal(source.line_of("bodies", index), f"{where} {problem}")
+
+
+def _breadth(shape: Shape) -> tuple[float, float]:
+    """A shape's width and height. One that is not square to the map gets the lesser for both."""
+    core, radius = shape.outline
+    width, height = (float(np.ptp(part(core))) + 2 * radius for part in (np.real, np.imag))
+    quarters = 0.5 if shape.angle is None else shape.angle / (math.pi / 2)
+    if abs(quarters - round(quarters)) > 0.01:
+        return min(width, height), min(width, height)
+    return (height, width) if round(quarters) % 2 else (width, height)
+
+
 def _assemble(
-    source: Source, settings: dict[str, Any], entries: list[list[Shape]], walls: list[Box]
+    source: Source, settings: dict[str, Any], entries: list[list[Shape]], walls: Sequence[Shape]
 ) -> Scene:
     bodies = [shape for shapes in entries for shape in shapes]
     with source.at():
@@ -188,19 +243,37 @@ def _assemble(
     with source.at("bodies"):
         if not any(isinstance(body, Agent) and body.count for body in bodies):
             raise ValueError('the scene has no agent. Add [[bodies]] with `shape = "agent"`.')
-    for index, shapes in enumerate(entries):  # alone first, to find the line of one that is wrong
+    tags = dict.fromkeys([*(body.tag for body in bodies), *[WALL][: len(walls)]])
+    fields: dict[str, Any] = {}  # the bodies that do not give a field have zeros there
+    for index, (shape, *_) in enumerate(entries):  # alone first, to find the line of one that is wrong
         with source.at("bodies", index):
-            Scene(bodies=[*shapes, Agent(tag=shapes[0].tag + "'", position=(0, 0))], **settings)
-    with source.at("map" if "map" in source.document else "size"):
-        scene = Scene(bodies=[*bodies, *walls], **settings)
-        World(scene, 1).begin(np.zeros(1, np.uint64))  # finds out whether there is room
-    return scene
+            for name, value in (shape.fields or {}).items():
+                fields.setdefault(name, np.zeros(np.shape(value)))
+            validation.whole("the number of fields", len(fields), limits.SCENE_FILE_FIELDS, low=0)
+            ignored = (
+                validation.one_of("tag to ignore:", split_tag(name, tags)[0], tags | {WALL: None})
+                for name in shape.ignore
+            )
+            alone = [shape, Agent(tag=shape.tag + "'", position=(0, 0))]
+            Scene(bodies=alone, tags=list(set(ignored)), body_fields=fields, **settings)
+    with source.at(arena_key(source)):
+        return Scene(bodies=[*bodies, *walls], body_fields=fields, **settings)
+
+
+def arena_key(source: Source) -> str:
+    """The key to blame for a lack of room."""
+    return next((key for key in ("map", "map_file") if key in source.document), "size")
 
 
 def load_sensors(source: Source, scene: Scene) -> tuple[list[Sensor], list[Sensor]]:
     """The scene's default sensors, and the extra ones that may be picked by name."""
     layout = scene.layout
-    tags = [tag for tag in layout.tags if tag not in layout.teams or layout.agents.stop > 1]
+    unseen = {
+        *(layout.behaviours if layout.agents.stop == 1 else ()),
+        *(body.tag for body in scene.bodies if body.kind == "decor"),
+    }
+    unseen -= {body.tag for body in scene.bodies if body.kind != "decor" and not isinstance(body, Agent)}
+    tags = [tag for tag in layout.tags if tag not in unseen]
     things = [tag for tag in tags if tag != "wall"]
     tags_for = {"grid": tags, "ray": tags, "buffer": things}  # where a sensor names none
     usual = [{"kind": kind} for kind in ("render", "buffer", "grid", "vector") if tags_for.get(kind, True)]
@@ -212,11 +285,15 @@ def load_sensors(source: Source, scene: Scene) -> tuple[list[Sensor], list[Senso
 
     offered, extra = choose(map(complete, usual)), choose([complete({"kind": "ray"})])
     sensors: list[Sensor] = []
+    size = 0
     for index, entry in enumerate(_array(source, "sensors", offered)):
         with source.at("sensors", index):
             if isinstance(entry, dict):
-                _check_sensor(source, index, entry, layout.tags)
+                _check_sensor(source, index, entry, scene)
             [sensor] = choose([complete(entry)], [*offered, *extra])
+            size += sensor.spec.size * sensor.spec.dtype.itemsize
+            validation.affordable("one observation of these sensors", size)
+            validation.whole("the number of sensors", index + 1, limits.SCENE_FILE_SENSORS)
             Rig([sensor], 0, layout.tags).close()
             if any(sensor.name == earlier.name for earlier in sensors):
                 raise ValueError(f"two sensors are called {sensor.name!r}. Give this one another `name`.")
@@ -224,17 +301,21 @@ def load_sensors(source: Source, scene: Scene) -> tuple[list[Sensor], list[Senso
     return sensors, extra
 
 
-def _check_sensor(source: Source, index: int, entry: dict[str, Any], tags: Sequence[str]) -> None:
+def _check_sensor(source: Source, index: int, entry: dict[str, Any], scene: Scene) -> None:
+    tags = dict.fromkeys(scene.layout.tags)
     kinds = [KINDS[validation.one_of("kind", entry["kind"], KINDS)]] if "kind" in entry else KINDS.values()
     known = {field.name: None for kind in kinds for field in dataclasses.fields(kind)}
     _table(source, ("sensors", index), entry, "setting of this sensor:", known)
     for key in _NEED_CODE:
         if key in entry:
             raise ValueError(f"`{key}` needs code, which a scene file cannot hold. Write a task script.")
-    for key in ("tags", "occluders"):
+    with source.at("sensors", index, "fields"):
+        for name in validation.names("fields", entry.get("fields", ())):
+            validation.one_of("field, which no body gives:", name, scene.body_fields)
+    for key in ("tags", "occluders", "ignore", "within"):
         with source.at("sensors", index, key):
             for tag in validation.names(key, entry.get(key, ())):
-                validation.one_of("tag", tag, tags)
+                validation.one_of("tag", split_tag(tag, tags)[0], tags)
 
 
 def load_touches(source: Source, scene: Scene) -> dict[str, Touch]:

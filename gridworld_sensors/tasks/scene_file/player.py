@@ -1,77 +1,93 @@
 """Scripted play, worked out from a scene file's table of touches."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from gridworld_sensors.tasks.scene_file.loader import Touch
+from gridworld_sensors.tasks.scene_file import braking, routes
 from gridworld_sensors.tasks.scene_file.tilemap import TileMap
+from gridworld_sensors.tasks.scene_file.touches import Roles
 from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
+from gridworld_sensors.world.levels import bordered
 from gridworld_sensors.world.scene import Scene
-from gridworld_sensors.world.traits import STATIC
 from gridworld_sensors.world.world import World
 
 MARGIN = 0.6  # the gap that it tries to leave to a hazard
-FORESIGHT = 0.2  # seconds: on a map it steers from where it is about to be, so as not to overshoot corners
+COSTLY, NARROW, SHUT = 1, 2, 3  # the danger of a tile: it costs, it can be slipped through, or it cannot
 
 
 class Player:
     """Goes to the nearest body that pays, and keeps clear of those that cost.
 
-    A body that ends the episode waits until no other pays. If time costs, so that the agent is `hurried`,
-    an end that is free is worth going to. Masks have one element for each slot.
+    A body that ends the episode waits until no other pays.
     """
 
-    def __init__(
-        self, scene: Scene, tilemap: TileMap | None, touches: Mapping[str, Touch], hurried: bool
-    ) -> None:
+    def __init__(self, scene: Scene, tilemap: TileMap | None, roles: Roles) -> None:
         layout = scene.layout
-        reward, ends = np.zeros(layout.start.count), np.zeros(layout.start.count, bool)
-        for tag, touch in touches.items():
-            if tag != "wall" and tag not in layout.teams:
-                reward[layout.groups[tag]], ends[layout.groups[tag]] = touch.reward, touch.end is True
-        self.tilemap = tilemap
-        self.prizes = (reward > 0) & ~ends
-        self.exits = ends & ((reward >= 0) if hurried else (reward > 0))
-        self.hazards = (reward < 0) | ends
-        self.obstacles = layout.model.traits["kind"] == STATIC
-        self.obstacles[layout.groups.get("wall", slice(0))] = False
-        reach = layout.model.forms["reach"]
+        model, reach = layout.model, layout.model.forms["reach"]
+        goal = roles.prizes * routes.PRIZE + roles.exits * routes.EXIT
+        avoided = roles.hazards | (roles.static & ~roles.walls)
         # What fills a tile is passed by the route alone: a swerve would end in the opposite wall.
-        self.dodged = (self.hazards | self.obstacles) & (
-            reach < (tilemap.tile_size / 2 if tilemap else np.inf)
-        )
+        small = reach < (tilemap.tile_size / 2 if tilemap else np.inf)
+        self.prizes, self.exits = np.flatnonzero(roles.prizes), np.flatnonzero(roles.exits)
+        self.goals, self.dodged = np.flatnonzero(goal), np.flatnonzero(avoided & small)
+        self.kinds = goal[self.goals], goal[self.dodged]
         self.berth = reach[layout.agents].max() + reach[self.dodged].max(initial=0) + MARGIN
 
+        self.atlas = self.course = None
+        if tilemap:
+            shut = (roles.barriers | roles.deadly) & avoided & ~small
+            danger = np.select([shut, roles.deadly, avoided], [SHUT, NARROW, COSTLY])
+            slots = np.flatnonzero(goal | danger)
+            marks = np.rec.fromarrays(
+                [slots, goal[slots], danger[slots], roles.deadly[slots]], routes.LANDMARK
+            )
+            safe = sorted({SHUT, *danger[avoided].tolist()})
+            plans = [
+                (kind, level)
+                for levels in (safe, [SHUT + 1])
+                for kind in (routes.PRIZE, routes.EXIT)
+                for level in levels
+            ]
+            plans = plans if shut.any() else plans[:-2]
+            radius = min(reach[layout.agents].max(), tilemap.tile_size / 2)
+            tables = np.asarray(marks), np.array(plans, routes.PLAN), bordered(tilemap.walls)
+            self.atlas = routes.Atlas(
+                model.forms, model.corners, model.traits, *tables, tilemap.tile_size, radius
+            )
+        if (roles.deadly & roles.still).any():
+            parts = np.select(
+                [roles.deadly & roles.still, roles.exits, roles.barriers],
+                [braking.DEADLY, braking.FINAL, braking.SOLID],
+            )
+            pace = scene.dt / scene.substeps, scene.substeps, scene.max_speed
+            self.course = braking.Course(model.forms, model.corners, model.traits, parts, *pace)
+
     def commands(self, world: World) -> np.ndarray:
-        prizes = world.alive & self.prizes
-        wanted = np.where(prizes.any(axis=1, keepdims=True), prizes, world.alive & self.exits)
-        unwanted = world.alive & ~wanted
-        offsets = world.offsets(world.agents, world)
-        if self.tilemap:
-            target = _route(self.tilemap, world, wanted, unwanted & (self.hazards | self.obstacles))
+        """(worlds, agents, 2)."""
+        records, alive = world.records, world.records["alive"]
+        agents = records[:, world.scene.layout.agents]
+        wanted = routes.EXIT * alive[:, self.exits].any(axis=1)  # the kind of goal, in each world
+        if len(self.prizes):
+            wanted[alive[:, self.prizes].any(axis=1)] = routes.PRIZE
+        if self.atlas:
+            steps, ways = np.empty_like(self.atlas.walls), np.empty(agents.shape, complex)
+            scratch = steps, steps.ravel(), np.empty(steps.size, np.int32)
+            routes.find_ways(records, self.atlas[:], scratch, ways, wanted)
+            target = rotated(ways[..., None].view(float), -agents["angle"])
         else:
-            target = cheapest(offsets, wanted)
-        return steer(swerve(target, offsets[:, :, self.dodged], unwanted[:, self.dodged], self.berth))
+            offsets = _offsets(agents, records[:, self.goals])
+            target = cheapest(offsets, alive[:, self.goals] & (self.kinds[0] == wanted[:, None]))
+        if len(self.dodged):
+            unwanted = alive[:, self.dodged] & ((self.kinds[1] != wanted[:, None]) | (self.kinds[1] == 0))
+            commands = steer(swerve(target, _offsets(agents, records[:, self.dodged]), unwanted, self.berth))
+        else:
+            commands = steer(target / np.maximum(np.hypot(target[..., :1], target[..., 1:]), 1e-9) + 0.0)
+        if self.course:
+            near = np.empty(world.count, np.int64)
+            braking.keep_safe(records, self.course[:], near, commands.view(complex)[..., 0])
+        return commands
 
 
-def _route(tilemap: TileMap, world: World, wanted: np.ndarray, avoided: np.ndarray) -> np.ndarray:
-    """Where each agent should head, in its own frame. It crosses an avoided body's tile only if it must."""
-    agents, tiles = world.agents, tilemap.tiles(world.position)
-
-    def holding(bodies: np.ndarray) -> np.ndarray:
-        held = np.zeros((len(world), *tilemap.walls.shape), bool)
-        held[bodies.nonzero()[0], *tiles[bodies].T] = True
-        return held
-
-    here, goals = tiles[:, agents.slots], holding(wanted)
-    careful = tilemap.next_tiles(here, goals, tilemap.walls | holding(avoided))
-    direct = tilemap.next_tiles(here, goals, np.broadcast_to(tilemap.walls, goals.shape))
-    onward = np.where((careful == here).all(axis=-1, keepdims=True), direct, careful)
-
-    gaps = np.linalg.norm(world.position[:, None] - agents.position[:, :, None], axis=-1)
-    nearest = np.where(wanted[:, None], gaps, np.inf).argmin(axis=-1)
-    prize = np.take_along_axis(world.position, nearest[..., None], axis=1)
-    arrived = (onward == here).all(axis=-1, keepdims=True)
-    away = np.where(arrived, prize, tilemap.centres(onward)) - agents.position - FORESIGHT * agents.velocity
-    return rotated(away, -agents.angle) * wanted[..., None].any(axis=1, keepdims=True)
+def _offsets(agents: np.ndarray, bodies: np.ndarray) -> np.ndarray:
+    """As `world.offsets`, for the records of bodies that need not be one group."""
+    away = bodies["position"][:, None] - agents["position"][..., None]
+    return rotated(away[..., None].view(float), -agents["angle"][..., None])

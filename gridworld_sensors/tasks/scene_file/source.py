@@ -7,28 +7,30 @@ import tomllib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from gridworld_sensors import limits
+from gridworld_sensors import limits, validation
 
 Place = tuple[str | int, ...]  # the keys and indices that lead to a value
 
+# A string may lack its end, so that a file which is not TOML is scanned only once too.
 _TOKEN = re.compile(
     r"""
-      \#[^\n]*                                          # a comment
-    | "{3}(?:\\.|[^\\])*?"{3,5} | '{3}.*?'{3,5}         # a string of several lines
-    | "(?:\\.|[^"\\])*" | '[^']*'                       # a string
+      \#[^\n]*                                                          # a comment
+    | "{3}(?:\\.?|[^\\])*?(?:"{3,5}|\Z) | '{3}.*?(?:'{3,5}|\Z)          # a string of several lines
+    | "(?:\\.|[^"\\])*"? | '[^']*'?                                     # a string
     | [\[\]{}=,\n]
-    | [^\s\[\]{}=,\#"']+                                # a bare key or value
+    | [^\s\[\]{}=,\#"']+                                                # a bare key or value
     """,
     re.VERBOSE | re.DOTALL,
 )
-
+_DOTS = 16  # in one key; `tomllib` takes time and memory by their square
 
 _REPEATED = "Give each key once. A list is either `bodies = [...]` or [[bodies]] tables, not both."
 _MISSPELT = (
     "Text needs straight quotes, a map goes between ''' and ''', true and false are lower case, and a key "
-    "that is not plain ASCII needs quotes."
+    "that is not plain ASCII letters or digits needs quotes."
 )
 
 
@@ -36,24 +38,69 @@ class Refused(ValueError):
     """An error that already names the file and the line."""
 
 
+def refusal(path: str, line: int, message: str) -> Refused:
+    return Refused(f"{path}, line {line}: {message}")
+
+
+def _read(path: str, limit: int, advice: str) -> str:
+    with open(path, "rb") as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise Refused(f"{path} is past the limit of {limit:,} bytes for {advice}")
+    try:
+        return unicodedata.normalize("NFC", data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise refusal(path, line, "this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
 class Source:
-    def __init__(self, path: str | os.PathLike) -> None:
+    """A scene file. Given its `text`, and that of its map file if it has one, it opens no file."""
+
+    def __init__(self, path: str | os.PathLike, text: str | None = None, map_text: str | None = None) -> None:
         self.path = os.fspath(path)
-        with open(self.path, "rb") as file:
-            data = file.read(limits.SCENE_FILE_BYTES + 1)
-        if len(data) > limits.SCENE_FILE_BYTES:
-            raise Refused(
-                f"{self.path} is past the limit of {limits.SCENE_FILE_BYTES:,} bytes for a scene file. "
-                "Declare like bodies once, with `count` or on a map."
-            )
+        advice = "a scene file. Declare like bodies once, with `count`, and keep a large map in a `map_file`."
+        self.text = _read(self.path, limits.SCENE_FILE_BYTES, advice) if text is None else text
+        self.map_text = map_text
+        self._check_dots()
         try:
-            self.text = unicodedata.normalize("NFC", data.decode("utf-8-sig"))
             self.document = tomllib.loads(self.text)
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise self.refusal(line, "this is not UTF-8 text. Save the file as UTF-8.") from None
         except (ValueError, RecursionError) as error:
             raise self._syntax(str(error)) from None
+
+    def map_file(self) -> str:
+        """The text of the file that `map_file` names."""
+        if self.map_text is None:
+            advice = f"a map file. A map has at most {limits.MAP_SIDE:,} tiles a side."
+            self.map_text = _read(self._beside(self.document["map_file"]), limits.MAP_FILE_BYTES, advice)
+        return self.map_text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def _beside(self, name: Any) -> str:
+        """The path of a file in the scene file's folder, or below it. Nothing else may be read."""
+        relative = PureWindowsPath(validation.text("map_file", name))  # it takes either kind of slash
+        folder = Path(os.path.realpath(os.path.dirname(self.path)))
+        path = Path(os.path.realpath(folder.joinpath(*relative.parts)))
+        if relative.anchor or not path.is_relative_to(folder):
+            raise ValueError(
+                f"map_file {name!r} is an absolute path, or leads outside the scene file's folder. Copy the "
+                "map into that folder, and give its name."
+            )
+        if not os.path.isfile(path) or not os.access(path, os.R_OK):
+            raise ValueError(f"map_file {name!r} is not a file that can be read in {folder}")
+        return str(path)
+
+    def _check_dots(self) -> None:
+        dots = 0
+        for token in _TOKEN.finditer(self.text):
+            if token[0] in ("=", ",", "\n"):
+                dots = 0
+            elif token[0][0] not in "#'\"":
+                dots += token[0].count(".")
+            if dots > _DOTS:
+                line = self.text.count("\n", 0, token.start()) + 1
+                raise self.refusal(
+                    line, f"this is not a key of a scene file: it has too many dots. {_MISSPELT}"
+                )
 
     def _syntax(self, message: str) -> Refused:
         found = re.search(r"at line (\d+)", message)
@@ -62,7 +109,7 @@ class Source:
         return self.refusal(line, f"this is not valid TOML: {message}. {hint}")
 
     def refusal(self, line: int, message: str) -> Refused:
-        return Refused(f"{self.path}, line {line}: {message}")
+        return refusal(self.path, line, message)
 
     @contextlib.contextmanager
     def at(self, *place: str | int) -> Iterator[None]:
@@ -82,14 +129,25 @@ class Source:
 
     def line_of(self, *place: str | int, text: str = "") -> int:
         """The line where a value starts, or else the nearest table round it; then on to some `text` in it."""
+        start = self._offset(place)
+        return self.text.count("\n", 0, max(start, self.text.find(text, start))) + 1
+
+    def lost_margin(self, *place: str | int) -> str:
+        """Blanks as wide as what stands before the first line of a string of several lines, in the file."""
+        start = self._offset(place)
+        opening = re.compile(r"""'{3}|"{3}(?:\\\s*)?""").match(self.text, start)
+        if not opening or self.text[opening.end()] in "\r\n":
+            return ""
+        return re.sub(r"\S", " ", self.text[self.text.rfind("\n", 0, opening.end()) + 1 : opening.end()])
+
+    def _offset(self, place: Place) -> int:
         starts: dict[Place, int] = {}
         for found, offset in _places(self.text):
             for depth in range(len(found) + 1):
                 starts.setdefault(found[:depth], offset)
         while place and place not in starts:
             place = place[:-1]
-        start = starts[place] if place else 0
-        return self.text.count("\n", 0, max(start, self.text.find(text, start))) + 1
+        return starts[place] if place else 0
 
 
 def _places(text: str) -> Iterator[tuple[Place, int]]:

@@ -1,15 +1,23 @@
 """The task that a scene file describes."""
 
+import copy
 import os
+from typing import Any, Self
 
 import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.tasks.scene_file import loader
+from gridworld_sensors.tasks.scene_file.placing import Draw, Placer
 from gridworld_sensors.tasks.scene_file.player import Player
 from gridworld_sensors.tasks.scene_file.source import Source
+from gridworld_sensors.tasks.scene_file.tilemap import TileMap
+from gridworld_sensors.tasks.scene_file.touches import Roles, Touch
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.world.world import World
+
+_PARSED = ("max_episode_steps", "step_reward", "scene", "sensors", "extra_sensors", "draws", "touches")
+_DERIVED = (*_PARSED, "_placer", "_player")
 
 
 class SceneTask(Task):
@@ -18,25 +26,41 @@ class SceneTask(Task):
     def __init__(self, path: str | os.PathLike | None = None) -> None:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f'give the path of a scene file, as in path="envs/maze.toml", not {path!r}')
-        source = Source(path)
+        self._load(Source(path))
+
+    def _load(self, source: Source) -> None:
         loader.check_format(source)
         with source.at():
             self.max_episode_steps = validation.time_limit(source.document.get("max_episode_steps", 500))
             self.step_reward = validation.number("step_reward", source.document.get("step_reward", 0))
-        tilemap = loader.load_map(source)
-        self.scene, self.draws = loader.load_scene(source, tilemap)
+        self.scene, tilemap, self.draws = loader.load_scene(source)
         self.sensors, self.extra_sensors = loader.load_sensors(source, self.scene)
         self.touches = loader.load_touches(source, self.scene)
-        self.reference = Player(self.scene, tilemap, self.touches, hurried=self.step_reward < 0)
+        with source.at(loader.arena_key(source)):
+            self._prepare(tilemap)
+            trial = World(self.scene, 1)  # finds out whether there is room
+            trial.begin(np.zeros(1, np.uint64))
+            self._placer.reset(trial, np.random.default_rng(0))
+        self._remember({"path": source.path, "text": source.text, "map_text": source.map_text})
+
+    def _adopt(self, parts: dict[str, Any]) -> None:
+        """Become the task that was parsed into some parts, which are all that a pickle of 1.0.0 holds."""
+        vars(self).update({name: parts[name] for name in _PARSED})
+        self.draws = [Draw(*draw) for draw in parts["draws"]]
+        self.touches = {tag: Touch(*touch) for tag, touch in parts["touches"].items()}
+        self._prepare(parts["map"] and TileMap(*parts["map"]))
+        self._remember(parts)
+
+    def _remember(self, origin: dict[str, Any]) -> None:
+        self._origin = origin, {name: vars(self)[name] for name in _DERIVED}
+
+    def _prepare(self, tilemap: TileMap | None) -> None:
+        roles = Roles(self.scene, self.touches, hurried=self.step_reward < 0)
+        self._placer = Placer(self.scene, tilemap, self.draws, roles)
+        self._player = Player(self.scene, tilemap, roles)
 
     def reset(self, world: World, rng: np.random.Generator) -> None:
-        for tag, members, places in self.draws:
-            count = members.stop - members.start
-            world.group(tag).position[0, members] = rng.choice(places, count, replace=False)
-        if self.draws:  # scattered bodies may now lie under those
-            scattered = np.isin(np.arange(world.count), self.scene.layout.scattered)
-            for tag, slots in self.scene.layout.groups.items():
-                world.respawn(tag, where=scattered[None, slots])
+        self._placer.reset(world, rng)
 
     def step(self, world: World) -> Outcome:
         terms, ended = {}, np.zeros(len(world), bool)
@@ -47,8 +71,10 @@ class SceneTask(Task):
             terms[tag] = touch.reward * times
             if touch.remove:
                 world.remove(tag, where=touching.any(axis=1))
-            elif touch.respawn:
-                world.respawn(tag, where=touching.any(axis=1))
+            elif touch.respawn:  # one that found no room tries again
+                due = touching.any(axis=1) | ~world.group(tag).alive
+                if due.any():
+                    self._placer.respawn(world, tag, due)
             if touch.end:
                 ready = touch.end is True or ~world.group(tag).alive.any(axis=1)
                 ended |= touching.any(axis=(1, 2)) & ready
@@ -57,4 +83,39 @@ class SceneTask(Task):
         return Outcome(reward=terms, terminated=ended, truncated=world.steps >= self.max_episode_steps)
 
     def script(self, world: World) -> np.ndarray:
-        return self.reference.commands(world)
+        return self._player.commands(world)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The text of the files, and any attribute that has been set since they were read."""
+        origin, derived = self._origin
+        changed = {
+            name: value
+            for name, value in vars(self).items()
+            if name != "_origin" and (name not in derived or derived[name] is not value)
+        }
+        return {"origin": origin, "changed": changed}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "origin" not in state:
+            state = _from_release_1_0(state)
+        if "text" in state["origin"]:
+            self._load(Source(**state["origin"]))
+        else:
+            self._adopt(state["origin"])
+        vars(self).update(state["changed"])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """What was read never changes, so a copy shares it and reads nothing again."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(vars(self) | copy.deepcopy(self.__getstate__()["changed"], memo))
+        return twin
+
+
+def _from_release_1_0(attributes: dict[str, Any]) -> dict[str, Any]:
+    tilemap = attributes["reference"].tilemap
+    parts = {name: value for name, value in attributes.items() if name in _DERIVED}
+    parts["draws"] = [tuple(draw) for draw in parts["draws"]]
+    parts["touches"] = {tag: tuple(touch) for tag, touch in parts["touches"].items()}
+    parts["map"] = tilemap and (tilemap.walls, tilemap.tile_size)
+    changed = {name: value for name, value in attributes.items() if name not in (*parts, "reference")}
+    return {"origin": parts, "changed": changed}

@@ -1,43 +1,22 @@
-"""A map drawn in characters."""
+"""Square tiles, centred on the origin, with row 0 at the top."""
 
-import textwrap
-from collections.abc import Iterator
+import math
 
 import numpy as np
 
-from gridworld_sensors import limits, validation
-from gridworld_sensors.tasks.scene_file.flood import FAR, distances
-from gridworld_sensors.world.shapes import Box
-
-Span = tuple[int, int]  # (start, stop), of rows or of columns
-
-WALL, FLOOR = "#", ". "
-_AROUND = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)])
+from gridworld_sensors import limits
+from gridworld_sensors.world.shapes import Box, Boxes, Shape
 
 
 class TileMap:
-    """Square tiles, centred on the origin, with row 0 at the top. Short rows end in floor."""
-
-    def __init__(self, drawing: str, tile_size: float) -> None:
-        trimmed = "\n".join(line.rstrip() for line in drawing.split("\n"))
-        self.rows = textwrap.dedent(trimmed).strip("\n").split("\n")
-        height = validation.whole("the map's height", len(self.rows), limits.MAP_SIDE)
-        width = validation.whole("the map's width", max(map(len, self.rows)), limits.MAP_SIDE)
-        self.symbols = np.array([list(row.ljust(width)) for row in self.rows])
+    def __init__(self, walls: np.ndarray, tile_size: float) -> None:
+        self.walls = walls
         self.tile_size = tile_size
-        self.size = width * tile_size, height * tile_size
-        self.walls = self.symbols == WALL
-        marked = ~np.isin(self.symbols, [WALL, *FLOOR])
-        if marked.any():  # fill in the floor that is cut off, so that no body is placed out of reach
-            self.walls = distances(marked[None], self.walls[None])[0] == FAR
+        self.size = walls.shape[1] * tile_size, walls.shape[0] * tile_size
 
     @property
     def enclosed(self) -> bool:
         return bool(self.walls[[0, -1]].all() and self.walls[:, [0, -1]].all())
-
-    def places(self, symbol: str) -> np.ndarray:
-        """The centres of the tiles that show a symbol, in reading order: (tiles, 2)."""
-        return self.centres(np.argwhere(self.symbols == symbol))
 
     def centres(self, tiles: np.ndarray) -> np.ndarray:
         """(x, y) from (row, column), on the last axis."""
@@ -48,58 +27,66 @@ class TileMap:
         tiles = points[..., ::-1] * (-1, 1) / self.tile_size + np.divide(self.walls.shape, 2)
         return tiles.clip(0, np.subtract(self.walls.shape, 1)).astype(int)
 
-    def boxes(self) -> list[Box]:
-        """The walls. Each straight face is the side of one box, so that it has no seam to catch on."""
-        spans = {*_rectangles(self.walls), *((rows, columns) for columns, rows in _rectangles(self.walls.T))}
-        validation.whole("the number of the map's walls", len(spans), limits.BODIES, low=0)
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """Which points are on the map."""
+        return (np.abs(points) <= np.divide(self.size, 2)).all(axis=-1)
+
+    def boxes(self, most: int = limits.BODIES) -> list[Shape]:
+        """The walls. Each straight face is the side of one box, so that it has no seam to catch on.
+
+        More than `most` come as one shape that holds them all.
+        """
+        top, bottom, left, right = _rectangles(self.walls)
+        centres = self.centres(np.stack([top + bottom - 1, left + right - 1], axis=-1) / 2)
+        sizes = np.stack([right - left, bottom - top], axis=-1) * self.tile_size
+        if len(centres) > most:
+            return [Boxes(tag="wall", centres=centres, sizes=sizes)]
         return [
-            Box(
-                tag="wall",
-                position=self.centres(np.array([top + bottom - 1, left + right - 1]) / 2).tolist(),
-                size=((right - left) * self.tile_size, (bottom - top) * self.tile_size),
-            )
-            for (top, bottom), (left, right) in sorted({_trimmed(self.walls, *span) for span in spans})
+            Box(tag="wall", position=centre, size=size)
+            for centre, size in zip(centres.tolist(), sizes.tolist(), strict=True)
         ]
 
-    def next_tiles(self, here: np.ndarray, goals: np.ndarray, blocked: np.ndarray) -> np.ndarray:
-        """One tile along the shortest way from each of `here`, (worlds, agents, 2), to any goal.
-
-        `goals` and `blocked` are (worlds, rows, columns). At a goal, or with no way to one, that is `here`.
-        """
-        steps = np.pad(distances(goals, blocked), ((0, 0), (1, 1), (1, 1)), constant_values=FAR)
-        around = here[:, :, None] + _AROUND + 1
-        costs = steps[np.arange(len(here))[:, None, None], around[..., 0], around[..., 1]]
-        cuts_corner = np.maximum(costs[..., [1, 1, 2, 2]], costs[..., [3, 4, 3, 4]]) == FAR
-        costs[..., 5:][cuts_corner] = FAR
-        return here + _AROUND[costs.argmin(axis=-1)]
+    def room_for(self, size: tuple[float, float], walled: bool) -> np.ndarray:
+        """The tiles that lie in some clear rectangle of a size. Off the map is clear, unless `walled`."""
+        clear = ~self.walls
+        # A hundredth of a tile is squeezed in, as physics lets bodies overlap a little.
+        spans = [max(math.ceil(side / self.tile_size - 0.01), 1) for side in size[::-1]]
+        spans = [min(span, side + 1) for span, side in zip(spans, clear.shape, strict=True)]
+        clear = np.pad(clear, [(span - 1, span - 1) for span in spans], constant_values=not walled)
+        return _window_sums(_window_sums(clear, *spans) == math.prod(spans), *spans) > 0
 
 
-def _trimmed(solid: np.ndarray, rows: Span, columns: Span) -> tuple[Span, Span]:
-    """A rectangle without the ends that lie inside a crossing wall, whose face its corners would roughen."""
-
-    def trim(solid: np.ndarray, along: Span, across: Span) -> Span:
-        (start, stop), (low, high) = along, across
-        if low == 0 or high == solid.shape[1]:
-            return along
-        first, last = (bool(solid[end, low - 1] and solid[end, high]) for end in (start, stop - 1))
-        return start + first, stop - last
-
-    return trim(solid, rows, columns), trim(solid.T, columns, rows)
+def _window_sums(values: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """The sum over every window of a shape that lies within an array."""
+    sums = np.pad(values, (1, 0)).cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)
+    return sums[rows:, columns:] - sums[:-rows, columns:] - sums[rows:, :-columns] + sums[:-rows, :-columns]
 
 
-def _runs(line: np.ndarray) -> list[Span]:
-    """Each stretch of True."""
-    edges = np.flatnonzero(np.diff(line, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
+def _rectangles(solid: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The tops, bottoms, lefts and rights of rectangles that cover the solid tiles."""
+    top, bottom, left, right = np.hstack([_grown_runs(solid), _grown_runs(solid.T)[[2, 3, 0, 1]]])
+    # An end that lies inside a crossing wall is trimmed, as its corners would roughen that wall's face.
+    padded = np.pad(solid, 1)
+    spans = (
+        top + (padded[top + 1, left] & padded[top + 1, right + 1]),
+        bottom - (padded[bottom, left] & padded[bottom, right + 1]),
+        left + (padded[top, left + 1] & padded[bottom + 1, left + 1]),
+        right - (padded[top, right] & padded[bottom + 1, right]),
+    )
+    bounds = (max(padded.shape),) * 4
+    keys = np.sort(np.ravel_multi_index(spans, bounds))
+    return np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], bounds)
 
 
-def _rectangles(solid: np.ndarray) -> Iterator[tuple[Span, Span]]:
-    """Each row's runs, grown up and down as far as they stay solid: (top, bottom), (left, right)."""
-    rows_with: dict[Span, set[int]] = {}
-    for row, line in enumerate(solid):
-        for run in _runs(line):
-            rows_with.setdefault(run, set()).add(row)
-    for (left, right), rows in rows_with.items():
-        for top, bottom in _runs(solid[:, left:right].min(axis=1)):
-            if not rows.isdisjoint(range(top, bottom)):
-                yield (top, bottom), (left, right)
+def _grown_runs(solid: np.ndarray) -> np.ndarray:
+    """Each row's runs, grown up and down as far as they stay solid: (4, runs) of top, bottom, left, right."""
+    height, width = solid.shape
+    rows, edges = np.nonzero(np.diff(solid, prepend=False, append=False))
+    left, right = edges[::2], edges[1::2]
+    index = np.arange(height)[:, None]
+    top = np.maximum.accumulate(np.where(solid, 0, index + 1))  # of the column of walls through each tile
+    bottom = np.minimum.accumulate(np.where(solid, height, index)[::-1])[::-1]
+    bounds = rows * width + edges
+    top = np.maximum.reduceat(np.append(top, 0), bounds)[::2]
+    bottom = np.minimum.reduceat(np.append(bottom, 0), bounds)[::2]
+    return np.stack([top, bottom, left, right])

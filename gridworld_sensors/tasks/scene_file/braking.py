@@ -1,0 +1,129 @@
+"""The script's last word: no command is given after which an agent could not keep off what is deadly.
+
+It looks ahead with a model of one round agent among bodies that stand still, and steps in only at the last
+moment, so that it leaves alone all play that is safe.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.geometry.distance import from_body
+from gridworld_sensors.geometry.vectors import dot, length, rotation, scaled, within
+
+SOLID, DEADLY, FINAL = 1, 2, 3  # what a body is to an agent; to touch a FINAL one ends the episode well
+MARGIN = 0.01  # the gap to keep, for what the model leaves out
+HOLD = 5  # the most steps for which an escape holds one move, before it coasts
+HORIZON = 30  # steps
+_MOVES = ((0, 0), (-1, 0), (-1, 1), (-1, -1), (0, 1), (0, -1), (1, 1), (1, -1), (1, 0))  # (ahead, left)
+
+
+class Course(NamedTuple):
+    """All that the worlds of a scene share."""
+
+    forms: np.ndarray
+    corners: np.ndarray
+    traits: np.ndarray
+    roles: np.ndarray  # (bodies,) of 0, SOLID, DEADLY and FINAL
+    h: float  # the seconds in a substep
+    substeps: int
+    max_speed: float
+
+
+@helper
+def _gap_kept(
+    bodies: np.ndarray, agent: int, near: np.ndarray, course: Course, first: complex, then: complex, held: int
+) -> float:
+    """The least gap to anything deadly, up to MARGIN, over a command, a `held` one, and a coast.
+
+    A command is ahead + left * 1j.
+    """
+    traits, radius, h = course.traits[agent], course.forms[agent].radius, course.h
+    position, velocity, angle = bodies[agent].position, bodies[agent].velocity, bodies[agent].angle
+    least = MARGIN
+    for step in range(HORIZON):
+        command = first if step == 0 else then if step <= held else 0j
+        gap, won = math.inf, False
+        for _ in range(course.substeps):
+            velocity += scaled(rotation(angle) * 1j, command.real * traits.acceleration * h)
+            velocity = scaled(velocity, 1 / (1 + traits.drag * h))
+            velocity = scaled(velocity, course.max_speed / max(length(velocity), course.max_speed))
+            angle += command.imag * traits.turn_speed * h
+            position += scaled(velocity, h)
+            for slot in near:
+                normal, distance = from_body(position, bodies[slot], course.forms[slot], course.corners)
+                if course.roles[slot] == DEADLY:
+                    gap = min(gap, distance - radius)
+                elif distance < radius and course.roles[slot] == FINAL:
+                    won = True
+                elif distance < radius:
+                    position += scaled(normal, radius - distance)
+                    velocity -= scaled(normal, min(dot(velocity, normal), 0.0))
+        least = min(least, gap)
+        if least < 0:
+            return -length(velocity)  # with no way out, the slower the better
+        if won or (step >= held and length(velocity) <= traits.drag * max(gap - MARGIN, MARGIN / 10)):
+            break
+    return least
+
+
+@helper
+def _safety(bodies: np.ndarray, agent: int, near: np.ndarray, course: Course, command: complex) -> float:
+    """The gap that the best escape keeps, after a command."""
+    best = -math.inf
+    for escape in range(len(_MOVES) * HOLD):
+        held, move = divmod(escape + len(_MOVES) - 1, len(_MOVES))  # a plain coast comes first
+        if held and not move:
+            continue
+        then = complex(_MOVES[move][0], _MOVES[move][1])
+        best = max(best, _gap_kept(bodies, agent, near, course, command, then, held))
+        if best >= MARGIN:
+            break
+    return best
+
+
+@helper
+def _gather(bodies: np.ndarray, agent: int, course: Course, near: np.ndarray) -> int:
+    """List the bodies that an agent might meet before it stops. Returns how many; 0 if none is deadly."""
+    body, traits = bodies[agent], course.traits[agent]
+    dt = course.h * course.substeps
+    speed = min(length(body.velocity) + 2 * traits.acceleration * dt, course.max_speed)
+    span = course.forms[agent].radius + MARGIN + speed * (dt + 1 / max(traits.drag, 1 / (HORIZON * dt)))
+    count, deadly = 0, False
+    for slot in range(len(bodies)):
+        other, form = bodies[slot], course.forms[slot]
+        if course.roles[slot] and other.alive and within(other.position - body.position, span + form.reach):
+            near[count], close = slot, from_body(body.position, other, form, course.corners)[1] < span
+            count += close
+            deadly |= close and course.roles[slot] == DEADLY
+    return count if deadly else 0
+
+
+@kernel
+def keep_safe(worlds: np.ndarray, course: Course, near: np.ndarray, commands: np.ndarray) -> None:
+    """Replace each unsafe command by the safe move that is most like it. They are complex (worlds, agents).
+
+    A command must be safe both as it is and as the nearest move, since the action may be either.
+    """
+    course = Course(*course)
+    for world in range(len(worlds)):
+        for agent in range(commands.shape[1]):
+            count = _gather(worlds[world], agent, course, near)
+            wish = commands[world, agent]
+            rounded = complex(np.rint(wish.real), np.rint(wish.imag))
+            own, best, likest = MARGIN, -math.inf, math.inf
+            for option in range(len(_MOVES) + 2 if count else 0):
+                ahead, left = _MOVES[max(option - 2, 0)]
+                command = wish if option == 0 else rounded if option == 1 else complex(ahead, left)
+                safety = _safety(worlds[world], agent, near[:count], course, command)
+                if option < 2:
+                    own = min(own, safety)
+                    if option == 1 and own >= MARGIN:
+                        break
+                    continue
+                unlike = abs(ahead - wish.real) + 0.9 * abs(left - wish.imag)
+                unlike += not (ahead or left)  # an agent that idled would be here again in the next step
+                if safety > own and (safety > best or (safety == best and unlike < likest)):
+                    commands[world, agent], best, likest = command, safety, unlike
