@@ -37,6 +37,7 @@ FORM = record(
     owner=np.int32,  # shapes with one owner are parts of one body, and do not see each other
     pointed=bool,  # whether pictures mark the way it faces
     decor=bool,  # whether it is only ever drawn
+    trigger=bool,  # whether bodies pass over it, so that it is drawn under them
 )
 
 # A corner of a core, and the side that runs from it to the next, in the body's frame.

@@ -77,5 +77,5 @@ def tabulate(outlines: Iterable[Outline]) -> Shapes:
             starts[outline] = len(corners)
             corners += measures.corners
         first, last = starts[outline], starts[outline] + len(outline.core)
-        forms.append((outline.radius, measures.reach, measures.area, first, last, slot, False, False))
+        forms.append((outline.radius, measures.reach, measures.area, first, last, slot, False, False, False))
     return Shapes(np.array(forms, FORM), np.array(corners, CORNER))

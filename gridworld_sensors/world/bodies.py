@@ -8,10 +8,16 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import BODY, NONE, Shapes, read_only, shared
 from gridworld_sensors.geometry.outline import tabulate
-from gridworld_sensors.world.colors import tag_colors
+from gridworld_sensors.world.colors import Color, tag_colors
 from gridworld_sensors.world.shapes import Agent, Shape, require_shape
+from gridworld_sensors.world.teams import sided_tags, team_color
 
 MOST_TAGS = np.iinfo(BODY["tag"]).max
+
+
+def usual_color(tag: str, team: int | None, sided: tuple[str, ...], plain: Color) -> Color:
+    """The colour of a body that declares none."""
+    return team_color(tag, team) if team is not None and tag in sided else plain
 
 
 class Column:
@@ -88,14 +94,17 @@ class Group:
 class Bodies(Group):
     """Every body of some worlds, with its shape."""
 
-    __slots__ = ("extent", "largest_first", "shapes")
+    __slots__ = ("extent", "largest_first", "shapes", "sided")
 
     has_bodies = True  # False where one unseen body stands in for an environment that gives none
     frame: Any = None  # a wrapped environment's own picture
 
-    def __init__(self, records: np.ndarray, shapes: Shapes, tags: tuple[str, ...]) -> None:
+    def __init__(
+        self, records: np.ndarray, shapes: Shapes, tags: tuple[str, ...], sided: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(records, tags, {}, slice(0, records.shape[1]))
         self.shapes = shared(shapes)
+        self.sided = sided  # the tags whose bodies take their look from their team
         self.extent: tuple[float, float] | None = None  # of the arena round the origin, if there is one
         self.largest_first = read_only(np.argsort(-shapes.forms["area"], kind="stable")[None])
 
@@ -109,6 +118,7 @@ class Bodies(Group):
         tags = tuple(dict.fromkeys([*tags, *(body.tag for body in bodies)]))
         validation.whole("the number of tags", len(tags), MOST_TAGS, low=0)
         numbers, colors = {tag: number for number, tag in enumerate(tags)}, tag_colors(tags)
+        sided = sided_tags(tags, [(body.tag, body.team) for body in bodies])
         rows = [
             (
                 complex(*body.position or ()),
@@ -120,14 +130,15 @@ class Bodies(Group):
                 NONE,
                 NONE,
                 body.alive,
-                body.color or colors[numbers[body.tag]],
+                body.color or usual_color(body.tag, body.team, sided, colors[numbers[body.tag]]),
             )
             for body in bodies
         ]
         shapes = tabulate(body.outline for body in bodies)
         shapes.forms["pointed"] = [isinstance(body, Agent) for body in bodies]
         shapes.forms["decor"] = [body.kind == "decor" for body in bodies]
-        return cls(np.array(rows, BODY)[None], shapes, tags)
+        shapes.forms["trigger"] = [body.resolved_kind == "trigger" for body in bodies]
+        return cls(np.array(rows, BODY)[None], shapes, tags, sided)
 
     @property
     def arena(self) -> tuple[complex, tuple[float, float] | None]:

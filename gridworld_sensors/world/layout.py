@@ -104,7 +104,7 @@ def _start(ordered: list[Shape], distinct: Bodies, which: np.ndarray) -> Bodies:
     forms, corners = distinct.shapes_of(0)
     records, forms = distinct.records.take(which, axis=1), forms.take(which)
     forms["owner"] = np.arange(len(forms))
-    start, first = Bodies(records, Shapes(forms, corners), distinct.tags), 0
+    start, first = Bodies(records, Shapes(forms, corners), distinct.tags, distinct.sided), 0
     for body in ordered:
         if isinstance(body, Boxes):
             start.position[0, first : first + body.count] = body.centres

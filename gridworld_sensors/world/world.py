@@ -39,6 +39,7 @@ class World(Bodies):
         for name, value in (layout.fields | self.parameters).items():
             validation.affordable(f"field {name!r}", worlds * value.nbytes)
         self.scene, self.extent, self.tags, self.slots = scene, scene.extent, start.tags, start.slots
+        self.sided = start.sided
         self._blank(worlds)
 
     def __len__(self) -> int:
@@ -256,6 +257,7 @@ class World(Bodies):
         new.scene, new.extent, new.tags, new.slots = self.scene, self.extent, self.tags, self.slots
         new.shapes, new.largest_first, new.traits = self.shapes, self.largest_first, self.traits
         new.parameters, new.contacts, new._checkpoint, new._source = self.parameters, NO_CONTACTS, None, None
+        new.sided = self.sided
         return new
 
     def _slots(self, group: str | Group) -> slice:
