@@ -1,4 +1,5 @@
 # PPO for FoodCollector, whose one behaviour is "agent".
+# --env-args FoodCollector --sensors grid,state --worlds 32
 behaviors:
   agent:
     trainer_type: ppo

@@ -1,5 +1,5 @@
 # PushBlock for a team, with a curriculum. Only POCA learns from a group's reward.
-# Use --sensors rays,state or grid,state: the shape of `entities` changes with the number of boxes.
+# --env-args PushBlock --set agents=2 --set boxes=2 --sensors rays,state --worlds 16
 behaviors:
   agent:
     trainer_type: poca
@@ -13,9 +13,7 @@ behaviors:
     max_steps: 2000000
     summary_freq: 20000
 
-# Each name is a keyword of the task.
 environment_parameters:
-  agents: 2
   boxes:
     curriculum:
       - name: one box

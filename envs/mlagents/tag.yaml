@@ -1,4 +1,5 @@
 # Tag's two behaviours, each trained by PPO against the other.
+# --env-args Tag --sensors rays,state --worlds 16
 default_settings:
   trainer_type: ppo
   hyperparameters:

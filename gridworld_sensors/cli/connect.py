@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import re
 import traceback
 from collections.abc import Iterator
 
@@ -34,6 +35,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--png", action="store_true", help="send pictures, and grids with values from 0 to 1, as PNG"
     )
+    parser.add_argument(
+        "--rename",
+        type=arguments._assignment,
+        action="append",
+        default=[],
+        metavar="BEHAVIOUR=NAME",
+        help="serve a behaviour under the name that the trainer's configuration has for it; may be repeated",
+    )
     # What `mlagents-learn --env` gives any program that it starts
     parser.add_argument("-logFile", dest="log", help=argparse.SUPPRESS)
     parser.add_argument("-nographics", "-batchmode", action="store_true", help=argparse.SUPPRESS)
@@ -46,7 +55,15 @@ def run(args: argparse.Namespace) -> None:
 
         env_id, keywords = arguments.environment(args)
         link = {name: getattr(args, name) for name in ("host", "port", "wait", "worlds", "seed", "png")}
-        connect(env_id, **link, **keywords)
+        if args.seed is not None:
+            link["seed"] += _copy_number(args.log) * limits.WORLDS
+        connect(env_id, **link, behaviour_names=dict(args.rename), **keywords)
+
+
+def _copy_number(log: str | None) -> int:
+    """Under `--num-envs` all copies get the same arguments, and only the name of the log tells them apart."""
+    numbered = re.search(r"Player-(\d+)\.log$", log or "")
+    return int(numbered[1]) if numbered else 0
 
 
 @contextlib.contextmanager

@@ -45,7 +45,7 @@ class Request:
     _mask: np.ndarray | None = field(
         default=None, repr=False
     )  # as `action_mask`, even for continuous actions
-    _team_size: int = field(default=1, repr=False)  # in one world, those that have finished included
+    _team_size: Any = field(default=1, repr=False)  # in one world, those that have finished included
 
     def __post_init__(self) -> None:
         vars(self)["side"] = self.side or self.behaviour

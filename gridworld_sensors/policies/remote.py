@@ -118,7 +118,8 @@ def check_alike(request: Request, earlier: Request) -> None:
         if own != theirs:
             raise ValueError(
                 f"sensor {name!r} of {agent} is {own}, but that of its earlier agents is {theirs}. "
-                "All agents of a behaviour need the same sensor shapes."
+                "All agents of a behaviour need the same sensor shapes. For a curriculum, build the task "
+                "with its largest counts, as in `--set tiles=20`."
             )
     if request.action_space != earlier.action_space:
         raise ValueError(

@@ -1,4 +1,4 @@
-"""NaN stops at its source, an error leaves an environment whole or demanding a reset, and conventions hold."""
+"""NaN stops at its source, errors leave nothing half done, and other libraries' conventions hold."""
 
 import sys
 

@@ -1,52 +1,73 @@
-"""How to build a task's worlds for a trainer, whose environment parameters are the task's keywords."""
+"""How to build a task's worlds for a trainer, and what its environment parameters mean to the task."""
 
+import contextlib
 import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from gridworld_sensors import registration, validation
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.mlagents.side_channels import Parameter
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.policies.simple import as_policy
-from gridworld_sensors.tasks.making import ENVIRONMENT_KEYWORDS, task_factory
+from gridworld_sensors.tasks.making import make_task, task_factory
+from gridworld_sensors.tasks.parameters import Parameters
+
+
+class Episode(NamedTuple):
+    """The trainer's values for one episode of one world."""
+
+    keywords: dict[str, Any]  # that the task must be built with
+    parameters: dict[str, Any]  # that any world of that task takes up at a reset
 
 
 class Recipe:
     """An id with the keywords of `gym.make`."""
 
     def __init__(self, env_id: str, keywords: Mapping[str, Any]) -> None:
-        self._id = env_id
-        spec = registration.find_spec(env_id)
-        self._keywords = {"max_episode_steps": spec.max_episode_steps, **spec.kwargs, **keywords}
+        task, self._keywords, self._limit = registration.recipe(env_id, keywords)
+        self._factory = task_factory(task)
         self.sensors = self._keywords.pop("sensors", None)
         self.continuous = self._keywords.pop("continuous", False)
         self._player = self._keywords.pop("player", None)
         given = self._keywords.pop("policies", None) or {}
         self._others = {behaviour: as_policy(policy) for behaviour, policy in given.items()}
+        self.task = make_task(self._factory, self._keywords)[0]
+        self._parameters = Parameters(self.task)
 
     def simulation(self, keywords: Mapping[str, Any], worlds: int, trainer: Policy) -> Simulation:
         """One whose task also gets `keywords`, and in which `trainer` plays the trainer's behaviours."""
-        task, settings, limit = registration.recipe(self._id, {**self._keywords, **keywords})
-        settings = {name: value for name, value in settings.items() if name not in ENVIRONMENT_KEYWORDS}
-        simulation = Simulation(task, worlds, settings, max_episode_steps=limit)
+        settings = {"max_episode_steps": self._limit, **self._keywords, **keywords}
+        limit = settings.pop("max_episode_steps")
+        simulation = Simulation(self._factory, worlds, settings, max_episode_steps=limit)
         behaviours = [self._player] if self._player else simulation.task.scene.layout.behaviours
-        policies = dict.fromkeys(behaviours, trainer) | self._others
-        if trainer not in policies.values():
+        simulation.set_policies(dict.fromkeys(behaviours, trainer) | self._others)
+        if not any(each.policy is trainer and each.next.any() for each in simulation.roster.assignments):
             raise ValueError(f"no behaviour is left for the trainer: {', '.join(self._others)} have policies")
-        simulation.set_policies(policies)
         return simulation
 
-    def keywords_from(self, parameters: Mapping[str, Parameter]) -> dict[str, Any]:
-        """Keywords for one episode: samplers are drawn from, and floats take the task's types."""
-        if not parameters:
-            return {}
-        declared = inspect.signature(task_factory(self._keywords["task"])).parameters
-        kinds = {name: _kind(each) for name, each in declared.items()} | {"max_episode_steps": int}
-        if not any(each.kind is each.VAR_KEYWORD for each in declared.values()):
-            for name in parameters:
+    def episode(self, values: Mapping[str, Parameter]) -> Episode:
+        """Samplers are drawn from, and floats take the task's types.
+
+        A value is one of the task's parameters where it can be. Past a parameter's range, or for what is no
+        parameter, it is a keyword.
+        """
+        episode = Episode({}, {})
+        if not values:
+            return episode
+        signature = inspect.signature(self._factory).parameters
+        keywords = {name: _kind(each) for name, each in signature.items()} | {"max_episode_steps": int}
+        kinds = keywords | self._parameters.types
+        for name, parameter in values.items():
+            if not any(each.kind is each.VAR_KEYWORD for each in signature.values()):
                 validation.one_of("environment parameter", name, kinds)
-        return {name: _typed(name, value, kinds.get(name)) for name, value in parameters.items()}
+            value = _typed(name, parameter, kinds.get(name))
+            if name in self._parameters.types:
+                with contextlib.suppress(*[ValueError] if name in keywords else []):
+                    episode.parameters.update(self._parameters.checked({name: value}))
+            if name not in episode.parameters:
+                episode.keywords[name] = value
+        return episode
 
 
 def _kind(keyword: inspect.Parameter) -> type:

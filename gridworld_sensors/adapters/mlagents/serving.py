@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gridworld_sensors import limits, registration, validation
-from gridworld_sensors.adapters.mlagents.recipe import Recipe
-from gridworld_sensors.adapters.mlagents.worlds import Lot, Worlds
+from gridworld_sensors.adapters.mlagents.recipe import Episode, Recipe
+from gridworld_sensors.adapters.mlagents.worlds import Batch, Worlds
 from gridworld_sensors.policies.mlagents.communicator import ResetRequested, TrainerCommunicator
 from gridworld_sensors.policies.mlagents.connection import Connection, TrainerStopped, address
 from gridworld_sensors.policies.mlagents.records import check_fit
@@ -22,13 +24,16 @@ def connect(
     worlds: int | None = None,
     seed: int | None = None,
     png: bool = False,
+    behaviour_names: Mapping[str, str] | None = None,
     **keywords: Any,
 ) -> None:
     """Play a task for the trainer at `host` and `port`, until it stops. It has `wait` seconds to appear.
 
-    `worlds` and `seed` default to the trainer's `--num-areas` and `--seed`. `png` sends as PNG every grid and
-    picture that PNG can hold. `keywords` are those of `gym.make`; the trainer gets every behaviour that
-    `policies` leaves, or only that of `player`.
+    `worlds` defaults to the trainer's `--num-areas`. World i gets `seed + i`, where `seed` defaults to the
+    trainer's times `worlds`. `png` sends as PNG every grid and picture that PNG can hold. `behaviour_names`
+    are those that the trainer's configuration has for some behaviours, as in {"player": "SoccerTwos"}.
+    `keywords` are those of `gym.make`; the trainer gets every agent that `policies` leaves, or only those of
+    `player`. If the trainer dies, this raises a ConnectionError.
     """
     where, wait, png = address(host, port), validation.positive("wait", wait), validation.flag("png", png)
     if worlds is not None:
@@ -37,33 +42,51 @@ def connect(
         validation.seed(seed)
     env_id, located = registration.resolve(env_id)
     recipe = Recipe(env_id, located | keywords)
-    _rehearse(recipe, {}, worlds or 1, png)
+    names = _checked_names(behaviour_names or {}, recipe.task.scene.layout.behaviours)
+    _rehearse(recipe, Episode({}, {}), worlds or 1, png)
     print(f"Waiting up to {wait:g} s for a trainer at {where}.", flush=True)
+    with contextlib.suppress(TrainerStopped), _connected(host, port, wait) as connection:
+        count = worlds or connection.areas
+        first = connection.seed * count if seed is None else seed  # a trainer's copies get consecutive seeds
+        print(
+            f"Connected, with {count:,} {'world' if count == 1 else 'worlds'} from seed {first}.", flush=True
+        )
+        _serve(TrainerCommunicator(connection, seed=first, png=png, names=names), recipe, count, first, png)
+    print("The trainer has stopped.", flush=True)
+
+
+@contextlib.contextmanager
+def _connected(host: str, port: int, wait: float) -> Iterator[Connection]:
+    """A trainer takes a farewell for a normal stop, but fails if a process that it launched just exits."""
+    connection = Connection(host, port, wait)
     try:
-        with contextlib.closing(Connection(host, port, wait)) as connection:
-            _serve(
-                connection, recipe, worlds or connection.areas, connection.seed if seed is None else seed, png
-            )
-    except TrainerStopped as stop:
-        print(stop, flush=True)
+        yield connection
+    finally:
+        connection.close(farewell="--mlagents-port" not in sys.argv)
 
 
-def _rehearse(recipe: Recipe, keywords: dict[str, Any], worlds: int, png: bool) -> None:
+def _checked_names(names: Mapping[str, str], behaviours: Sequence[str]) -> dict[str, str]:
+    for behaviour, name in names.items():
+        validation.one_of("behaviour", behaviour, behaviours)
+        if "?" in validation.text(f"the new name of {behaviour!r}", name):
+            raise ValueError(f"the new name of {behaviour!r} must be bare, with no team, not {name!r}")
+    validation.names("the behaviours' new names", [names.get(each, each) for each in behaviours])
+    return dict(names)
+
+
+def _rehearse(recipe: Recipe, episode: Episode, worlds: int, png: bool) -> None:
     """Try one world, so that a mistake or too large a batch shows before anything large is built."""
-    with contextlib.closing(Lot(recipe, keywords, range(1), seed=0, first_id=0)) as lot:
-        check_fit(lot.ask(), worlds, png)
+    with contextlib.closing(Batch(recipe, [episode], first_world=0, first_id=0, seed=0)) as batch:
+        check_fit(batch.ask(), worlds, png)
 
 
-def _serve(connection: Connection, recipe: Recipe, count: int, seed: int, png: bool) -> None:
-    print(f"Connected, with {count:,} {'world' if count == 1 else 'worlds'} and seed {seed}.", flush=True)
-    trainer = TrainerCommunicator(connection, seed=seed, png=png)
+def _serve(trainer: TrainerCommunicator, recipe: Recipe, count: int, seed: int, png: bool) -> None:
+    def next_episode() -> Episode:
+        return recipe.episode(trainer.parameters)
 
-    def next_keywords() -> dict[str, Any]:
-        return recipe.keywords_from(trainer.parameters)
-
-    with contextlib.closing(Worlds(recipe, count, seed, RemotePolicy(trainer), next_keywords)) as worlds:
+    with contextlib.closing(Worlds(recipe, count, seed, RemotePolicy(trainer), next_episode)) as worlds:
         while True:
-            _rehearse(recipe, next_keywords(), count, png)
+            _rehearse(recipe, next_episode(), count, png)
             worlds.reset()
             with contextlib.suppress(ResetRequested):
                 while True:

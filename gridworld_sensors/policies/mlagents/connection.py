@@ -18,18 +18,20 @@ _OPTIONS = {
     "grpc.max_reconnect_backoff_ms": 500,
 }
 _FAREWELL_SECONDS = 1.0
-# A trainer that closes in good order may cut the call before its last reply is out, as one that dies does.
 _GONE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.UNKNOWN)
+# A trainer that closes in good order may cut the call before its last reply is out. Its server then says so,
+# where the socket of one that dies just closes.
+_ORDERLY = ("cancel", "shutdown")
 
 
 class TrainerStopped(ConnectionError):
-    """The trainer said stop, or its end of the connection closed."""
+    """The trainer said stop, or shut its server down."""
 
 
 class Connection:
     """Shakes hands with the trainer at `host` and `port`, which has `wait` seconds to appear.
 
-    `seed` and `areas` are the trainer's `--seed` and `--num-areas`.
+    `seed` and `areas` are the trainer's `--seed` and `--num-areas`, and `release` is its version.
     """
 
     def __init__(self, host: str, port: int, wait: float) -> None:
@@ -43,15 +45,16 @@ class Connection:
             self.close()
             raise
         self.seed: int = setup.seed % 2**32
+        self.release: str = setup.package_version
         self.areas: int = max(setup.areas, 1)
 
     def exchange(self, message: Message) -> Message:
         """Send one message and return the trainer's next command, however long it trains in between."""
         return self._send(message).input.step
 
-    def close(self) -> None:
-        """Tell a trainer that still waits for us to stop, or it would wait out its timeout."""
-        if self._trainer_waits:
+    def close(self, farewell: bool = True) -> None:
+        """A `farewell` stops a trainer that still waits for us, or it would wait out its timeout."""
+        if self._trainer_waits and farewell:
             self._trainer_waits = False
             with contextlib.suppress(grpc.RpcError):
                 self._call(Message(header={"status": STOP}).SerializeToString(), timeout=_FAREWELL_SECONDS)
@@ -99,7 +102,11 @@ class Connection:
                 "without --env it listens on port 5004, whatever its --base-port."
             )
         if error.code() in _GONE:
-            return TrainerStopped("The trainer has stopped or died: its connection closed.")
+            if any(word in str(error.details()).lower() for word in _ORDERLY):
+                return TrainerStopped("The trainer has stopped.")
+            return ConnectionError(
+                f"the trainer at {self.address} has died: its connection closed with no goodbye"
+            )
         return ConnectionError(f"the server at {self.address} refused our call: {error.details()}")
 
 

@@ -70,7 +70,12 @@ _SCHEMA: dict[str, dict[str, tuple[int, str | list[str]]]] = {
     "Floats": {"packed": (1, "bytes")},
     # From the trainer to the worlds
     "Input": {"step": (1, "StepInput"), "setup": (2, "SetupInput")},
-    "SetupInput": {"seed": (1, "int32"), "protocol_version": (2, "string"), "areas": (5, "int32")},
+    "SetupInput": {
+        "seed": (1, "int32"),
+        "protocol_version": (2, "string"),
+        "package_version": (3, "string"),
+        "areas": (5, "int32"),
+    },
     "StepInput": {"behaviours": (1, ["ActionsEntry"]), "command": (4, "int32"), "side_channel": (5, "bytes")},
     "ActionsEntry": {"key": (1, "string"), "value": (2, "Actions")},
     "Actions": {"actions": (1, ["Action"])},

@@ -1,10 +1,9 @@
-"""Requests as the trainer's agent records, and its replies as actions."""
+"""Requests as the trainer's agent records."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
-from gymnasium import spaces
 
 from gridworld_sensors.policies.mlagents.messages import MESSAGE_LIMIT, PNG, Message, Observation
 from gridworld_sensors.policies.policy import Request
@@ -13,21 +12,8 @@ from gridworld_sensors.sensors.spec import ObservationSpec
 
 Writer = Callable[[Message, np.ndarray], None]
 
-_RECORD_BYTES = 256  # room beside an agent's observations, for its rewards, mask and stats
-
-
-def wire_name(request: Request) -> str:
-    return f"{request.behaviour}?team={request.team}"
-
-
-def describe(behaviour: Message, request: Request) -> None:
-    """Fill in a Behaviour message."""
-    behaviour.name, behaviour.is_training = wire_name(request), True
-    if isinstance(request.action_space, spaces.Discrete):
-        behaviour.actions.branches = 1
-        behaviour.actions.branch_sizes.append(request.action_space.n)
-    else:
-        behaviour.actions.continuous = request.action_space.shape[0]
+_RECORD_BYTES = 256  # room beside an agent's observations, for its rewards and the frames of its message
+_STAT_BYTES = 48  # of a reward term's total, beside the names in its key
 
 
 def writers(request: Request, all_png: bool) -> dict[str, Writer]:
@@ -38,7 +24,13 @@ def writers(request: Request, all_png: bool) -> dict[str, Writer]:
     }
 
 
-def add_records(agents: Message, request: Request, sensors: Mapping[str, Writer], groups: list[int]) -> None:
+def add_records(
+    agents: Message,
+    request: Request,
+    sensors: Mapping[str, Writer],
+    groups: list[int],
+    forbidden: np.ndarray | None,
+) -> None:
     """Add an Agent message for each row of `request`. A group's reward goes apart from the rest."""
     together = np.where(groups, 0.0 if request.team_reward is None else request.team_reward, 0.0)
     columns = {
@@ -49,31 +41,12 @@ def add_records(agents: Message, request: Request, sensors: Mapping[str, Writer]
         "done": (request.terminated | request.truncated).tolist(),
         "interrupted": (request.truncated & ~request.terminated).tolist(),
     }
-    if request.action_mask is not None:
-        columns["forbidden"] = (~request.action_mask).tolist()
+    if forbidden is not None:
+        columns["forbidden"] = forbidden.tolist()
     for row in range(len(request.agents)):
         record = agents.add(**{field: column[row] for field, column in columns.items()})
         for name, write in sensors.items():
             write(record.observations.add(), request.observations[name][row])
-
-
-def read_actions(reply: Message, request: Request) -> np.ndarray:
-    """The actions in a StepInput for the agents of `request`. They carry no ids, and go by order."""
-    name, space = wire_name(request), request.action_space
-    actions = [action for entry in reply.behaviours if entry.key == name for action in entry.value.actions]
-    if len(actions) != len(request.agents):
-        raise ValueError(
-            f"the trainer sent {len(actions)} actions for {len(request.agents)} agents of {name}"
-        )
-    expected = (1, 0) if isinstance(space, spaces.Discrete) else (0, space.shape[0])
-    for agent, action in zip(request.agents, actions, strict=True):
-        if (len(action.discrete), len(action.continuous)) != expected:
-            raise ValueError(
-                f"the trainer sent {len(action.discrete)} discrete and {len(action.continuous)} continuous "
-                f"values for agent {agent} of {name}, which takes {expected[0]} and {expected[1]}"
-            )
-    values = np.array([[*action.discrete, *action.continuous] for action in actions], space.dtype)
-    return values[:, 0] if isinstance(space, spaces.Discrete) else values
 
 
 def check_fit(requests: Iterable[Request], worlds: int, all_png: bool) -> None:
@@ -82,7 +55,8 @@ def check_fit(requests: Iterable[Request], worlds: int, all_png: bool) -> None:
     spare = 0
     for request in requests:
         agents = int((request.worlds == request.worlds[0]).sum())
-        spare += agents * _RECORD_BYTES
+        stats = sum(_STAT_BYTES + len(request.behaviour) + len(term) for term in request.terms)
+        spare += agents * (_RECORD_BYTES + stats + 2 * len(request._codec.table))
         for name, write in writers(request, all_png).items():
             observation = Observation()
             write(observation, request.observations[name][0])

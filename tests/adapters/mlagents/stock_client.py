@@ -34,10 +34,20 @@ class Client:
 
     def step(self, actions):
         for name, batch in actions.items():
+            if isinstance(batch, tuple):  # continuous and discrete
+                self.env.set_actions(name, ActionTuple(*batch))
+                continue
             kind = "continuous" if np.ndim(batch) == 2 else "discrete"
             self.env.set_actions(name, ActionTuple(**{kind: np.reshape(batch, (len(batch), -1))}))
         self.env.step()
         return self._steps()
+
+    def failure(self, method):
+        """What a call raised."""
+        try:
+            getattr(self, method)()
+        except Exception as error:
+            return str(error)
 
     def specs(self):
         return {

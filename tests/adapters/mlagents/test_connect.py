@@ -47,7 +47,8 @@ def agents(step, name):
 def act(step, choose=lambda agent: 0, **values):
     waiting = {e.key: [agent for agent in e.value.agents if not agent.done] for e in step.behaviours}
     return reply(
-        {name: [{"discrete": [choose(a)]} for a in batch] for name, batch in waiting.items()}, **values
+        {name: [{"discrete": np.ravel(choose(a))} for a in batch] for name, batch in waiting.items()},
+        **values,
     )
 
 
@@ -56,10 +57,10 @@ def floats(agent, sensor="state"):
     return np.frombuffer(observation.floats.packed, "<f4").tolist()
 
 
-def idle(steps, **values):
+def idle(steps, branches=1, **values):
     step = yield reset(**values)
     for _ in range(steps):
-        step = yield act(step)
+        step = yield act(step, lambda _: [0] * branches)
 
 
 def episodes(server):
@@ -122,6 +123,44 @@ def test_samplers_are_drawn_for_every_episode_and_a_seed_repeats_them(trainer, a
     assert set(hunters) == {1, 2, 3}
     assert len(set(bonuses)) == len(bonuses) >= 8
     assert run(seed=1) == run(seed=1) != run(seed=2)
+
+
+def test_sorters_curriculum_climbs_to_twenty_tiles_in_one_batch(trainer):
+    def script():
+        step, most = (yield reset(tiles=2)), []
+        for tiles in range(2, 21, 2):
+            for _ in range(3):
+                step = yield act(step, tiles=tiles)
+            rows = [floats(agent, "entities") for agent in agents(step, "Sorter?team=0") if not agent.done]
+            most.append(np.reshape(rows, (100, 20, -1))[..., 0].sum(axis=1).max())
+            assert {agent.id for agent in agents(step, "Sorter?team=0")} == set(range(100))
+        assert most == list(range(2, 21, 2))
+
+    settings = {"tiles": 20, "max_episode_steps": 2, "sensors": ["entities"], "seed": 0}
+    connect(
+        "Sorter", port=trainer(script()).port, worlds=100, behaviour_names={"agent": "Sorter"}, **settings
+    )
+
+
+def test_a_count_past_a_parameters_room_builds_the_task_again(trainer):
+    server, counter = trainer(idle(0, food=40)), gs.BufferSensor(tags=["food"], capacity=50, range=99)
+    connect("FoodCollector", port=server.port, sensors=[counter])
+    rows = floats(agents(server.heard[2].output.step, "agent?team=0")[0], "entities")
+    assert np.reshape(rows, (50, -1))[:, 0].sum() == 40
+
+
+@pytest.mark.parametrize(
+    ("names", "message"), [({"pray": "A"}, "Did you mean 'prey'"), ({"prey": "hunter"}, "duplicate name")]
+)
+def test_a_bad_new_name_is_refused(arena, silent_port, names, message):
+    with pytest.raises(ValueError, match=message):
+        connect(arena, port=silent_port, behaviour_names=names)
+
+
+def test_a_trainer_that_reads_channels_last_gets_no_pictures(trainer, arena):
+    with pytest.raises(ConnectionError, match=r"mlagents 0\.28\.0.*'colour'"):
+        connect(arena, port=trainer(idle(1), package_version="0.28.0").port)
+    connect(arena, port=trainer(idle(1), package_version="0.28.0").port, sensors=["state"])
 
 
 def test_a_parameter_sets_the_time_limit(trainer, arena):
@@ -268,9 +307,10 @@ def test_an_ipv6_host_is_bracketed():
 
 @every_task
 def test_every_task_is_served_with_all_its_sensors(trainer, id, keywords):
-    server = trainer(idle(2, max_episode_steps=2))
+    env = gym.make(id, **keywords)
+    server = trainer(idle(2, np.size(env.action_space.sample()), max_episode_steps=2))
     connect(id, port=server.port, worlds=2, png=True, **keywords)
-    sensors = gym.make(id, **keywords).observation_space
+    sensors = env.observation_space
     for behaviour in server.heard[-1].output.step.behaviours:
         assert {agent.done for agent in behaviour.value.agents} == {False, True}
         assert [each.name for each in behaviour.value.agents[0].observations] == list(sensors)

@@ -6,11 +6,14 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+import skirmish
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gridworld_sensors as gs
+from gridworld_sensors.adapters.pettingzoo import parallel_env
 
 ARENA = str(Path(__file__).with_name("arena.py"))
+SKIRMISH = skirmish.__file__
 LAUNCHER = str(Path(__file__).parents[3] / "envs/mlagents/launch.sh")
 HUNTER, PREY = "hunter?team=0", "prey?team=1"
 
@@ -29,7 +32,7 @@ def assert_decoded(steps, ours):
 def test_the_client_decodes_what_a_vector_environment_returns(stock, arena):
     start(stock, ARENA, "--worlds", "3", "--other", "prey=random", seed=7)
     envs = gym.make_vec(arena, 3, team=True, policies={"prey": "random"}, autoreset_mode="SameStep")
-    observations, _ = envs.reset(seed=7)
+    observations, _ = envs.reset(seed=7 * 3)
     waiting, _ = stock.reset()[HUNTER]
     visual = (1, 2, 2), "DEFAULT"
     sensors = {
@@ -118,4 +121,61 @@ def test_a_launched_copy_serves_two_teams_with_parameters_groups_and_stats(stock
 def test_connect_exits_when_the_client_is_killed(stock):
     start(stock, "FoodCollector", "--sensors", "state")
     stock.reset()
-    assert "The trainer has stopped or died" in stock.kill()
+    assert "error: the trainer at" in stock.kill()
+
+
+def test_copies_that_the_trainer_launches_get_worlds_of_their_own(stock, tmp_path):
+    for arguments in ([], ["--seed", "5"]):
+        worlds = []
+        for copy in range(2):
+            launch = {"file_name": LAUNCHER, "log_folder": str(tmp_path), "num_areas": 3, "worker_id": copy}
+            more = ["FoodCollector", "--sensors", "entities", *arguments]
+            stock.open(base_port=stock.port, additional_args=more, seed=10 + copy, **launch)
+            worlds += [row.tobytes() for row in stock.reset()["agent?team=0"][0]["obs"][0]]
+            assert stock.close() == 0
+        assert len(set(worlds)) == 6
+
+
+def test_a_launched_copy_that_fails_makes_the_client_fail(stock, tmp_path):
+    launch = {"file_name": LAUNCHER, "log_folder": str(tmp_path), "timeout_wait": 20}
+    stock.open(base_port=stock.port, additional_args=["FoodCollector", "--sensors", "state"], **launch)
+    stock.parameter("set_float_parameter", "fod", 1.0)
+    assert "shut down with return code 1" in stock.failure("reset")
+
+
+def test_two_teams_have_groups_hybrid_actions_masks_and_early_ends(stock):
+    start(stock, SKIRMISH, "--continuous", "--rename", "fighter=Brawl", "--seed", "4", "--set", "frameskip=2")
+    stock.parameter("set_float_parameter", "wear", 0.03)
+    steps, sides = stock.reset(), {"Brawl?team=0": (0, 2), "Brawl?team=1": (1, 3)}
+    assert {name: actions for name, (_, actions) in stock.specs().items()} == dict.fromkeys(
+        sides, (3, (2, 3))
+    )
+    groups = [set(steps[name][0]["group_id"]) for name in sides]
+    assert (len(groups[0]), len(groups[1]), len({0, *groups[0], *groups[1]})) == (1, 1, 3)
+
+    env = parallel_env(skirmish.ID, continuous=True, frameskip=2, wear=0.03)
+    env.reset(seed=4)
+    rng, early = np.random.default_rng(0), 0
+    while env.agents:
+        axes, branches = rng.uniform(-1, 1, (4, 3)).astype("f4"), rng.integers((2, 3), size=(4, 2))
+        boxes = np.c_[axes, branches[:, 0], np.eye(3)[branches[:, 1]]]
+        waiting = {name: steps[name][0]["agent_id"] for name in sides}
+        steps = stock.step({name: (axes[ids], branches[ids]) for name, ids in waiting.items()})
+        seen, rewards, ended, _, infos = env.step({agent: boxes[int(agent[-1])] for agent in env.agents})
+        for agent, observation in seen.items():
+            slot = int(agent[-1])
+            told = steps[f"Brawl?team={slot % 2}"][ended[agent]]
+            row = told["agent_id"].tolist().index(slot)
+            assert_array_equal(told["obs"][0][row], observation["entities"])
+            assert told["group_reward"][row] == infos[agent]["reward/won"]
+            assert told["reward"][row] + told["group_reward"][row] == pytest.approx(rewards[agent], abs=1e-6)
+            assert told["group_id"][row] in groups[slot % 2]
+            if not ended[agent]:
+                assert told["action_mask"][1][row].tolist() == [
+                    False,
+                    infos[agent]["life"] >= 0.5,
+                    infos[agent]["life"] < 0.5,
+                ]
+            early += ended[agent] and bool(env.agents)
+    assert early
+    assert stock.close() == 0
