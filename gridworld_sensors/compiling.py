@@ -18,7 +18,8 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import config, event, serialize
+from llvmlite import binding as llvm
+from numba.core import codegen, compiler, config, event, serialize, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -32,7 +33,8 @@ def _cache_folder() -> str:
     Numba's own check looks at a kernel's file alone, and would miss a change to a helper in another.
     """
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    compiled = b"".join(source for source in sources if b"@kernel" in source or b"@helper" in source)
+    marks = b"@kernel", b"@helper", b"@routine"
+    compiled = b"".join(source for source in sources if any(mark in source for mark in marks))
     digest = hashlib.sha256(compiled + f"{numba.__version__} {_config.BOUNDSCHECK}".encode()).hexdigest()
     home = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     folder = os.path.join(home, "gridworld-sensors", digest[:16])
@@ -78,9 +80,47 @@ class _CheckedFiles:
             self.files.flush()
 
 
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):
+    """A helper's code, which is optimised and made into machine code only as part of a kernel.
+
+    Numba would do both for every helper, and again for all that it calls: half the time of compiling.
+    """
+
+    def _optimize_final_module(self) -> None:
+        code = self._shared_module = self._final_module  # what callers link with
+        for function in code.functions:
+            if not function.is_declaration:
+                function.linkage = "linkonce_odr"
+        # All that is loaded is the variable in which Numba keeps each function's environment.
+        variables = (str(each) for each in code.global_variables if each.linkage == llvm.Linkage.common)
+        self._final_module = llvm.parse_assembly("\n".join(variables))
+        self._final_module.triple, self._final_module.data_layout = code.triple, code.data_layout
+
+
+class _HelperCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _LinkOnlyLibrary(target.codegen(), "helper"), *rest)
+
+
+def _compile_helper(function: Any, inline: bool) -> Any:
+    if _config.DISABLE_JIT:
+        return function
+    options = {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler, "forceinline": inline}
+    compiled = numba.njit(**options, **_OPTIONS)(function)  # type: ignore[call-overload]
+    # Numba would compile another copy for each constant that the helper is passed, even a counter's first 0.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, keywords: template(tuple(map(types.unliteral, args)), keywords)
+    return compiled
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+    return _compile_helper(function, inline=True)
+
+
+def routine(function: Function) -> Function:
+    """Compile a large helper, of which its callers share one copy, so that compiling is quicker."""
+    return _compile_helper(function, inline=False)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
