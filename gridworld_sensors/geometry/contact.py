@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper
+from gridworld_sensors.compiling import helper, routine
 from gridworld_sensors.geometry.arrays import Record
-from gridworld_sensors.geometry.distance import from_body, from_core, is_round
+from gridworld_sensors.geometry.distance import axes_of, from_core, is_round
 from gridworld_sensors.geometry.vectors import clamp, cross, dot, rotation, scaled
 
 
@@ -42,14 +42,21 @@ def _in_frame(a: Placed, b: Placed) -> tuple[complex, complex]:
 
 
 @helper
+def _height(side: Record, shift: complex, turn: complex, form: Record, corners: np.ndarray) -> float:
+    """How far above a side the core of another shape stays, once it is turned and shifted."""
+    lowest = math.inf
+    for j in range(form.first, form.last):
+        lowest = min(lowest, dot(shift + turn * corners[j].point - side.point, side.normal))
+    return lowest
+
+
+@helper
 def _separating_side(a: Placed, b: Placed, corners: np.ndarray) -> tuple[float, int]:
     """The side of a that the core of b stays furthest above, and how far."""
     shift, turn = _in_frame(a, b)
     widest, side = -math.inf, int(a.form.first)
     for i in range(a.form.first, a.form.last):
-        lowest = math.inf
-        for j in range(b.form.first, b.form.last):
-            lowest = min(lowest, dot(shift + turn * corners[j].point - corners[i].point, corners[i].normal))
+        lowest = _height(corners[i], shift, turn, b.form, corners)
         if lowest > widest:
             widest, side = lowest, i
     return widest, side
@@ -94,34 +101,57 @@ def _against_side(a: Placed, b: Placed, side: Record, gap: float, corners: np.nd
     )
 
 
-@helper
+@routine
 def _between_polygons(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
+    unit = min(1.0, 10 * a.form.reach, 10 * b.form.reach)  # tiny shapes get tolerances to match
     apart, side = _separating_side(a, b, corners)
     apart_b, side_b = _separating_side(b, a, corners)
-    flip = apart_b > apart + 1e-9
+    flip = apart_b > apart + 1e-9 * unit
     if flip:
         a, b, apart, side = b, a, apart_b, side_b
     gap = apart - a.form.radius - b.form.radius
     found = _against_side(a, b, corners[side], gap, corners)
-    if apart > -1e-9:  # the cores are apart, and may be nearest corner to corner
+    if apart > -1e-9 * unit:  # the cores are apart, and may be nearest corner to corner
         ours, theirs = _nearest_corner(a, b, corners), _flipped(_nearest_corner(b, a, corners))
         nearest = ours if ours.gap <= theirs.gap else theirs
-        if nearest.gap > gap + 1e-7:
+        if nearest.gap > gap + 1e-7 * unit:
             found = nearest
     return _flipped(found) if flip else found
 
 
+@routine
+def between(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
+    if not (is_round(a.form) or is_round(b.form)):
+        return _between_polygons(a, b, corners)
+    flip = not is_round(b.form)
+    if flip:
+        a, b = b, a
+    outward, distance = from_core((b.position - a.position) * a.axes.conjugate(), a.form, corners)
+    normal, gap = outward * a.axes, distance - a.form.radius - b.form.radius
+    return _single(b.position - scaled(normal, b.form.radius + gap / 2), -normal if flip else normal, gap)
+
+
 @helper
 def manifold(a: Record, form_a: Record, b: Record, form_b: Record, corners: np.ndarray) -> Manifold:
-    if not (is_round(form_a) or is_round(form_b)):
-        return _between_polygons(
-            Placed(a.position, rotation(a.angle), form_a),
-            Placed(b.position, rotation(b.angle), form_b),
-            corners,
-        )
-    flip = not is_round(form_b)
-    if flip:
-        a, form_a, b, form_b = b, form_b, a, form_a
-    normal, distance = from_body(b.position, a, form_a, corners)
-    gap = distance - form_b.radius
-    return _single(b.position - scaled(normal, form_b.radius + gap / 2), -normal if flip else normal, gap)
+    one, other = (
+        Placed(a.position, axes_of(a, form_a), form_a),
+        Placed(b.position, axes_of(b, form_b), form_b),
+    )
+    return between(one, other, corners)
+
+
+@routine
+def against_face(
+    body: Record, form: Record, other: Record, its_form: Record, side: Record, corners: np.ndarray
+) -> Manifold:
+    """The contact of a body with one side of another, as if that side had no ends."""
+    a, b = (
+        Placed(body.position, axes_of(body, form), form),
+        Placed(other.position, rotation(other.angle), its_form),
+    )
+    shift, turn = _in_frame(b, a)
+    gap = _height(side, shift, turn, a.form, corners) - a.form.radius - b.form.radius
+    if not is_round(a.form):
+        return _flipped(_against_side(b, a, side, gap, corners))
+    normal = -b.axes * side.normal
+    return _single(a.position + scaled(normal, a.form.radius + gap / 2), normal, gap)

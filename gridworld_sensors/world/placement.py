@@ -6,13 +6,14 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record, ShapeTables
+from gridworld_sensors.geometry.broad_phase import Bounds, bounds, insert, scrambling_stride, search
 from gridworld_sensors.geometry.contact import manifold
-from gridworld_sensors.geometry.distance import axes_of
-from gridworld_sensors.geometry.tiles import Tiles, file_bodies, file_body, search
+from gridworld_sensors.geometry.vectors import within
 from gridworld_sensors.world.randomness import stream_of, uniform
 from gridworld_sensors.world.traits import Model, model_of
 
 TRIES = 1024  # for one body
+FEW = 64  # to place so few bodies, looking at every other costs less than building a tree of them
 
 
 @helper
@@ -22,44 +23,45 @@ def _between(low: float, high: float, fraction: float) -> float:
 
 
 @helper
-def _draw_place(body: Record, slot: int, model: Model, stream: np.uint64, element: int) -> None:
-    """Put a body anywhere that keeps all of it in its region."""
-    form, traits = model.forms[slot], model.traits[slot]
-    if traits.any_angle:
+def _draw_place(
+    body: Record, slot: int, model: Model, region: Bounds, stream: np.uint64, element: int
+) -> None:
+    """Put a body anywhere that keeps all of it in a region."""
+    if model.traits[slot].any_angle:
         body.angle = (uniform(stream, element + 2) - 0.5) * math.tau
-    axes = axes_of(body, form)
-    left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf
-    for k in range(form.first, form.last):
-        point = axes * model.corners[k].point
-        left, right = min(left, point.real - form.radius), max(right, point.real + form.radius)
-        bottom, top = min(bottom, point.imag - form.radius), max(top, point.imag + form.radius)
+    body.position = 0j
+    low, high = bounds(body, model.forms[slot], model.corners, 0.0)
+    low, high = region[0] - low, region[1] - high
     body.position = complex(
-        _between(traits.low.real - left, traits.high.real - right, uniform(stream, element)),
-        _between(traits.low.imag - bottom, traits.high.imag - top, uniform(stream, element + 1)),
+        _between(low.real, high.real, uniform(stream, element)),
+        _between(low.imag, high.imag, uniform(stream, element + 1)),
     )
 
 
 @helper
-def _is_free(bodies: np.ndarray, slot: int, model: Model, tiles: Tiles) -> bool:
+def _is_free(bodies: np.ndarray, slot: int, model: Model, tree: np.ndarray, size: int) -> bool:
+    """Whether a body keeps its clearance from those in the tree, or with a `size` of -1 from all."""
     body, form, clearance = bodies[slot], model.forms[slot], model.traits[slot].clearance
-    for k in range(search(tiles, bodies, model.forms, body.position, form.reach + clearance)):
-        other = tiles.found[k]
-        if model.forms[other].decor:
+    count = len(bodies)
+    if size >= 0:
+        low, high = bounds(body, form, model.corners, clearance + 1e-6 * form.reach)
+        count = search(tree, size, low, high)
+    for k in range(count):
+        found = tree[k].found if size >= 0 else k
+        other, its_form = bodies[found], model.forms[found]
+        if not (
+            other.alive and within(other.position - body.position, form.reach + clearance + its_form.reach)
+        ):
             continue
-        if manifold(body, form, bodies[other], model.forms[other], model.corners).gap < clearance:
+        if not its_form.decor and manifold(body, form, other, its_form, model.corners).gap < clearance:
             return False
     return True
 
 
 @helper
-def _place(bodies: np.ndarray, slot: int, model: Model, tiles: Tiles, stream: np.uint64) -> bool:
-    body = bodies[slot]
-    for attempt in range(TRIES):
-        _draw_place(body, slot, model, stream, 3 * (slot * TRIES + attempt))
-        if _is_free(bodies, slot, model, tiles):
-            file_body(tiles, slot, body.position, model.forms[slot].reach)
-            return True
-    return False
+def _enter(bodies: np.ndarray, slot: int, model: Model, tree: np.ndarray, size: int) -> int:
+    low, high = bounds(bodies[slot], model.forms[slot], model.corners, 0.0)
+    return insert(tree, size, slot, low, high)
 
 
 @kernel
@@ -68,33 +70,50 @@ def scatter(
     episodes: np.ndarray,
     tables: ShapeTables,
     traits: np.ndarray,
-    tiles: Tiles,
+    tree: np.ndarray,
     start: np.ndarray,
     slots: np.ndarray,
     wanted: np.ndarray,
+    region: Bounds,
     number: np.uint64,
+    give_up: bool,
 ) -> int:
     """Give `slots[k]` its `start` state, at a free place, in each world where `wanted[world, k]`.
 
-    Once a body finds no room, it and the rest of its world's are left out. Returns such a slot, or -1.
+    `region` replaces the bodies' own, unless it is NaN. A body that finds no room is left out; with
+    `give_up`, so are the rest of its world's. Returns such a slot, or -1. Decor needs no room.
     """
-    homeless, tiles = -1, Tiles(*tiles)
+    homeless = -1
     for world in range(len(worlds)):
-        bodies, busy = worlds[world], False
+        bodies, count = worlds[world], 0
         for k in range(len(slots)):
             if wanted[world, k]:
                 bodies[slots[k]] = start[slots[k]]
                 bodies[slots[k]].alive = False
-                busy = True
-        if not busy:
+                count += 1
+        if not count:
             continue
-        model = model_of(tables, traits, world)
-        file_bodies(tiles, bodies, model.forms)
-        stream = stream_of(episodes[world], number)
+        model, stream, size = model_of(tables, traits, world), stream_of(episodes[world], number), -1
+        if count > FEW:
+            stride, size = scrambling_stride(len(bodies)), 0
+            for k in range(len(bodies)):
+                if bodies[k * stride % len(bodies)].alive:
+                    size = _enter(bodies, k * stride % len(bodies), model, tree, size)
         for k in range(len(slots)):
-            if wanted[world, k]:
-                if not _place(bodies, slots[k], model, tiles, stream):
-                    homeless = slots[k]
+            if not wanted[world, k]:
+                continue
+            slot = slots[k]
+            body, own = bodies[slot], (model.traits[slot].low, model.traits[slot].high)
+            for attempt in range(TRIES):
+                element = 3 * (slot * TRIES + attempt)
+                _draw_place(body, slot, model, own if math.isnan(region[0].real) else region, stream, element)
+                if model.forms[slot].decor or _is_free(bodies, slot, model, tree, size):
+                    body.alive = True
                     break
-                bodies[slots[k]].alive = True
+            if not body.alive:
+                homeless = slot
+                if give_up:
+                    break
+            elif size >= 0:
+                size = _enter(bodies, slot, model, tree, size)
     return homeless

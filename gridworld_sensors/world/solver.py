@@ -1,6 +1,6 @@
 """Sequential impulses: the velocities that keep bodies out of each other.
 
-Contacts are speculative. A pair may close its gap within a substep and no more, so nothing tunnels.
+Contacts are speculative. A pair may close its gap within a substep and no more.
 """
 
 import math
@@ -9,22 +9,21 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, record
 from gridworld_sensors.geometry.arrays import Record
-from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, rotation, scaled
+from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, scaled
+from gridworld_sensors.world.movers import centre_of_mass, note_speed
 
-SLOP = 0.005  # overlap that is left alone, and the gap within which solid bodies touch
 RECOVERY = 0.2  # the share of an overlap that one substep undoes
 RECOVERY_SPEED = 3.0
 ITERATIONS = 24
-SETTLED = 1e-4  # the change in speed at which iterating stops
-
-# A body that moves in this step, and what the floor has taken from it in this substep.
-MOVER = record(slot=np.int64, braked=complex, spin_braked=float)
+TOLERANCE = 1e-4  # the change in speed at which iterating stops
 
 # One point of contact between slots a and b. Arms run from the centres of mass.
 POINT = record(
     pair=np.int64,
     a=np.int32,
     b=np.int32,
+    i=np.int32,  # their rows among the movers
+    j=np.int32,
     normal=complex,
     arm_a=complex,
     arm_b=complex,
@@ -37,11 +36,6 @@ POINT = record(
 
 
 @helper
-def centre_of_mass(body: Record, traits: Record) -> complex:
-    return body.position + traits.centre * rotation(body.angle) if traits.centre != 0 else body.position
-
-
-@helper
 def _speed_along(direction: complex, point: Record, bodies: np.ndarray) -> float:
     a, b = bodies[point.a], bodies[point.b]
     turning = b.spin * cross(point.arm_b, direction) - a.spin * cross(point.arm_a, direction)
@@ -49,13 +43,16 @@ def _speed_along(direction: complex, point: Record, bodies: np.ndarray) -> float
 
 
 @helper
-def prepare(point: Record, at: complex, gap: float, bodies: np.ndarray, traits: np.ndarray, h: float) -> None:
-    """Complete a point whose slots and normal are set."""
+def prepare(
+    point: Record, pair: Record, at: complex, gap: float, bodies: np.ndarray, traits: np.ndarray, h: float
+) -> None:
+    """Complete a point whose normal is set."""
+    point.a, point.b, point.i, point.j = pair.a, pair.b, pair.i, pair.j
     a, b = traits[point.a], traits[point.b]
     half = scaled(point.normal, gap / 2)  # `at` is midway between the two surfaces
     point.arm_a = at - half - centre_of_mass(bodies[point.a], a)
     point.arm_b = at + half - centre_of_mass(bodies[point.b], b)
-    point.least_speed = -gap / h if gap > 0 else clamp(-RECOVERY * (gap + SLOP) / h, 0.0, RECOVERY_SPEED)
+    point.least_speed = -gap / h if gap > 0 else clamp(-RECOVERY * (gap + pair.play) / h, 0.0, RECOVERY_SPEED)
     point.rebound = -max(a.bounce, b.bounce) * _speed_along(point.normal, point, bodies)
     point.friction = math.sqrt(a.friction * b.friction)
     point.push = point.rub = 0.0
@@ -88,7 +85,9 @@ def _aim(
 
 
 @helper
-def _relax(points: np.ndarray, bodies: np.ndarray, traits: np.ndarray, rubbing: bool) -> float:
+def _relax(
+    points: np.ndarray, movers: np.ndarray, bodies: np.ndarray, traits: np.ndarray, rubbing: bool
+) -> float:
     change = 0.0
     for k in range(len(points)):
         point = points[k]
@@ -100,6 +99,9 @@ def _relax(points: np.ndarray, bodies: np.ndarray, traits: np.ndarray, rubbing: 
             point, point.normal, point.least_speed, point.push, (0.0, math.inf), bodies, traits
         )
         change = max(change, pushed)
+        if pushed:
+            note_speed(movers[point.i], bodies[point.a])
+            note_speed(movers[point.j], bodies[point.b])
     return change
 
 
@@ -120,23 +122,29 @@ def _brake(mover: Record, body: Record, traits: Record, h: float) -> float:
 
 @helper
 def solve(
-    free: np.ndarray, fixed: np.ndarray, movers: np.ndarray, bodies: np.ndarray, traits: np.ndarray, h: float
+    free: np.ndarray,
+    fixed: np.ndarray,
+    movers: np.ndarray,
+    bodies: np.ndarray,
+    traits: np.ndarray,
+    h: float,
+    tolerance: float,
 ) -> None:
     """Points on static bodies, `fixed`, have the last word, so no crowd pushes a body into a wall."""
     for iteration in range(2 * ITERATIONS):
-        everything, change = iteration < ITERATIONS, 0.0  # if that does not settle, the walls alone must
+        everything, change = iteration < ITERATIONS, 0.0  # if that does not converge, the walls alone must
         if everything:
-            change = _relax(free, bodies, traits, everything)
-            for k in range(len(movers)):
+            change = _relax(free, movers, bodies, traits, everything)
+            for k in range(1, len(movers)):
                 slot = movers[k].slot
                 if traits[slot].floor_friction:
                     change = max(change, _brake(movers[k], bodies[slot], traits[slot], h))
-        if max(change, _relax(fixed, bodies, traits, everything)) < SETTLED:
+        if max(change, _relax(fixed, movers, bodies, traits, everything)) < tolerance:
             break
 
 
 @helper
-def rebound(points: np.ndarray, bodies: np.ndarray, traits: np.ndarray) -> None:
+def rebound(points: np.ndarray, bodies: np.ndarray, traits: np.ndarray, tolerance: float) -> None:
     """Once bodies have moved up to each other, part those that hit, as fast as their bounce asks."""
     for _ in range(ITERATIONS):
         change = 0.0
@@ -147,5 +155,5 @@ def rebound(points: np.ndarray, bodies: np.ndarray, traits: np.ndarray) -> None:
                     point, point.normal, point.rebound, point.push, (0.0, math.inf), bodies, traits
                 )
                 change = max(change, pushed)
-        if change < SETTLED:
+        if change < tolerance:
             break

@@ -40,6 +40,18 @@ class Model(NamedTuple):
     traits: np.ndarray
 
 
+class Settings(NamedTuple):
+    """The numbers of a scene that a step needs."""
+
+    h: float  # the seconds in a substep
+    substeps: int
+    max_speed: float
+    mobile: int  # no slot from this one on can move
+    cell: float  # the side of a cell of the grid that orders contacts; see `pairs.ordering_grid`
+    columns: int
+    rows: int
+
+
 @helper
 def model_of(tables: ShapeTables, traits: np.ndarray, world: int) -> Model:
     forms, corners = shapes_of(tables, world)

@@ -1,0 +1,98 @@
+"""The broad phase: a k-d tree of upright boxes, so that a search costs about as much as what it finds.
+
+Nothing in it has a length of its own, so units, the arena's size and clusters do not matter. The tree is
+never rebalanced. It stays shallow when boxes come in no particular order: see `scrambling_stride`.
+"""
+
+import math
+
+import numpy as np
+
+from gridworld_sensors.compiling import helper, record
+from gridworld_sensors.geometry.arrays import Record
+from gridworld_sensors.geometry.distance import axes_of
+
+Bounds = tuple[complex, complex]  # the lower left corner of a box, and the upper right
+
+NODE = record(
+    low=complex,  # the item's own box
+    high=complex,
+    branch_low=complex,  # the box round it and all below it
+    branch_high=complex,
+    item=np.int32,
+    children=(np.int32, 2),  # 0 for none, as the root is nobody's child
+    waiting=np.int32,  # this column is a search's stack,
+    found=np.int32,  # and this one its result
+)
+
+
+@helper
+def bounds(body: Record, form: Record, corners: np.ndarray, margin: float) -> Bounds:
+    """The box round a body that has grown by a margin."""
+    axes = axes_of(body, form)
+    left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf
+    for k in range(form.first, form.last):
+        point = axes * corners[k].point
+        left, right = min(left, point.real), max(right, point.real)
+        bottom, top = min(bottom, point.imag), max(top, point.imag)
+    grown = complex(form.radius + margin, form.radius + margin)
+    return body.position + complex(left, bottom) - grown, body.position + complex(right, top) + grown
+
+
+@helper
+def overlap(low: complex, high: complex, other_low: complex, other_high: complex) -> bool:
+    across = (low.real <= other_high.real) & (other_low.real <= high.real)
+    return across & (low.imag <= other_high.imag) & (other_low.imag <= high.imag)
+
+
+@helper
+def scrambling_stride(count: int) -> int:
+    """`k * stride % count` visits every index below `count`, in an order that spreads over the range."""
+    stride = int(0.618 * count) + 1
+    while count > 2 and math.gcd(stride, count) > 1:
+        stride += 1
+    return stride if count > 2 else 1
+
+
+@helper
+def insert(tree: np.ndarray, size: int, item: int, low: complex, high: complex) -> int:
+    """Add a box to the `size` that `tree` holds, unless it holds NaN. Returns the new size."""
+    if not overlap(low, high, low, high):
+        return size
+    leaf = tree[size]
+    leaf.low, leaf.high, leaf.branch_low, leaf.branch_high = low, high, low, high
+    leaf.item, leaf.children[0], leaf.children[1] = item, 0, 0
+    index, by_x = 0, True
+    while index < size:
+        node = tree[index]
+        lowest, highest = node.branch_low, node.branch_high
+        node.branch_low = complex(min(lowest.real, low.real), min(lowest.imag, low.imag))
+        node.branch_high = complex(max(highest.real, high.real), max(highest.imag, high.imag))
+        offset = (low + high) - (node.low + node.high)
+        side = int((offset.real if by_x else offset.imag) > 0)
+        if not node.children[side]:
+            node.children[side] = size
+        index, by_x = node.children[side], not by_x
+    return size + 1
+
+
+@helper
+def search(tree: np.ndarray, size: int, low: complex, high: complex) -> int:
+    """List in the column `found` the items whose boxes meet a box. Returns how many."""
+    if not size:
+        return 0
+    tree[0].waiting = 0
+    count, waiting = 0, 1
+    while waiting:
+        waiting -= 1
+        node = tree[tree[waiting].waiting]
+        if not overlap(low, high, node.branch_low, node.branch_high):
+            continue
+        if overlap(low, high, node.low, node.high):
+            tree[count].found = node.item
+            count += 1
+        for side in range(2):
+            if node.children[side]:
+                tree[waiting].waiting = node.children[side]
+                waiting += 1
+    return count

@@ -1,0 +1,115 @@
+"""Ghost contacts: pushes from bodies that are not in the way.
+
+The solver keeps a body behind the plane that separates it from another, and a plane has no ends. So it
+also turns a body that would have passed by, and one that slides over the seam between two static bodies.
+When a push may be such a ghost, the substep is solved again without the pairs that are still apart, and
+these come back as the paths meet them. If all that pushed come back, the first answer was right.
+"""
+
+import math
+
+import numpy as np
+
+from gridworld_sensors.compiling import helper, routine
+from gridworld_sensors.geometry.arrays import NONE, Record
+from gridworld_sensors.geometry.contact import against_face
+from gridworld_sensors.geometry.distance import from_body
+from gridworld_sensors.geometry.vectors import cross, dot, rotation, scaled
+from gridworld_sensors.world.sweeps import time_of_impact
+from gridworld_sensors.world.traits import Model
+
+PARALLEL = 1 - 1e-9  # the least cosine between two directions that are the same
+ONE_BY_ONE = 4  # the trials in which a body gets back only the first pair that it meets
+
+
+@helper
+def _past_the_end(pair: Record, b: Record, radius: float, side: Record) -> complex:
+    """A point `slop` above a side of b, and just past the end of it that is nearer to the contact."""
+    axes = rotation(b.angle)
+    middle = (scaled(pair.points[0] + pair.points[1], 0.5) - b.position) * axes.conjugate()
+    at_start = cross(side.normal, middle - side.point) < side.length / 2
+    along = -pair.slop / 10 if at_start else side.length + pair.slop / 10
+    return b.position + axes * (side.point + side.normal * complex(radius + pair.slop, along))
+
+
+@routine
+def _face_at_seam(pairs: np.ndarray, p: int, bodies: np.ndarray, model: Model) -> int:
+    """The side of b that a is above, if they meet at an end of it where another static body carries it on.
+
+    Otherwise NONE. That other body is at least as near to a as b is, so it is among a's near pairs.
+    """
+    pair, form, first = pairs[p], model.forms[pairs[p].b], p
+    while first and pairs[first - 1].a == pair.a:
+        first -= 1
+    for q in range(first, len(pairs)):
+        other = pairs[q]
+        if other.a != pair.a:
+            break
+        if q == p or not (other.static and other.near and other.gap < pair.gap + pair.size / 10):
+            continue
+        a, b = bodies[pair.a], bodies[pair.b]
+        for k in range(form.first, form.last):
+            side = model.corners[k]
+            outward = rotation(b.angle) * side.normal
+            if -dot(outward, pair.normal) > PARALLEL:
+                continue
+            probe = _past_the_end(pair, b, form.radius, side)
+            normal, height = from_body(probe, bodies[other.b], model.forms[other.b], model.corners)
+            if dot(normal, outward) < PARALLEL or abs(height - pair.slop) > pair.slop / 100:
+                continue
+            if against_face(a, model.forms[pair.a], b, form, side, model.corners).gap > -pair.size / 10:
+                return k
+    return NONE
+
+
+@helper
+def leave_out_suspects(points: np.ndarray, pairs: np.ndarray, bodies: np.ndarray, model: Model) -> bool:
+    """Whether a push may be a ghost. If so, leave out the pairs that are apart, and smooth the seams."""
+    suspect = False
+    for k in range(len(points)):
+        pair = pairs[points[k].pair]
+        if points[k].push > 0 and not pair.pushed:
+            pair.pushed = True
+            suspect = suspect or pair.gap >= pair.slop
+            suspect = suspect or (pair.static and _face_at_seam(pairs, points[k].pair, bodies, model) != NONE)
+    for p in range(len(pairs) if suspect else 0):
+        pair = pairs[p]
+        pair.left_out = pair.near and pair.gap >= pair.slop
+        if pair.near and pair.static:
+            pair.face = _face_at_seam(pairs, p, bodies, model)
+    return suspect
+
+
+@helper
+def admit_hits(pairs: np.ndarray, trial: int, movers: np.ndarray, bodies: np.ndarray, model: Model) -> bool:
+    """Bring back left-out pairs whose paths meet, and say whether there were any.
+
+    A body's first hit goes first, since it may turn the body away from the others.
+    """
+    for m in range(1, len(movers)):
+        movers[m].first_hit = 1.0
+    for p in range(len(pairs)):
+        pair = pairs[p]
+        pair.first_hit = math.inf
+        if pair.left_out:
+            pair.first_hit = time_of_impact(pair.slop, pair.slop / 4, pair, movers, bodies, model)
+            for m in (pair.i, pair.j or pair.i):
+                movers[m].first_hit = min(movers[m].first_hit, pair.first_hit)
+    admitted = False
+    for p in range(len(pairs)):
+        pair = pairs[p]
+        soonest = min(movers[pair.i].first_hit, movers[pair.j or pair.i].first_hit)
+        if pair.first_hit <= (soonest if trial <= ONE_BY_ONE else 1.0):
+            pair.left_out, admitted = False, True
+    return admitted
+
+
+@helper
+def clear_suspects(pairs: np.ndarray) -> bool:
+    """Whether every pair that pushed at first is back as it was. If so, bring back all the others too."""
+    for p in range(len(pairs)):
+        if pairs[p].pushed and (pairs[p].left_out or pairs[p].face != NONE):
+            return False
+    for p in range(len(pairs)):
+        pairs[p].left_out, pairs[p].face = False, NONE
+    return True
