@@ -36,13 +36,32 @@ class Column:
         self.__get__(instance)[...] = value
 
 
+class Property:
+    """A number that a task may set for each body of each world, in `reset`: (worlds, bodies)."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> np.ndarray:
+        return self if instance is None else instance.property_of(self.name)  # type: ignore[return-value]
+
+    def __set__(self, instance: Any, value: Any) -> None:
+        values = self.__get__(instance)
+        if not values.flags.writeable:
+            raise ValueError(
+                f"a body's {self.name} lasts for an episode, so only a task's `reset` can set it"
+            )
+        values[...] = value
+
+
 class Group:
     """Some slots of every world. Its arrays are (worlds, bodies, ...), and writing to them changes the world.
 
     Brackets give a task's own fields: `tiles["number"]`.
     """
 
-    __slots__ = ("fields", "records", "slots", "tags")  # so that a misspelt or made-up attribute is refused
+    # With slots, a misspelt or made-up attribute is refused.
+    __slots__ = ("_whole", "fields", "records", "slots", "tags")
 
     position = Column()
     velocity = Column()
@@ -50,10 +69,24 @@ class Group:
     spin = Column()
     alive = Column()
     color = Column()
+    lifetime = Column()
+
+    scale = Property()
+    mass = Property()
+    drag = Property()
+    friction = Property()
+    bounce = Property()
+    thrust = Property()
 
     def __init__(
-        self, records: np.ndarray, tags: tuple[str, ...], fields: dict[str, np.ndarray], slots: slice
+        self,
+        records: np.ndarray,
+        tags: tuple[str, ...],
+        fields: dict[str, np.ndarray],
+        slots: slice,
+        whole: "Group | None" = None,
     ) -> None:
+        self._whole = whole
         self.records = records
         self.tags = tags
         self.fields = fields
@@ -78,6 +111,11 @@ class Group:
         """Which bodies have this tag now: (worlds, bodies)."""
         return self.records["tag"] == self.tags.index(validation.one_of("tag", tag, self.tags))
 
+    def property_of(self, name: str) -> np.ndarray:
+        if self._whole is None:
+            raise AttributeError(f"only the bodies of a Scene have a {name}")
+        return self._whole.property_of(name)[:, self.slots]
+
     def __getitem__(self, field: str) -> np.ndarray:
         return self.fields[validation.one_of("field", field, self.fields)]
 
@@ -94,7 +132,7 @@ class Group:
 class Bodies(Group):
     """Every body of some worlds, with its shape."""
 
-    __slots__ = ("extent", "largest_first", "shapes", "sided")
+    __slots__ = ("extent", "shapes", "sided")
 
     has_bodies = True  # False where one unseen body stands in for an environment that gives none
     frame: Any = None  # a wrapped environment's own picture
@@ -106,7 +144,6 @@ class Bodies(Group):
         self.shapes = shared(shapes)
         self.sided = sided  # the tags whose bodies take their look from their team
         self.extent: tuple[float, float] | None = None  # of the arena round the origin, if there is one
-        self.largest_first = read_only(np.argsort(-shapes.forms["area"], kind="stable")[None])
 
     @classmethod
     def of(cls, bodies: Iterable[Shape], tags: Sequence[str] = (), limit: int = limits.BODIES) -> Self:
@@ -153,9 +190,18 @@ class Bodies(Group):
         forms, corners, _ = self.shapes
         return Shapes(forms[self.rows(forms, world)], corners[self.rows(corners, world)])
 
+    @property
+    def largest_first(self) -> np.ndarray:
+        """A table of slots, from the largest body to the smallest."""
+        return np.argsort(-self.shapes.forms["area"], kind="stable")
+
+    @largest_first.setter
+    def largest_first(self, stored: np.ndarray) -> None:
+        """A pickle of 1.0.0 holds it, but it follows from the shapes."""
+
     def drawing_order(self, world: int) -> np.ndarray:
         """One world's slots, from the largest body to the smallest."""
-        return self.largest_first[self.rows(self.largest_first, world)]
+        return np.argsort(-self.shapes_of(world).forms["area"], kind="stable")
 
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """A field's value for each of some bodies."""

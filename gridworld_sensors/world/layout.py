@@ -9,12 +9,13 @@ import numpy as np
 from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import Shapes, read_only
 from gridworld_sensors.geometry.teams import match_tags
-from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.bodies import Bodies, usual_color
 from gridworld_sensors.world.colors import Color, tag_colors
+from gridworld_sensors.world.maps import SHUT, TileGrid
 from gridworld_sensors.world.physics import Pace
 from gridworld_sensors.world.shapes import Agent, Boxes, Shape
 from gridworld_sensors.world.stepper import Stepper
-from gridworld_sensors.world.traits import TRAITS, Model, traits_of
+from gridworld_sensors.world.traits import DYNAMIC, TRAITS, TRIGGER, Model, traits_of
 
 if TYPE_CHECKING:
     from gridworld_sensors.world.scene import Scene
@@ -36,7 +37,6 @@ class Layout:
         agents = [body for body in ordered if isinstance(body, Agent) for _ in range(body.count)]
         self.agents = slice(0, len(agents))
         self.behaviours = tuple(dict.fromkeys(agent.tag for agent in agents))
-        self.teams = {agent.tag: agent.team for agent in agents}  # by behaviour
         self.sides = _sides(declared, agents)
         self.size = scene.size[0], scene.size[1]
 
@@ -65,6 +65,53 @@ class Layout:
         self.scattered = unplaced[np.argsort(-self.model.forms["area"][unplaced], kind="stable")]
         spun = [body.position is not None and body.angle is None for body in shapes]
         self.spun = np.flatnonzero(np.take(spun, which))
+
+        self.undrawn = np.full(count, np.nan)  # added to the positions, this leaves those that chance drew
+        self.undrawn[self.scattered] = 0
+        self.tinted = np.take([body.color is None and body.tag in self.start.sided for body in shapes], which)
+        self.grid = _grid(scene, self.groups)
+        self._shapes, self._which, self._usual = shapes, which, dict[str, np.ndarray]()
+        self._mobile_before = np.append(0, np.isin(self.model.traits["kind"], (DYNAMIC, TRIGGER)).cumsum())
+
+    def tag_of(self, slot: int) -> str:
+        """The tag that a slot starts with."""
+        return self.tags[self.start.records["tag"][0, slot]]
+
+    def immobile(self, slots: slice) -> bool:
+        """Whether any of some slots is static or decor."""
+        return self._mobile_before[slots.stop] - self._mobile_before[slots.start] < slots.stop - slots.start
+
+    def usual(self, name: str) -> np.ndarray:
+        """What a world's row of one of `Tables.own` holds, unless the task changes it."""
+        if name not in self._usual:
+            self._usual[name] = read_only(self._make_usual(name))
+        return self._usual[name]
+
+    def _make_usual(self, name: str) -> np.ndarray:
+        if name in ("forms", "corners"):
+            return getattr(_unshared(self.start.shapes_of(0)), name)
+        if name == "traits":
+            return self.model.traits
+        if name == "areas" and self.grid:
+            return np.where(self.grid.ringed == SHUT, SHUT, 1).astype(np.int32)
+        absent = 0.0 if name == "thrust" else 1.0
+        declared = (getattr(body, name, None) for body in self._shapes)
+        return np.take([absent if value is None else value for value in declared], self._which)
+
+    @functools.cached_property
+    def palette(self) -> np.ndarray:
+        """The colour of each tag on each team, and last on none: (tags, teams + 1, 3)."""
+        start = self.start
+        teams = [*range(start.team.max() + 1), None]
+        palette = np.array([self.colors[tag] for tag in self.tags], np.uint8)[:, None].repeat(
+            len(teams), axis=1
+        )
+        for tag in start.sided:
+            row, slots = palette[self.tags.index(tag)], self.groups.get(tag, slice(0))
+            row[:] = [usual_color(tag, team, start.sided, self.colors[tag]) for team in teams]
+            members, first = np.unique(start.team[0, slots], return_index=True)
+            row[members] = start.color[0, slots][first]
+        return palette
 
     @functools.cached_property
     def stepper(self) -> Stepper:
@@ -110,6 +157,24 @@ def _start(ordered: list[Shape], distinct: Bodies, which: np.ndarray) -> Bodies:
             start.position[0, first : first + body.count] = body.centres
         first += body.count
     return start
+
+
+def _unshared(shapes: Shapes) -> Shapes:
+    """The same shapes, each with corners of its own."""
+    forms, counts = shapes.forms.copy(), shapes.forms["last"] - shapes.forms["first"]
+    forms["last"] = counts.cumsum()
+    forms["first"] = forms["last"] - counts
+    sources = (shapes.forms["first"] - forms["first"]).repeat(counts) + np.arange(counts.sum())
+    return Shapes(forms, shapes.corners.take(sources))
+
+
+def _grid(scene: "Scene", groups: dict[str, slice]) -> TileGrid | None:
+    if scene.tiles is None:
+        return None
+    (rows, columns), (width, height), side = scene.tiles, scene.size, scene.tile_size
+    stop = groups["wall"].stop - 4 * scene.walls  # the arena's own come last
+    margins = ((width - columns * side) / 2, (height - rows * side) / 2) if scene.walls else (np.inf, np.inf)
+    return TileGrid.of((rows, columns), side, slice(stop - scene.map_slots, stop), margins)
 
 
 def _sides(declared: list[Shape], agents: list[Agent]) -> dict[tuple[str, int], np.ndarray]:

@@ -13,6 +13,7 @@ from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.world.description import Description
 from gridworld_sensors.world.layout import Layout
+from gridworld_sensors.world.maps import most_boxes
 from gridworld_sensors.world.shapes import Agent, Box, Boxes, Point, Shape, require_shape, starting_values
 
 WALL = 1.0  # the thickness of the arena's walls, which stand outside it
@@ -26,7 +27,7 @@ class Scene(Description):
     A field is declared by its value at the start of an episode, which also fixes its type and shape.
     """
 
-    size: Sequence[float] = (20.0, 20.0)
+    size: Sequence[float] = ()  # by default 20 x 20, or the size of the map
     bodies: Sequence[Shape]
     walls: bool = True
     tags: Sequence[str] = ()  # any that no body starts with, for `world.retag`
@@ -36,11 +37,14 @@ class Scene(Description):
     dt: float = 0.1  # the seconds in a step
     substeps: int = 4
     max_speed: float = 10.0
+    tiles: Sequence[int] | None = None  # the (rows, columns) of the map that `world.set_map` takes
+    tile_size: float = 2.0
+    max_walls: int | None = None  # the most boxes that a map may take; None: enough for any
 
     def __post_init__(self) -> None:
+        self._check_map()
         validation.settle(
             self,
-            size=validation.size("the scene's size", self.size),
             bodies=tuple(self.bodies),
             walls=validation.flag("walls", self.walls),
             tags=validation.names("the scene's tags", self.tags),
@@ -57,6 +61,29 @@ class Scene(Description):
             self._check_body(body)
         self._check_population()
         self._check_ignored()
+
+    def _check_map(self) -> None:
+        """Settle the map's keywords, and the size, which follows from them."""
+        side, usual = validation.positive("tile_size", self.tile_size), (20.0, 20.0)
+        if self.tiles is not None:
+            rows, columns = (
+                validation.whole("a side of tiles", n, limits.MAP_SIDE)
+                for n in validation.pair("tiles", self.tiles)
+            )
+            validation.settle(self, tiles=(rows, columns))
+            usual = columns * side, rows * side
+        if self.max_walls is not None:
+            validation.settle(
+                self, max_walls=validation.whole("max_walls", self.max_walls, limits.BODIES_IN_BATCH)
+            )
+        unset = isinstance(self.size, tuple) and not self.size
+        size = validation.size("the scene's size", usual if unset else self.size)
+        if self.tiles and (np.multiply(size, 1 + 1e-9) < usual).any():
+            raise ValueError(
+                f"the {usual[0]:g} x {usual[1]:g} map does not fit in the {size[0]:g} x {size[1]:g} arena. "
+                "Leave `size` out, or change `tile_size`."
+            )
+        validation.settle(self, size=size, tile_size=side)
 
     def _check_body(self, body: Shape) -> None:
         require_shape(body)
@@ -117,14 +144,28 @@ class Scene(Description):
             )
 
     def _walls(self) -> list[Shape]:
+        """The slots for the map's boxes, then the arena's walls."""
+        spare = np.zeros((self.map_slots, 2))
+        boxes: list[Shape] = (
+            [Boxes(tag="wall", centres=spare, sizes=spare + self.tile_size, alive=False)]
+            if self.tiles
+            else []
+        )
         if not self.walls:
-            return []
+            return boxes
         width, height = self.size
         x, y = (width + WALL) / 2, (height + WALL) / 2
         return [
+            *boxes,
             *(Box(tag="wall", position=(0, side), size=(width + 2 * WALL, WALL)) for side in (y, -y)),
             *(Box(tag="wall", position=(side, 0), size=(WALL, height)) for side in (x, -x)),
         ]
+
+    @property
+    def map_slots(self) -> int:
+        """The number of slots that are kept for the map's boxes."""
+        most = most_boxes(*self.tiles) if self.tiles else 0
+        return min(most, self.max_walls or most)
 
     @property
     def extent(self) -> tuple[float, float]:

@@ -6,28 +6,63 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gridworld_sensors.geometry.arrays import NONE
+from gridworld_sensors.world.maps import WALL
+from gridworld_sensors.world.tables import PROPERTIES, Tables
 
 if TYPE_CHECKING:
-    from gridworld_sensors.world.world import World
+    from gridworld_sensors.world.batch import Batch
 
 
-def arrays_of(world: "World") -> dict[str, np.ndarray]:
+def arrays_of(world: "Batch") -> dict[str, np.ndarray]:
     fields = {f"field/{name}": values for name, values in world.fields.items()}
     return {"bodies": world.records, "episodes": world.episodes, **fields, "contacts": world.contacts}
+
+
+def tables_of(world: "Batch") -> dict[str, np.ndarray]:
+    """What a batch's own tables follow from. They are made anew from this, so none can be damaged."""
+    own, rows = world.tables.own, world.shapes.rows
+    sources = {f"property/{name}": own[name][rows] for name in PROPERTIES if name in own}
+    return sources | ({"map": own["areas"][rows, 1:-1, 1:-1] == WALL} if "areas" in own else {})
+
+
+def tables_from(world: "Batch", state: Mapping[str, np.ndarray]) -> Tables:
+    """The inverse of `tables_of`, for a state that has passed `check`."""
+    layout = world.scene.layout
+    tables, bodies = Tables(layout, len(world)), world.records[0].copy()
+    try:
+        if layout.grid:
+            for row, walls in enumerate(layout.grid.checked(state["map"], len(world))):
+                layout.grid.build(
+                    walls, bodies, *(tables.own[name][row] for name in ("forms", "corners", "areas"))
+                )
+        for name in PROPERTIES:
+            if f"property/{name}" in state:
+                tables.writable(name)[...] = state[f"property/{name}"]
+        tables.derive(slice(None))
+    except ValueError as error:
+        raise ValueError(f"the state is damaged: {error}") from None
+    return tables
 
 
 class Checkpoint:
     """Room for a copy of each array that a step writes to."""
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: "Batch") -> None:
         live = world.records.view(np.uint8), world.episodes.view(np.uint8), *world.fields.values()
         self.arrays = [(array, np.empty_like(array)) for array in live]
         self.contacts = world.contacts
 
 
-def check(world: "World", state: Mapping[str, np.ndarray]) -> None:
+def check(world: "Batch", state: Mapping[str, np.ndarray]) -> None:
     """Refuse a state that does not fit these worlds, or that would send a kernel out of bounds."""
-    own = arrays_of(world)
+    own, rows = arrays_of(world), world.shapes.rows
+    own |= {
+        f"property/{name}": world.tables.read(name, rows)
+        for name in PROPERTIES
+        if f"property/{name}" in state
+    }
+    if grid := world.scene.layout.grid:
+        own["map"] = np.empty((len(rows), grid.rows, grid.columns), bool)
     for name in sorted(own.keys() | state.keys()):
         if name in state and not isinstance(state[name], np.ndarray):
             raise ValueError(f"the state is damaged: its {name!r} is no array")
@@ -36,8 +71,10 @@ def check(world: "World", state: Mapping[str, np.ndarray]) -> None:
             raise ValueError(f"the state is of another environment: its {name!r} is {theirs}, not {ours}")
     bodies, contacts = state["bodies"], state["contacts"]
     motion = (bodies[name] for name in ("position", "velocity", "angle", "spin"))
+    teams = world.scene.layout.start.team.max() + 1
     sound = {
         "a body has a tag that the scene lacks": _within(bodies["tag"], 0, len(world.tags)),
+        "a body has a team that the scene lacks": _within(bodies["team"], NONE, teams),
         "a body has an owner that the scene lacks": _within(bodies["owner"], NONE, world.count),
         "a body's place or motion is NaN or infinite": all(np.isfinite(each).all() for each in motion),
         "a contact is in no world": _within(contacts[:, 0], 0, len(world)),

@@ -1,49 +1,30 @@
-"""A batch of worlds: all the state that changes, and what a task may do to it."""
+"""A batch of worlds as a task sees it: what it may ask, and what it may change."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 
-from gridworld_sensors import limits, validation
+from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import read_only
-from gridworld_sensors.world import physics, states
-from gridworld_sensors.world.bodies import Bodies, Group
-from gridworld_sensors.world.contacts import NO_CONTACTS, contacts_of, with_contacts
-from gridworld_sensors.world.randomness import EPISODE, fill_uniform, stream_number
-from gridworld_sensors.world.scene import Scene
+from gridworld_sensors.geometry.broad_phase import NODE
+from gridworld_sensors.world import arranging, emitting, physics, queries
+from gridworld_sensors.world.arranging import ATTEMPTS
+from gridworld_sensors.world.batch import Batch, Draft
+from gridworld_sensors.world.bodies import Group
+from gridworld_sensors.world.maps import WALL, TileGrid
+from gridworld_sensors.world.queries import Found
+from gridworld_sensors.world.randomness import fill_uniform, stream_number
 
-ATTEMPTS = 32  # at laying out one world, as the first bodies can leave the last no room
 
-
-class World(Bodies):
+class World(Batch):
     """Every world of a batch at once. `len(world)` is their number, and the first axis of every array.
 
     Methods name a group by its tag, or take one, such as `world.agents`. A `where` picks bodies: it is
     (worlds, bodies of the group), or (worlds,) for the whole group in some worlds, or None for all.
     """
 
-    __slots__ = ("_checkpoint", "_source", "contacts", "episodes", "parameters", "scene", "traits")
-
-    _checkpoint: states.Checkpoint | None
-    _source: tuple[np.ndarray, slice] | None  # the records that a view is a slice of
-
-    def __init__(self, scene: Scene, worlds: int, parameters: Mapping[str, Any] | None = None) -> None:
-        """`parameters` are further world fields, by their starting values."""
-        layout, start = scene.layout, scene.layout.start
-        worlds = validation.whole("the number of worlds", worlds, limits.WORLDS)
-        validation.whole("worlds times bodies", worlds * start.count, limits.BODIES_IN_BATCH)
-        self.parameters = {name: np.asarray(value) for name, value in (parameters or {}).items()}
-        validation.names("the scene's fields and the task's parameters", [*layout.fields, *self.parameters])
-        for name, value in (layout.fields | self.parameters).items():
-            validation.affordable(f"field {name!r}", worlds * value.nbytes)
-        self.scene, self.extent, self.tags, self.slots = scene, scene.extent, start.tags, start.slots
-        self.sided = start.sided
-        self._blank(worlds)
-
-    def __len__(self) -> int:
-        return len(self.records)
+    __slots__ = ()
 
     @property
     def size(self) -> tuple[float, float]:
@@ -60,6 +41,12 @@ class World(Bodies):
         """The agents of all behaviours, in the order of the agent axis of commands and rewards."""
         return self._group(self.scene.layout.agents)
 
+    @property
+    def walls(self) -> np.ndarray:
+        """Each world's map, as `set_map` was given it: (worlds, rows, columns), read-only."""
+        self._grid()
+        return read_only(self.tables.own["areas"][self.shapes.rows, 1:-1, 1:-1] == WALL)
+
     def group(self, tag: str) -> Group:
         """The bodies that start with this tag."""
         return self._group(self._slots(tag))
@@ -74,6 +61,57 @@ class World(Bodies):
         if len(self.contacts):
             physics.tabulate_contacts(self.contacts, rows.start, columns.start, table)
         return table
+
+    def touched(self, a: str | Group, b: Any) -> np.ndarray:
+        """Which bodies of a touched any of b in this step: (worlds, bodies of a).
+
+        `b` is a tag that bodies have now, "ally:TAG" or "enemy:TAG", a group, or a list of those.
+        """
+        slots, selection = self._slots(a), queries.select(b, self.tags)
+        touched = np.zeros((len(self.records), slots.stop - slots.start), bool)
+        if len(self.contacts):
+            queries.mark_touched(self.records, self.contacts, slots.start, selection, touched)
+        return touched
+
+    def nearest(self, a: str | Group, b: Any) -> Found:
+        """For each body of a, the other body of b whose position is nearest. `b` is as for `touched`.
+
+        The result's `found`, `slot` and `distance` are (worlds, bodies of a), and its `offset` is (right,
+        ahead). With no such body, the distance is infinite.
+        """
+        slots, selection = self._slots(a), queries.select(b, self.tags)
+        answers = np.empty((len(self.records), slots.stop - slots.start), queries.ANSWER)
+        tree = np.empty(self.count, NODE)
+        queries.find_nearest(self.records, self.shapes.forms[0], slots.start, selection, tree, answers)
+        return Found(self, answers)
+
+    def raycast(self, a: str | Group, *, length: Any = math.inf, ignore: Any = ()) -> Found:
+        """For each body of a, the first other body on a line from its position, straight ahead.
+
+        `length` is a number, (worlds,) or (worlds, bodies of a), and `ignore` is as `b` is for `touched`. The
+        result is as for `nearest`, but to the point that is hit. With no hit, the distance is the length.
+        """
+        slots, ignored = self._slots(a), queries.select(ignore, self.tags)
+        lengths = self._for_each("length", length, slots, 0, math.inf)
+        answers, tree = np.empty(lengths.shape, queries.ANSWER), np.empty(self.count, NODE)
+        self._follow_properties()
+        queries.cast_rays(self.records, self.shapes[:], slots.start, lengths, ignored, tree, answers)
+        return Found(self, answers)
+
+    def tally(self, group: str | Group, slots: Any, where: Any = None) -> np.ndarray:
+        """How often each body of a group is among `slots`, where `where`: (worlds, bodies of the group).
+
+        `slots` is (worlds, any), such as a group's `owner` or the `slot` of what `raycast` found.
+        """
+        own, slots = self._slots(group), np.asarray(slots)
+        if slots.dtype.kind != "i" or slots.ndim != 2 or len(slots) != len(self):
+            raise ValueError(
+                f"slots must be whole numbers of shape (worlds, any), not {slots.dtype} {slots.shape}"
+            )
+        count = own.stop - own.start
+        counted = self._mask(slice(0, slots.shape[1]), where) & (own.start <= slots) & (slots < own.stop)
+        places = counted.nonzero()[0] * count + (slots[counted] - own.start)
+        return np.bincount(places, minlength=len(self) * count).reshape(len(self), count)
 
     def offsets(self, a: str | Group, b: str | Group) -> np.ndarray:
         """Where each body of b is from each body of a, as (right, ahead): (worlds, a, b, 2)."""
@@ -91,20 +129,24 @@ class World(Bodies):
     def remove(self, group: str | Group, where: Any = None) -> None:
         """Take bodies out of the world: nothing sees or touches them. A removed agent idles."""
         slots = self._slots(group)
-        self.alive[:, slots] &= ~self._mask(slots, where)
+        kept = ~self._mask(slots, where)
+        self.alive[:, slots] &= kept
+        if self.draft:
+            self.draft.lost[:, slots] &= kept
 
     def retag(self, group: str | Group, tag: str, where: Any = None) -> None:
         """Give bodies another tag, and its colour. They stay in their group."""
         slots = self._slots(group)
         mask = self._mask(slots, where)
-        self.records["tag"][:, slots][mask] = self.tags.index(validation.one_of("tag", tag, self.tags))
-        self.color[:, slots][mask] = self.scene.layout.colors[tag]
+        number = self.tags.index(validation.one_of("tag", tag, self.tags))
+        self.records["tag"][:, slots][mask] = number
+        self.color[:, slots][mask] = self.scene.layout.palette[number, self.records["team"][:, slots][mask]]
 
     def respawn(self, group: str | Group, where: Any = None, *, at: Any = None) -> None:
         """Bring bodies back as they began, but at new free places in their region, or `at` given ones.
 
         `at` is one point, one for each world, or one for each body of each world. Fields keep their values.
-        If the region has no room, the bodies stay removed.
+        If the region has no room, the bodies stay removed; but no episode starts without a declared body.
         """
         slots = self._slots(group)
         mask = self._mask(slots, where)
@@ -112,7 +154,7 @@ class World(Bodies):
             return
         mask = mask.copy()  # it may be a view of what is about to change
         if at is None:
-            self.scene.layout.stepper.scatter(self, np.arange(slots.start, slots.stop), mask, "respawn")
+            self._scatter(slots, mask)
             return
         points = np.asarray(at, float)
         if points.shape not in ((2,), (len(self), 2), (*mask.shape, 2)):
@@ -133,6 +175,58 @@ class World(Bodies):
         self.respawn(group, chosen, at=at)
         return chosen & alive
 
+    def emit(
+        self,
+        group: str | Group,
+        *,
+        source: str | Group,
+        where: Any = None,
+        speed: Any = 0.0,
+        lifetime: Any = None,
+    ) -> np.ndarray:
+        """Launch one of a group's absent bodies from each source. Returns which fired: (worlds, sources).
+
+        It starts at its source's position and angle, goes straight ahead, joins the source's team, and never
+        touches the source, which is its `owner`. It lasts for `lifetime` steps of physics. `speed` and
+        `lifetime` are numbers, (worlds,) or (worlds, sources). With none to spare, a source does not fire.
+        """
+        layout, spares, sources = self.scene.layout, self._slots(group), self._slots(source)
+        fired, top = self._mask(sources, where) & self.alive[:, sources], self.scene.max_speed
+        speeds = self._for_each("speed, which the scene's max_speed limits,", speed, sources, -top, top)
+        if layout.immobile(spares) and speeds.any():
+            raise ValueError(
+                f"body {layout.tag_of(spares.start)!r} is static or decor, so it cannot have a speed"
+            )
+        lifetimes = np.full(fired.shape, math.inf)
+        if lifetime is not None:
+            lifetimes = np.ceil(self._for_each("lifetime", lifetime, sources, 0, emitting.LONGEST_LIFE))
+        if np.count_nonzero(fired):
+            born = np.zeros((len(fired), spares.stop - spares.start), bool)
+            looks = layout.start.records[0], layout.tinted, layout.palette
+            emitting.launch(self.records, looks, spares.start, sources.start, speeds, lifetimes, fired, born)
+            if len(self.contacts):  # what was in those slots may have touched something
+                kept = np.empty_like(self.contacts)
+                self.contacts = kept[: emitting.keep_contacts(self.contacts, spares.start, born, kept)]
+        return fired
+
+    def set_map(self, walls: Any) -> None:
+        """In `reset`, give the world its walls: bools of shape (rows, columns), with row 0 at the top.
+
+        Bodies whose places were drawn at random move clear of them, and to where an agent can walk.
+        """
+        grid, own = self._grid(), self.tables.own
+        if not self.draft:
+            raise ValueError("a map lasts for an episode, so set_map works only in a task's `reset`")
+        for bodies, row, each in zip(
+            self.records, self.shapes.rows, grid.checked(walls, len(self)), strict=True
+        ):
+            grid.build(each, bodies, own["forms"][row], own["corners"][row], own["areas"][row])
+        if (self.records["position"] == self.draft.drawn).any():
+            self._follow_properties()
+            changed = np.zeros(self.records.shape, bool)
+            changed[:, grid.slots] = True
+            self._arrange(self.draft, changed, "map")
+
     # What follows is for the simulation and the sensors, not for tasks.
 
     def fresh(self, keys: np.ndarray) -> Self:
@@ -140,10 +234,23 @@ class World(Bodies):
         fresh = self._sibling()
         fresh._blank(len(keys))
         fresh.begin(keys)
+        fresh.draft = Draft(
+            fresh.records["position"] + self.scene.layout.undrawn, np.zeros(fresh.records.shape, bool)
+        )
         return fresh
 
     def ready(self) -> None:
-        """Finish fresh worlds, once the task has reset each."""
+        """Finish fresh worlds, once the task has reset each: follow its changes, and refuse what cannot be."""
+        draft, layout = self.draft, self.scene.layout
+        if draft and (self.tables.own or np.count_nonzero(draft.lost)):
+            self._follow_properties()
+            self.tables.drop_unchanged()
+            self._arrange(draft, self.tables.read("scale", self.shapes.rows) != 1, "ready")
+            for slot in (draft.lost & ~self.alive).nonzero()[1][:1]:
+                raise arranging.no_room(layout.tag_of(slot), bool(layout.grid))
+            if layout.grid:
+                arranging.require_off_walls(self, layout.grid)
+        self.draft = None
 
     def begin(self, keys: np.ndarray) -> None:
         """Start the episodes of new worlds: draw the places and angles that the scene leaves open."""
@@ -157,108 +264,65 @@ class World(Bodies):
             if slot < 0:
                 return
             wanted[:] = ~self.alive[:, layout.scattered].all(axis=1, keepdims=True)  # these worlds start over
-        raise ValueError(
-            f"found no room for body {self.tags[self.records[0, slot]['tag']]!r}: the arena, or the body's "
-            "region, is too small. Enlarge it, or use fewer or smaller bodies."
-        )
+        raise arranging.no_room(layout.tag_of(slot))
 
     def place(self, slots: np.ndarray, stream: str, region: tuple[complex, complex] | None = None) -> None:
         """Start some slots afresh in every world, within `region` if given. One with no room stays out."""
-        wanted, view = np.ones((len(self), len(slots)), bool), self.part(slice(None))
-        if region:
-            traits = self.traits.copy()
-            traits["low"][:, slots], traits["high"][:, slots] = region
-            view.traits = read_only(traits)
-        self.scene.layout.stepper.scatter(view, np.asarray(slots, np.int64), wanted, stream)
+        wanted = np.ones((len(self), len(slots)), bool)
+        self.scene.layout.stepper.scatter(self, np.asarray(slots, np.int64), wanted, stream, region)
 
-    def advance(self, drive: np.ndarray) -> None:
-        """Step the physics. `drive` is contiguous float64, (worlds, agents, 2 or 3): forward, turn, side."""
+    def property_of(self, name: str) -> np.ndarray:
+        if self.draft:
+            return self.tables.writable(name)[self._own_rows()]
+        return self.tables.read(name, self.shapes.rows)
+
+    def _own_rows(self) -> slice:
+        """Where worlds that are being reset are in their tables."""
+        return slice(self.shapes.rows[0], self.shapes.rows[-1] + 1)
+
+    def _follow_properties(self) -> None:
+        """Bring the tables into line with what a reset has written so far."""
+        if self.draft and self.tables.own:
+            self.tables.derive(self._own_rows())
+            self.use(self.tables, self.shapes.rows)
+
+    def _grid(self) -> TileGrid:
+        if self.scene.layout.grid is None:
+            raise ValueError("this scene has no map. Give it one with Scene(tiles=(rows, columns)).")
+        return self.scene.layout.grid
+
+    def _scatter(self, slots: slice, mask: np.ndarray) -> None:
         layout = self.scene.layout
-        if drive.shape[:2] != (len(self.records), layout.agents.stop) or drive.shape[2:] not in ((2,), (3,)):
-            raise ValueError(f"drive has shape {drive.shape}, not (worlds, agents, 2 or 3)")
-        self.contacts = layout.stepper.advance(self, drive)
+        self._follow_properties()
+        layout.stepper.scatter(self, np.arange(slots.start, slots.stop), mask, "respawn")
+        if self.draft:
+            np.copyto(self.draft.drawn[:, slots], self.records["position"][:, slots], where=mask)
+            self.draft.lost[:, slots] |= mask & ~self.alive[:, slots] & layout.start.alive[:, slots]
+        if layout.grid:
+            moved = np.zeros(self.records.shape, bool)
+            moved[:, slots] = mask
+            arranging.bring_into_reach(self, layout.grid, moved, "respawn in reach")
 
-    def part(self, worlds: slice | np.ndarray) -> Self:
-        """Some of the worlds: a view for a slice, and a copy for an array of indices."""
-        part = self._sibling()
-        if isinstance(worlds, slice):
-            part.records, part.episodes = self.records[worlds], self.episodes[worlds]
-            part.fields = {name: values[worlds] for name, values in self.fields.items()}
-            part._source = self.records, worlds
-        else:
-            part.records, part.episodes = self.records.take(worlds, axis=0), self.episodes.take(worlds)
-            part.fields = {name: values.take(worlds, axis=0) for name, values in self.fields.items()}
-        if len(self.contacts):
-            part.contacts = contacts_of(self.contacts, np.arange(len(self.records))[worlds])
-        return part
+    def _arrange(self, draft: Draft, changed: np.ndarray, stream: str) -> None:
+        arranging.make_room(self, draft, changed, stream)
+        if grid := self.scene.layout.grid:
+            loose = self.alive & (self.records["position"] == draft.drawn)
+            arranging.bring_into_reach(self, grid, loose, f"{stream} in reach")
 
-    def put(self, worlds: slice | np.ndarray, part: "World") -> None:
-        """Make some of the worlds those of a part, or of `fresh`."""
-        source = part._source
-        if not (source and source[0] is self.records and isinstance(worlds, slice) and source[1] == worlds):
-            self.records.view(np.uint8)[worlds] = part.records.view(np.uint8)  # many times faster as bytes
-            self.episodes[worlds] = part.episodes
-            for name, values in self.fields.items():
-                values[worlds] = part.fields[name]
-        if len(self.contacts) or len(part.contacts):
-            count = len(self.records)
-            self.contacts = with_contacts(self.contacts, count, np.arange(count)[worlds], part.contacts)
-
-    def state(self) -> dict[str, np.ndarray]:
-        """Copies of all that differs from one episode, or one step, to another."""
-        return {name: array.copy() for name, array in states.arrays_of(self).items()}
-
-    def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        """Go back to a `state`. If it does not fit, or is damaged, nothing changes."""
-        states.check(self, state)
-        for name, array in states.arrays_of(self).items():
-            if name != "contacts":
-                array[...] = state[name]
-        self.contacts = np.array(state["contacts"], order="C")
-
-    def checkpoint(self) -> None:
-        """Remember all that a step can change, for `rollback`."""
-        if self._checkpoint is None:
-            self._checkpoint = states.Checkpoint(self)
-        kept = self._checkpoint
-        kept.contacts = self.contacts
-        for live, copy in kept.arrays:
-            copy[...] = live
-
-    def rollback(self) -> None:
-        """Go back to the last `checkpoint`."""
-        if self._checkpoint is None:
-            raise RuntimeError("there is no checkpoint to go back to")
-        self.contacts = self._checkpoint.contacts
-        for live, copy in self._checkpoint.arrays:
-            live[...] = copy
-
-    def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        return self[field][worlds, slots] if field in self.scene.body_fields else self[field][worlds]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.scene, len(self), self.parameters), self.state()
-
-    def __setstate__(self, state: dict[str, np.ndarray]) -> None:
-        self.restore(state)
-
-    def _blank(self, worlds: int) -> None:
-        """Become worlds in which no episode has begun."""
-        layout, start = self.scene.layout, self.scene.layout.start
-        self.records, self.episodes = start.records.repeat(worlds, axis=0), np.zeros(worlds, EPISODE)
-        starts = layout.fields | self.parameters
-        self.fields = {name: value[None].repeat(worlds, axis=0) for name, value in starts.items()}
-        self.shapes, self.largest_first, self.traits = start.shapes, start.largest_first, layout.traits
-        self.contacts, self._checkpoint, self._source = NO_CONTACTS, None, None
-
-    def _sibling(self) -> Self:
-        """A World of the same scene, which has yet to be given its records, episodes and fields."""
-        new = object.__new__(type(self))
-        new.scene, new.extent, new.tags, new.slots = self.scene, self.extent, self.tags, self.slots
-        new.shapes, new.largest_first, new.traits = self.shapes, self.largest_first, self.traits
-        new.parameters, new.contacts, new._checkpoint, new._source = self.parameters, NO_CONTACTS, None, None
-        new.sided = self.sided
-        return new
+    def _for_each(self, what: str, value: Any, slots: slice, low: float, high: float) -> np.ndarray:
+        """One number, one for each world or one for each body, as the last: (worlds, bodies)."""
+        values, given = np.empty((len(self.records), slots.stop - slots.start)), np.asarray(value)
+        if given.dtype.kind not in "iuf":
+            raise TypeError(f"{what} must be a number or an array of numbers, not {value!r}")
+        if given.shape not in ((), values.shape[:1], values.shape):
+            raise ValueError(
+                f"{what} has shape {given.shape}, not (), (worlds,) or (worlds, bodies) = {values.shape}"
+            )
+        values[...] = given.reshape(-1, 1) if given.ndim == 1 else given
+        if given.size:
+            for extreme in (given.min(), given.max()) if given.size > 1 else (given.item(),):
+                validation.number(what, float(extreme), low, high)
+        return values
 
     def _slots(self, group: str | Group) -> slice:
         if isinstance(group, Group):
@@ -268,7 +332,7 @@ class World(Bodies):
 
     def _group(self, slots: slice) -> Group:
         fields = {name: self.fields[name][:, slots] for name in self.scene.body_fields}
-        return Group(self.records[:, slots], self.tags, fields, slots)
+        return Group(self.records[:, slots], self.tags, fields, slots, self)
 
     def _mask(self, slots: slice, where: Any) -> np.ndarray:
         shape = len(self.records), slots.stop - slots.start

@@ -1,0 +1,169 @@
+"""Moving bodies that chance has placed, when a map or a new size leaves them in the way or out of reach."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.geometry.arrays import Record, ShapeTables
+from gridworld_sensors.geometry.broad_phase import NODE, bounds, insert, scrambling_stride, search
+from gridworld_sensors.geometry.contact import manifold
+from gridworld_sensors.world.batch import Draft
+from gridworld_sensors.world.maps import WALL, TileGrid
+from gridworld_sensors.world.traits import DYNAMIC, model_of
+
+if TYPE_CHECKING:
+    from gridworld_sensors.world.world import World
+
+ATTEMPTS = 32  # at laying out one world, as the first bodies can leave the last no room
+_SLACK = 1e-9  # a share of a body's size
+
+
+def no_room(tag: str, mapped: bool = False) -> ValueError:
+    space = "the map's free floor" if mapped else "the arena"
+    return ValueError(
+        f"found no room for body {tag!r}: {space}, or the body's region, is too small. Enlarge it, or use "
+        "fewer or smaller bodies."
+    )
+
+
+def make_room(world: "World", draft: Draft, changed: np.ndarray, stream: str) -> None:
+    """Find places for the lost bodies, and for those that the `changed` ones crowd: (worlds, bodies).
+
+    Only what chance placed is moved, and of that no more than need be. What finds no room stays lost.
+    """
+    loose = world.alive & (world.records["position"] == draft.drawn)
+    moving = draft.lost & ~world.alive
+    if loose.any() and changed.any():
+        tree = np.empty(world.count, NODE)
+        _mark_crowded(world.records, world.shapes[:], world.traits, loose, changed, tree, moving)
+    for attempt in range(ATTEMPTS):
+        if not moving.any():
+            break
+        slots = np.flatnonzero(moving.any(axis=0))
+        slots = slots[np.argsort(-world.scene.layout.model.forms["area"][slots], kind="stable")]
+        _move(world, slots, moving.take(slots, axis=1), f"{stream} {attempt}")
+        draft.drawn[moving] = world.records["position"][moving]
+        draft.lost[moving] = ~world.alive[moving]
+        moving = (moving | loose) & (moving & ~world.alive).any(axis=1, keepdims=True)  # these start over
+
+
+def bring_into_reach(world: "World", grid: TileGrid, movable: np.ndarray, stream: str) -> None:
+    """Move the `movable` bodies, (worlds, bodies), to floor that an agent can walk to, if there is room."""
+    agents, slots = world.scene.layout.agents.stop, np.flatnonzero(movable.any(axis=0))
+    if not len(slots):
+        return
+    apart = movable[:, slots] & (areas_at(world, grid, slots) != areas_at(world, grid, np.zeros(1, int)))
+    for index in np.flatnonzero(apart.any(axis=1) | movable[:, 0]):
+        one, free = world.part(slice(index, index + 1)), movable[index] & world.alive[index]
+        areas, living = world.tables.own["areas"][one.shapes.rows[0]], np.flatnonzero(one.alive[0, :agents])
+        if areas.max() < 2 or not len(living):
+            continue
+        anchors = living[~free[living]]
+        if not len(anchors):  # then the first agent goes to the largest area, and the rest follow it
+            anchors, free[living[0]] = living[:1], False
+            _gather(one, grid, anchors, areas == np.bincount(areas[areas > WALL]).argmax(), stream)
+        home = np.isin(areas, areas_at(one, grid, anchors)) & (areas > WALL)
+        _gather(one, grid, np.flatnonzero(free), home, stream)
+
+
+def require_off_walls(world: "World", grid: TileGrid) -> None:
+    slots = np.flatnonzero(world.scene.layout.model.traits["kind"] == DYNAMIC)
+    buried = world.alive[:, slots] & (areas_at(world, grid, slots) == WALL)
+    if buried.any():
+        index, k = np.argwhere(buried)[0]
+        x, y = world.position[index, slots[k]]
+        raise ValueError(
+            f"the map leaves no room for body {world.scene.layout.tag_of(slots[k])!r}: it has a wall at "
+            f"({x:g}, {y:g}), where the body was put"
+        )
+
+
+def areas_at(world: "World", grid: TileGrid, slots: np.ndarray) -> np.ndarray:
+    """The area of the map that each of some bodies is in: (worlds, slots)."""
+    tiles = grid.tiles(np.nan_to_num(world.records["position"][:, slots]))
+    return world.tables.own["areas"][world.shapes.rows[:, None], *tiles]
+
+
+def _gather(world: "World", grid: TileGrid, slots: np.ndarray, home: np.ndarray, stream: str) -> None:
+    """Try each body of one world that is off the `home` tiles on some that lie in its region."""
+    positions, model = world.records["position"][0], world.scene.layout.model
+    strays = slots[~home[grid.tiles(np.nan_to_num(positions[slots]))]]
+    centres = grid.centres(*home.nonzero())[:, None].view(float) if len(strays) else np.empty((0, 2))
+    for slot in strays:
+        low, high = (np.array([corner.real, corner.imag]) for corner in model.traits[["low", "high"]][slot])
+        near = centres[((low - grid.side / 2 < centres) & (centres < high + grid.side / 2)).all(axis=1)]
+        span, before = world.shapes_of(0).forms["reach"][slot] + grid.side / 2, world.records[:, slot].copy()
+        for attempt, luck in enumerate(world.random(f"{stream} {slot}", ATTEMPTS if len(near) else 0)[0]):
+            start = np.maximum(np.minimum(near[int(luck * len(near))] - span, high - 2 * span), low)
+            region = complex(*start), complex(*np.minimum(start + 2 * span, high))
+            _move(world, np.array([slot]), np.ones((1, 1), bool), f"{stream} {slot} {attempt}", region)
+            if world.alive[0, slot] and home[grid.tiles(positions[slot])]:
+                break
+            world.records[:, slot] = before
+        if world.draft:
+            world.draft.drawn[0, slot] = positions[slot]
+
+
+def _move(
+    world: "World",
+    slots: np.ndarray,
+    wanted: np.ndarray,
+    stream: str,
+    region: tuple[complex, complex] | None = None,
+) -> None:
+    """Draw new places for some bodies, and keep all else that a task may have set."""
+    layout, kept = world.scene.layout, world.records.take(slots, axis=1)
+    layout.stepper.scatter(world, slots, wanted, stream, region)
+    placed, forms = world.records.take(slots, axis=1), layout.model.forms[slots]
+    turned = layout.model.traits["any_angle"][slots] & (forms["last"] - forms["first"] > 1)  # to fit
+    kept["position"], kept["alive"] = placed["position"], placed["alive"]
+    kept["angle"][:, turned] = placed["angle"][:, turned]
+    world.records[:, slots] = kept
+
+
+@helper
+def _sticks_out(low: complex, high: complex, traits: Record, slack: float) -> bool:
+    """Whether a box is over the edge of a body's region."""
+    below, above = traits.low - low, high - traits.high
+    return max(below.real, below.imag, above.real, above.imag) > slack
+
+
+@kernel
+def _mark_crowded(
+    worlds: np.ndarray,
+    tables: ShapeTables,
+    traits: np.ndarray,
+    loose: np.ndarray,
+    changed: np.ndarray,
+    tree: np.ndarray,
+    crowded: np.ndarray,
+) -> None:
+    """Mark the loose bodies that have outgrown their region, or lost their clearance through a change."""
+    for world in range(len(worlds)):
+        bodies, model, size = worlds[world], model_of(tables, traits, world), 0
+        stride = scrambling_stride(len(bodies))
+        for k in range(len(bodies)):
+            slot = k * stride % len(bodies)
+            if loose[world, slot]:
+                form = model.forms[slot]
+                low, high = bounds(bodies[slot], form, model.corners, 0.0)
+                if changed[world, slot] and _sticks_out(low, high, model.traits[slot], _SLACK * form.reach):
+                    crowded[world, slot] = True
+                elif not form.decor:
+                    margin = complex(model.traits[slot].clearance, model.traits[slot].clearance)
+                    size = insert(tree, size, slot, low - margin, high + margin)
+        for other in range(len(bodies)):
+            body, form = bodies[other], model.forms[other]
+            if not body.alive or form.decor or crowded[world, other]:
+                continue
+            low, high = bounds(body, form, model.corners, 0.0)
+            for k in range(search(tree, size, low, high)):
+                slot = tree[k].found
+                if slot == other or not (changed[world, slot] or changed[world, other]):
+                    continue
+                least = model.traits[slot].clearance
+                if loose[world, other]:  # the later of the two to be placed kept its own, and no more
+                    least = min(least, model.traits[other].clearance)
+                gap = manifold(bodies[slot], model.forms[slot], body, form, model.corners).gap
+                crowded[world, slot] |= gap < least - _SLACK * form.reach

@@ -1,0 +1,167 @@
+"""The arrays of a batch of worlds: stepping them, splitting and joining them, saving and restoring them.
+
+None of this is for tasks. What they may do is in world.py.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gridworld_sensors import limits, validation
+from gridworld_sensors.geometry.arrays import ShapeTables, read_only
+from gridworld_sensors.world import states
+from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.contacts import NO_CONTACTS, contacts_of, with_contacts
+from gridworld_sensors.world.randomness import EPISODE
+from gridworld_sensors.world.scene import Scene
+from gridworld_sensors.world.tables import Tables
+
+_NUMBERS = read_only(np.arange(limits.WORLDS))
+
+
+class Draft(NamedTuple):
+    """What is remembered of fresh worlds while a task resets them. Both are (worlds, bodies)."""
+
+    drawn: np.ndarray  # where chance last put each body, or NaN; one that is still there may be moved again
+    lost: np.ndarray  # the declared bodies that have found no room
+
+
+class Batch(Bodies):
+    __slots__ = (
+        "_checkpoint",
+        "_source",
+        "contacts",
+        "draft",
+        "episodes",
+        "parameters",
+        "scene",
+        "tables",
+        "traits",
+    )
+
+    _checkpoint: states.Checkpoint | None
+    _source: tuple[np.ndarray, slice] | None  # the records that a view is a slice of
+    draft: Draft | None  # None once the episodes are under way
+
+    def __init__(self, scene: Scene, worlds: int, parameters: Mapping[str, Any] | None = None) -> None:
+        """`parameters` are further world fields, by their starting values."""
+        layout, start = scene.layout, scene.layout.start
+        worlds = validation.whole("the number of worlds", worlds, limits.WORLDS)
+        validation.whole("worlds times bodies", worlds * start.count, limits.BODIES_IN_BATCH)
+        self.parameters = {name: np.asarray(value) for name, value in (parameters or {}).items()}
+        validation.names("the scene's fields and the task's parameters", [*layout.fields, *self.parameters])
+        for name, value in (layout.fields | self.parameters).items():
+            validation.affordable(f"field {name!r}", worlds * value.nbytes)
+        self.scene, self.extent, self.slots = scene, scene.extent, start.slots
+        self.tags, self.sided = start.tags, start.sided
+        self._blank(worlds)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def advance(self, drive: np.ndarray) -> None:
+        """Step the physics. `drive` is contiguous float64, (worlds, agents, 2 or 3): forward, turn, side."""
+        layout = self.scene.layout
+        if drive.shape[:2] != (len(self.records), layout.agents.stop) or drive.shape[2:] not in ((2,), (3,)):
+            raise ValueError(f"drive has shape {drive.shape}, not (worlds, agents, 2 or 3)")
+        self.contacts = layout.stepper.advance(self, drive)  # type: ignore[arg-type]
+
+    def part(self, worlds: slice | np.ndarray) -> Self:
+        """Some of the worlds: a view for a slice, and a copy for an array of indices.
+
+        Either has contacts of its own, and shares the tables, which only a reset changes.
+        """
+        part, rows = self._sibling(), self.shapes.rows[worlds]
+        if isinstance(worlds, slice):
+            part.records, part.episodes = self.records[worlds], self.episodes[worlds]
+            part.fields = {name: values[worlds] for name, values in self.fields.items()}
+            part._source = self.records, worlds
+            if self.draft:
+                part.draft = Draft(self.draft.drawn[worlds], self.draft.lost[worlds])
+        else:
+            part.records, part.episodes = self.records.take(worlds, axis=0), self.episodes.take(worlds)
+            part.fields = {name: values.take(worlds, axis=0) for name, values in self.fields.items()}
+            rows.setflags(write=False)
+        part.use(self.tables, rows)
+        if len(self.contacts):
+            part.contacts = contacts_of(self.contacts, _NUMBERS[: len(self.records)][worlds])
+        return part
+
+    def put(self, worlds: slice | np.ndarray, part: "Batch") -> None:
+        """Make some of the worlds those of a part, or of a fresh batch."""
+        source = part._source
+        if not (source and source[0] is self.records and isinstance(worlds, slice) and source[1] == worlds):
+            if self.tables.own or part.tables.own:
+                self.tables.put(self.shapes.rows[worlds], part.tables, part.shapes.rows)
+                self.use(self.tables, self.shapes.rows)
+            self.records.view(np.uint8)[worlds] = part.records.view(np.uint8)  # many times faster as bytes
+            self.episodes[worlds] = part.episodes
+            for name, values in self.fields.items():
+                values[worlds] = part.fields[name]
+        if len(self.contacts) or len(part.contacts):
+            count = len(self.records)
+            self.contacts = with_contacts(self.contacts, count, _NUMBERS[:count][worlds], part.contacts)
+
+    def use(self, tables: Tables, rows: np.ndarray) -> None:
+        """Read these rows of some tables, as the tables now are."""
+        self.tables, self.traits = tables, tables.traits
+        self.shapes = ShapeTables(tables.forms, tables.corners, rows)
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Copies of all that differs from one episode, or one step, to another."""
+        return {
+            name: array.copy() for name, array in (states.arrays_of(self) | states.tables_of(self)).items()
+        }
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Go back to a `state`. If it does not fit, or is damaged, nothing changes."""
+        states.check(self, state)
+        self.use(states.tables_from(self, state), _NUMBERS[: len(self)])
+        for name, array in states.arrays_of(self).items():
+            if name != "contacts":
+                array[...] = state[name]
+        self.contacts = np.array(state["contacts"], order="C")
+
+    def checkpoint(self) -> None:
+        """Remember all that a step can change, for `rollback`."""
+        if self._checkpoint is None:
+            self._checkpoint = states.Checkpoint(self)
+        kept = self._checkpoint
+        kept.contacts = self.contacts
+        for live, copy in kept.arrays:
+            copy[...] = live
+
+    def rollback(self) -> None:
+        """Go back to the last `checkpoint`."""
+        if self._checkpoint is None:
+            raise RuntimeError("there is no checkpoint to go back to")
+        self.contacts = self._checkpoint.contacts
+        for live, copy in self._checkpoint.arrays:
+            live[...] = copy
+
+    def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        return self[field][worlds, slots] if field in self.scene.body_fields else self[field][worlds]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.scene, len(self), self.parameters), self.state()
+
+    def __setstate__(self, state: dict[str, np.ndarray]) -> None:
+        self.restore(state)
+
+    def _blank(self, worlds: int) -> None:
+        """Become worlds in which no episode has begun."""
+        layout = self.scene.layout
+        self.use(Tables(layout, worlds), _NUMBERS[:worlds])
+        self.records, self.episodes = layout.start.records.repeat(worlds, axis=0), np.zeros(worlds, EPISODE)
+        starts = layout.fields | self.parameters
+        self.fields = {name: value[None].repeat(worlds, axis=0) for name, value in starts.items()}
+        self.contacts, self.draft, self._checkpoint, self._source = NO_CONTACTS, None, None, None
+
+    def _sibling(self) -> Self:
+        """A batch of the same scene, which has yet to be given its arrays."""
+        new = object.__new__(type(self))
+        new.scene, new.extent, new.slots = self.scene, self.extent, self.slots
+        new.tags, new.sided, new.parameters = self.tags, self.sided, self.parameters
+        new.contacts, new.draft, new._checkpoint, new._source = NO_CONTACTS, None, None, None
+        return new
