@@ -27,6 +27,7 @@ from gridworld_sensors.tasks.parameters import Uniform
 from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.viewer import play, record
+from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
 from gridworld_sensors.world.world import World
@@ -42,6 +43,7 @@ __all__ = [
     "Communicator",
     "DimensionProperty",
     "GridSensor",
+    "Group",
     "LocalCommunicator",
     "ModelPolicy",
     "ObservationSpec",

@@ -260,7 +260,9 @@ class World(Batch):
             self.angle[:, layout.spun] = (self.random("angles", len(layout.spun)) - 0.5) * math.tau
         wanted = np.ones((len(self), len(layout.scattered)), bool)
         for attempt in range(ATTEMPTS):
-            slot = layout.stepper.scatter(self, layout.scattered, wanted, f"placement {attempt}", give_up=True)
+            slot = layout.stepper.scatter(
+                self, layout.scattered, wanted, f"placement {attempt}", give_up=True
+            )
             if slot < 0:
                 return
             wanted[:] = ~self.alive[:, layout.scattered].all(axis=1, keepdims=True)  # these worlds start over
