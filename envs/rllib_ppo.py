@@ -12,11 +12,11 @@ import time
 import ray
 from ray.rllib.algorithms.ppo import PPOConfig
 
-from gridworld_sensors.adapters.rllib import configure
+from gridworld_sensors.adapters.rllib import configure, configure_multi_agent
 
 
-def ppo(env_id, runners=2, worlds=32, seed=0, **keywords):
-    config = configure(PPOConfig(), env_id, **keywords)
+def ppo(env_id, runners=2, worlds=32, seed=0, multi_agent=False, **keywords):
+    config = (configure_multi_agent if multi_agent else configure)(PPOConfig(), env_id, **keywords)
     config.env_runners(num_env_runners=runners, num_envs_per_env_runner=worlds)
     config.env_runners(sample_timeout_s=300)  # a new machine compiles the kernels during its first sample
     config.training(
@@ -49,11 +49,12 @@ def main():
     parser.add_argument("--runners", type=int, default=2, help="env-runner processes (default: 2)")
     parser.add_argument("--worlds", type=int, default=32, help="in each runner (default: 32)")
     parser.add_argument("--steps", type=int, default=100_000, help="to train for (default: 100,000)")
+    parser.add_argument("--multi-agent", action="store_true", help="train every agent, not only the player")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--save", metavar="FOLDER", help="where to write a checkpoint")
     args = parser.parse_args()
 
-    config = ppo(args.env, args.runners, args.worlds, args.seed, sensors=args.sensors)
+    config = ppo(args.env, args.runners, args.worlds, args.seed, args.multi_agent, sensors=args.sensors)
     local = {"num_cpus": args.runners, "include_dashboard": False} if args.address == "local" else {}
     ray.init(args.address, **local)
     algorithm, start, steps = config.build_algo(), time.monotonic(), 0

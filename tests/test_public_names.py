@@ -168,8 +168,10 @@ def test_a_module_exports_these_names_with_these_parameters(path):
 
 def test_the_rllib_adapter_exports_these_names():
     """Its source is read, since RLlib is installed in an environment of its own."""
-    source = ast.parse((ROOT / "gridworld_sensors/adapters/rllib.py").read_text("utf-8")).body
-    assert "__all__ = ['SensorModule', 'configure']" in map(ast.unparse, source)
+    files = (ROOT / "gridworld_sensors/adapters/rllib").glob("*.py")
+    source = [node for file in files for node in ast.parse(file.read_text("utf-8")).body]
+    names = ["SensorModule", "configure", "configure_multi_agent", "set_parameters"]
+    assert f"__all__ = {names}" in map(ast.unparse, source)
     [given] = [node.args for node in source if getattr(node, "name", "") == "configure"]
     assert [each.arg for each in (*given.args, given.kwarg)] == ["config", "env_id", "keywords"]
 

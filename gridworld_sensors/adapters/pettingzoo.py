@@ -36,7 +36,7 @@ def parallel_env(
     by themselves, and all others are the caller's. `max_episode_steps` replaces the id's time limit, and -1
     lifts it.
     """
-    if "player" in keywords:
+    if keywords.get("player") is not None:
         raise ValueError(
             "parallel_env takes no `player`, as every agent is yours. To hand some over, pass "
             '`policies={behaviour: "scripted"}`.'

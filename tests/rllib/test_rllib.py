@@ -9,12 +9,14 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+import skirmish
 import torch
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.rl_module import RLModule
+from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
-from gridworld_sensors.adapters.rllib import SensorModule, configure
+from gridworld_sensors.adapters.rllib import SensorModule, configure, configure_multi_agent
 from gridworld_sensors.adapters.vector import TaskVectorEnv
 from gridworld_sensors.registration import resolve
 
@@ -53,6 +55,48 @@ def test_an_environment_that_is_no_task_is_sampled_in_copies():
     sampler = runner(resolve(ENVS / "pymunk_game.py")[0])
     assert isinstance(sampler.env.unwrapped, gym.vector.SyncVectorEnv)
     assert sum(map(len, sampler.sample(num_timesteps=9))) == 9
+
+
+def stances_are_allowed(episode):
+    masks, stances = episode.get_observations()[:-1], [action[-1] for action in episode.get_actions()]
+    return all(seen["action_mask"][-3:][stance] for seen, stance in zip(masks, stances, strict=True))
+
+
+def test_controls_are_sampled_within_their_masks():
+    episodes = runner(skirmish.ID).sample(num_episodes=6)
+    assert all(map(stances_are_allowed, episodes))
+    assert {int(action[-1]) for episode in episodes for action in episode.get_actions()} == {0, 1, 2}
+
+
+def test_one_module_plays_both_teams_whose_agents_end_at_their_own_times():
+    config = configure_multi_agent(PPOConfig(), skirmish.ID).env_runners(num_envs_per_env_runner=2)
+    sampler = MultiAgentEnvRunner(config=config)
+    assert list(sampler.module.keys()) == ["fighter"]
+    for episode in sampler.sample(num_episodes=4):
+        agents = episode.agent_episodes
+        assert sorted(agents) == [f"fighter_{number}" for number in range(4)]
+        assert all(each.is_done and stances_are_allowed(each) for each in agents.values())
+        assert min(map(len, agents.values())) < max(map(len, agents.values())) == len(episode)
+
+
+def test_each_behaviour_has_a_module_unless_a_policy_plays_it():
+    for keywords, names in (({}, {"chaser", "runner"}), ({"policies": {"runner": "random"}}, {"chaser"})):
+        config = configure_multi_agent(PPOConfig(), "Tag", sensors=["state"], **keywords)
+        assert set(MultiAgentEnvRunner(config=config).module.keys()) == names
+
+
+def test_a_second_node_samples_from_files_that_it_has_never_seen(tmp_path):
+    done = subprocess.run(
+        ["unshare", "-rnm", "sh", HERE / "two_nodes.sh", sys.executable, tmp_path],
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr[-4000:]
+    assert re.findall(r"^sampled (\S+) on (\S+)$", done.stdout, re.MULTILINE) == [
+        (name, "192.0.2.2") for name in ("sprint.py", "orchard.toml", "skirmish.py")
+    ]
+    assert list((tmp_path / "cache").rglob("*.nbi")), "the second node compiled no kernels of its own"
 
 
 def test_a_misspelt_keyword_is_refused_before_any_runner_starts():

@@ -1,0 +1,107 @@
+"""Setting an RLlib configuration up for one of our environments, on runners that share no disk with us."""
+
+import dataclasses
+import functools
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
+from ray import cloudpickle
+from ray.rllib.algorithms import Algorithm, AlgorithmConfig
+from ray.rllib.core.rl_module.multi_rl_module import MultiRLModuleSpec
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.tune.registry import ENV_CREATOR, _global_registry, register_env
+
+from gridworld_sensors import registration
+from gridworld_sensors.adapters.rllib import environments
+from gridworld_sensors.adapters.rllib.module import SensorModule
+from gridworld_sensors.networks import describe
+from gridworld_sensors.policies.simple import as_given, as_policy
+from gridworld_sensors.sensors.sensor import Sensor
+
+Config = TypeVar("Config", bound=AlgorithmConfig)
+
+
+def configure(config: Config, env_id: str | os.PathLike, **keywords: Any) -> Config:
+    """Register an environment with RLlib, and set `config` to train a `SensorModule` on one agent a world.
+
+    `keywords` are those of `gym.make`. A task runs as one native batch in each env runner.
+    """
+    spec, keywords = _portable(env_id, keywords)
+    with gym.make(spec, **keywords) as probe:
+        module = _module(probe.get_wrapper_attr("sensors"))
+        probe.reset()
+        probe.step(probe.action_space.sample())  # compiles once, here, where no sampling timeout runs
+    register_env(spec.id, functools.partial(environments.make, spec))
+    config.environment(spec.id, env_config=keywords)
+    config.env_runners(gym_env_vectorize_mode="vector_entry_point" if spec.vector_entry_point else "sync")
+    config.rl_module(rl_module_spec=module)
+    return config
+
+
+def configure_multi_agent(config: Config, env_id: str | os.PathLike, **keywords: Any) -> Config:
+    """Register a task with RLlib, and set `config` to train all its agents.
+
+    Each behaviour gets a `SensorModule` of its name, which plays all its teams. `keywords` are those of
+    `parallel_env`, so `policies` keeps behaviours or teams out of training.
+    """
+    spec, keywords = _portable(env_id, keywords)
+    probe = environments.ManyAgents(spec, keywords)
+    probe.reset()
+    probe.step({agent: probe.action_spaces[agent].sample() for agent in probe.agents})
+    modules = {behaviour: _module(probe.env.sensors[agent]) for agent, behaviour in probe.behaviours.items()}
+    probe.close()
+    register_env(name := f"{spec.id}-agents", functools.partial(environments.ManyAgents, spec))
+    config.environment(name, env_config=keywords)
+    config.multi_agent(
+        policies=set(modules), policy_mapping_fn=functools.partial(_behaviour, probe.behaviours)
+    )
+    config.rl_module(rl_module_spec=MultiRLModuleSpec(rl_module_specs=modules))
+    return config
+
+
+def set_parameters(algorithm: Algorithm, /, **values: Any) -> None:
+    """Give a task's parameters a number or a `Uniform` on every runner, from each world's next episode."""
+
+    def tell(runner: Any) -> None:
+        if runner.env is not None:
+            for env in getattr(runner.env.unwrapped, "envs", [runner.env]):
+                env.unwrapped.set_parameters(**values)
+
+    assert algorithm.config
+    probe = _global_registry.get(ENV_CREATOR, algorithm.config.env)(dict(algorithm.config.env_config))
+    probe.unwrapped.set_parameters(**values)  # RLlib would restart a runner that refused them
+    probe.close()
+    for group in filter(None, (algorithm.env_runner_group, algorithm.eval_env_runner_group)):
+        group.foreach_env_runner(tell)
+
+
+def _module(sensors: Mapping[str, Sensor]) -> RLModuleSpec:
+    described = describe({name: sensor.spec for name, sensor in sensors.items()})
+    return RLModuleSpec(module_class=SensorModule, model_config={"sensors": described})
+
+
+def _behaviour(behaviours: Mapping[str, str], agent: str, *episode: Any, **more: Any) -> str:
+    return behaviours[agent]
+
+
+def _portable(env_id: str | os.PathLike, keywords: dict[str, Any]) -> tuple[EnvSpec, dict[str, Any]]:
+    """A spec that carries all that would be read from disk: a scene file, a script's code, and models."""
+    env_id, located = registration.resolve(env_id)
+    spec, keywords = registration.find_spec(env_id), located | keywords
+    carried = {}
+    if env_id == registration.SCENE_ID:
+        carried["task"], _ = registration.load_task(env_id, path=keywords.pop("path", None))
+    if policies := keywords.pop("policies", None):
+        carried["policies"] = {name: as_given(as_policy(each)) for name, each in policies.items()}
+    script = sys.modules.get(getattr(spec.kwargs.get("task", spec.entry_point), "__module__", ""))
+    if script and hasattr(script, "_from_path"):
+        folder = Path(script.__file__ or "").parent
+        for module in list(sys.modules.values()):  # it may import the files beside it
+            if Path(getattr(module, "__dict__", {}).get("__file__") or "").parent == folder:
+                cloudpickle.register_pickle_by_value(module)
+    return dataclasses.replace(spec, kwargs=spec.kwargs | carried), keywords
