@@ -1,5 +1,7 @@
 """What is particular to envs/. The tests marked `every_task` cover its tasks too."""
 
+import runpy
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -29,6 +31,13 @@ def test_the_script_plays_far_better_than_chance(name):
     id, keywords = resolve(ENVS / name)
     returns = compare(Setup(id, keywords | {"sensors": ["state"]}), {}, episodes=12, seed=0)
     assert returns["scripted"].mean() > returns["random"].mean() + 4
+
+
+def test_the_one_page_ppo_learns():
+    ppo = runpy.run_path(ENVS / "ppo.py")
+    envs = gym.make_vec(resolve(ROOT / "tests/rllib/sprint.py")[0], 16)
+    _, curve = ppo["train"](envs, 8_000)
+    assert curve[-1] > curve[0] + 2
 
 
 def test_forage_feeds_and_stings():

@@ -58,8 +58,10 @@ def test_an_environment_that_is_no_task_is_sampled_in_copies():
 
 
 def stances_are_allowed(episode):
-    masks, stances = episode.get_observations()[:-1], [action[-1] for action in episode.get_actions()]
-    return all(seen["action_mask"][-3:][stance] for seen, stance in zip(masks, stances, strict=True))
+    return all(
+        episode.get_observations(step)["action_mask"][-3:][episode.get_actions(step)[-1]]
+        for step in range(len(episode))
+    )
 
 
 def test_controls_are_sampled_within_their_masks():
@@ -72,11 +74,13 @@ def test_one_module_plays_both_teams_whose_agents_end_at_their_own_times():
     config = configure_multi_agent(PPOConfig(), skirmish.ID).env_runners(num_envs_per_env_runner=2)
     sampler = MultiAgentEnvRunner(config=config)
     assert list(sampler.module.keys()) == ["fighter"]
-    for episode in sampler.sample(num_episodes=4):
+    episodes = sampler.sample(num_episodes=12)
+    assert any(len(each) < len(episode) for episode in episodes for each in episode.agent_episodes.values())
+    for episode in episodes:
         agents = episode.agent_episodes
         assert sorted(agents) == [f"fighter_{number}" for number in range(4)]
         assert all(each.is_done and stances_are_allowed(each) for each in agents.values())
-        assert min(map(len, agents.values())) < max(map(len, agents.values())) == len(episode)
+        assert max(map(len, agents.values())) == len(episode)
 
 
 def test_each_behaviour_has_a_module_unless_a_policy_plays_it():

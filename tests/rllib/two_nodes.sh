@@ -4,6 +4,7 @@
 set -eu
 python=$1 folder=$2 here=$(dirname "$0") ray="$(dirname "$1")/ray"
 export RAY_USAGE_STATS_ENABLED=0 RAY_TMPDIR="$(mktemp -d)"
+export RAY_AUTH_MODE=token RAY_AUTH_TOKEN="$("$python" -c 'import secrets; print(secrets.token_hex())')"
 
 mount -t tmpfs none /run
 ip netns add second

@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 import torch
 from ray.rllib.core import Columns
+from ray.rllib.core.distribution.torch.torch_distribution import TorchMultiCategorical
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import nn
@@ -28,6 +29,9 @@ class SensorModule(TorchRLModule, ValueFunctionAPI):
     def setup(self) -> None:
         self.encoder = SensorEncoder(self.model_config["sensors"])
         discrete = not isinstance(self.action_space, gym.spaces.Box)
+        if isinstance(self.action_space, gym.spaces.MultiDiscrete):
+            sizes = self.action_space.nvec.tolist()
+            self.action_dist_cls = TorchMultiCategorical.get_partial_dist_cls(input_lens=sizes)
         size = gym.spaces.flatdim(self.action_space)
         self.policy, self.value = self._head(size), self._head(1)
         self.log_std = None if discrete else nn.Parameter(torch.zeros(size))
