@@ -4,7 +4,7 @@ CONSTRAINTS ?= constraints.txt
 BIN = $(VENV)/bin
 PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test pytest lint test-bounds test-lowest test-rllib soak benchmark
+.PHONY: demo test pytest lint test-bounds test-lowest test-rllib test-trainers soak benchmark
 
 demo: $(VENV)/installed-train
 	$(BIN)/gridworld-sensors train FoodCollector
@@ -24,14 +24,22 @@ lint: $(VENV)/installed-dev
 test-bounds:
 	NUMBA_BOUNDSCHECK=1 $(MAKE) pytest
 
+# PyPI's old torch brings gigabytes of CUDA, so the oldest that we allow comes from conda-forge.
 test-lowest:
-	$(MAKE) pytest VENV=.venv-lowest CONSTRAINTS=constraints-lowest.txt
+	test -d .venv-lowest || micromamba create -q -y -p ./.venv-lowest -c conda-forge \
+		python=3.11 pip pytorch-cpu=2.4.0 numpy=2.0.0
+	$(MAKE) pytest PYTHON=true VENV=.venv-lowest CONSTRAINTS=constraints-lowest.txt
 
-# RLlib pins an older Gymnasium, so it has an environment of its own.
+# Heavy libraries, some of which pin an older Gymnasium, have environments of their own.
 test-rllib:
 	$(MAKE) VENV=.venv-rllib .venv-rllib/installed-rllib
-	.venv-rllib/bin/pip install -q pytest pymunk
+	.venv-rllib/bin/pip install -q pytest pymunk $(RAY)
 	OMP_NUM_THREADS=1 .venv-rllib/bin/python -m pytest -q tests/rllib
+
+test-trainers:
+	$(MAKE) VENV=.venv-trainers .venv-trainers/installed-train
+	.venv-trainers/bin/pip install -q -c $(CONSTRAINTS) pytest shapely supersuit torchrl
+	OMP_NUM_THREADS=1 .venv-trainers/bin/python -m pytest -q tests/trainers
 
 soak: $(VENV)/installed-dev
 	SOAK_STEPS=10000000 $(PYTEST) tests/test_soak.py
