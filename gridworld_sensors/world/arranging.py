@@ -9,8 +9,8 @@ from gridworld_sensors.geometry.arrays import Record, ShapeTables
 from gridworld_sensors.geometry.broad_phase import NODE, bounds, insert, scrambling_stride, search
 from gridworld_sensors.geometry.contact import manifold
 from gridworld_sensors.world.batch import Draft
-from gridworld_sensors.world.maps import WALL, TileGrid
-from gridworld_sensors.world.traits import DYNAMIC, model_of
+from gridworld_sensors.world.maps import WALL, TileGrid, look_up_areas
+from gridworld_sensors.world.traits import model_of
 
 if TYPE_CHECKING:
     from gridworld_sensors.world.world import World
@@ -27,50 +27,54 @@ def no_room(tag: str, mapped: bool = False) -> ValueError:
     )
 
 
-def make_room(world: "World", draft: Draft, changed: np.ndarray, stream: str) -> None:
-    """Find places for the lost bodies, and for those that the `changed` ones crowd: (worlds, bodies).
+def arrange(world: "World", draft: Draft, changed: np.ndarray | None, stream: str) -> None:
+    """Find places for the lost bodies, and for those that are out of reach or that `changed` ones crowd.
 
-    Only what chance placed is moved, and of that no more than need be. What finds no room stays lost.
+    `changed` is (worlds, bodies). Only what chance placed is moved, and of that no more than need be.
+    What finds no room stays lost.
     """
-    loose = world.alive & (world.records["position"] == draft.drawn)
-    moving = draft.lost & ~world.alive
-    if loose.any() and changed.any():
+    loose, moving = world.alive & (world.records["position"] == draft.drawn), draft.lost & ~world.alive
+    if changed is not None and np.count_nonzero(loose):
         tree = np.empty(world.count, NODE)
         _mark_crowded(world.records, world.shapes[:], world.traits, loose, changed, tree, moving)
+    loose |= moving
     for attempt in range(ATTEMPTS):
-        if not moving.any():
+        if not np.count_nonzero(moving):
             break
         slots = np.flatnonzero(moving.any(axis=0))
         slots = slots[np.argsort(-world.scene.layout.model.forms["area"][slots], kind="stable")]
         _move(world, slots, moving.take(slots, axis=1), f"{stream} {attempt}")
         draft.drawn[moving] = world.records["position"][moving]
         draft.lost[moving] = ~world.alive[moving]
-        moving = (moving | loose) & (moving & ~world.alive).any(axis=1, keepdims=True)  # these start over
+        moving = loose & (moving & ~world.alive).any(axis=1, keepdims=True)  # these worlds start over
+    if world.scene.layout.grid and np.count_nonzero(loose):
+        bring_into_reach(world, world.scene.layout.grid, loose, f"{stream} in reach")
 
 
 def bring_into_reach(world: "World", grid: TileGrid, movable: np.ndarray, stream: str) -> None:
     """Move the `movable` bodies, (worlds, bodies), to floor that an agent can walk to, if there is room."""
-    agents, slots = world.scene.layout.agents.stop, np.flatnonzero(movable.any(axis=0))
-    if not len(slots):
-        return
-    apart = movable[:, slots] & (areas_at(world, grid, slots) != areas_at(world, grid, np.zeros(1, int)))
-    for index in np.flatnonzero(apart.any(axis=1) | movable[:, 0]):
-        one, free = world.part(slice(index, index + 1)), movable[index] & world.alive[index]
-        areas, living = world.tables.own["areas"][one.shapes.rows[0]], np.flatnonzero(one.alive[0, :agents])
-        if areas.max() < 2 or not len(living):
+    slots = np.flatnonzero(movable.any(axis=0))
+    apart = movable[:, slots] & (
+        _areas_at(world, grid, slots) != _areas_at(world, grid, np.zeros(1, np.int64))
+    )
+    for index in np.flatnonzero(apart.any(axis=1) | movable[:, 0] | ~world.alive[:, 0] & movable.any(axis=1)):
+        areas = world.tables.own["areas"][world.shapes.rows[index]]
+        if areas.max() < 2:
             continue
+        one, free = world.part(slice(index, index + 1)), movable[index] & world.alive[index]
+        living = np.flatnonzero(one.agents.alive)
         anchors = living[~free[living]]
-        if not len(anchors):  # then the first agent goes to the largest area, and the rest follow it
+        if len(living) and not len(anchors):  # the first agent goes to the largest area, and the rest follow
             anchors, free[living[0]] = living[:1], False
-            _gather(one, grid, anchors, areas == np.bincount(areas[areas > WALL]).argmax(), stream)
-        home = np.isin(areas, areas_at(one, grid, anchors)) & (areas > WALL)
-        _gather(one, grid, np.flatnonzero(free), home, stream)
+            _gather(one, grid, anchors, [np.bincount(areas[areas > WALL]).argmax()], stream)
+        homes = [area for area in _areas_at(one, grid, anchors)[0].tolist() if area > WALL]
+        _gather(one, grid, np.flatnonzero(free), homes, stream)
 
 
 def require_off_walls(world: "World", grid: TileGrid) -> None:
-    slots = np.flatnonzero(world.scene.layout.model.traits["kind"] == DYNAMIC)
-    buried = world.alive[:, slots] & (areas_at(world, grid, slots) == WALL)
-    if buried.any():
+    slots = world.scene.layout.dynamic
+    buried = world.alive.take(slots, axis=1) & (_areas_at(world, grid, slots) == WALL)
+    if np.count_nonzero(buried):
         index, k = np.argwhere(buried)[0]
         x, y = world.position[index, slots[k]]
         raise ValueError(
@@ -79,30 +83,34 @@ def require_off_walls(world: "World", grid: TileGrid) -> None:
         )
 
 
-def areas_at(world: "World", grid: TileGrid, slots: np.ndarray) -> np.ndarray:
+def _areas_at(world: "World", grid: TileGrid, slots: np.ndarray) -> np.ndarray:
     """The area of the map that each of some bodies is in: (worlds, slots)."""
-    tiles = grid.tiles(np.nan_to_num(world.records["position"][:, slots]))
-    return world.tables.own["areas"][world.shapes.rows[:, None], *tiles]
+    found = np.empty((len(world.records), len(slots)), np.int32)
+    look_up_areas(world.records, slots, world.tables.own["areas"], world.shapes.rows, grid.side, found)
+    return found
 
 
-def _gather(world: "World", grid: TileGrid, slots: np.ndarray, home: np.ndarray, stream: str) -> None:
-    """Try each body of one world that is off the `home` tiles on some that lie in its region."""
-    positions, model = world.records["position"][0], world.scene.layout.model
-    strays = slots[~home[grid.tiles(np.nan_to_num(positions[slots]))]]
-    centres = grid.centres(*home.nonzero())[:, None].view(float) if len(strays) else np.empty((0, 2))
+def _gather(world: "World", grid: TileGrid, slots: np.ndarray, homes: list[int], stream: str) -> None:
+    """Try each body of one world that is in none of some areas on their tiles within its region."""
+    strays = slots[~np.isin(_areas_at(world, grid, slots)[0], homes)]
+    if not len(strays):
+        return
+    tiles = np.isin(world.tables.own["areas"][world.shapes.rows[0]], homes).nonzero()
+    centres, traits = grid.centres(*tiles)[:, None].view(float), world.scene.layout.model.traits
     for slot in strays:
-        low, high = (np.array([corner.real, corner.imag]) for corner in model.traits[["low", "high"]][slot])
+        low, high = (np.array([corner.real, corner.imag]) for corner in traits[["low", "high"]][slot])
         near = centres[((low - grid.side / 2 < centres) & (centres < high + grid.side / 2)).all(axis=1)]
         span, before = world.shapes_of(0).forms["reach"][slot] + grid.side / 2, world.records[:, slot].copy()
+        alone = np.array([slot])
         for attempt, luck in enumerate(world.random(f"{stream} {slot}", ATTEMPTS if len(near) else 0)[0]):
             start = np.maximum(np.minimum(near[int(luck * len(near))] - span, high - 2 * span), low)
             region = complex(*start), complex(*np.minimum(start + 2 * span, high))
-            _move(world, np.array([slot]), np.ones((1, 1), bool), f"{stream} {slot} {attempt}", region)
-            if world.alive[0, slot] and home[grid.tiles(positions[slot])]:
+            _move(world, alone, np.ones((1, 1), bool), f"{stream} {slot} {attempt}", region)
+            if world.alive[0, slot] and _areas_at(world, grid, alone).item() in homes:
                 break
             world.records[:, slot] = before
         if world.draft:
-            world.draft.drawn[0, slot] = positions[slot]
+            world.draft.drawn[0, slot] = world.records["position"][0, slot]
 
 
 def _move(

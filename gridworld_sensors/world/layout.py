@@ -66,6 +66,7 @@ class Layout:
         spun = [body.position is not None and body.angle is None for body in shapes]
         self.spun = np.flatnonzero(np.take(spun, which))
 
+        self.dynamic = np.flatnonzero(self.model.traits["kind"] == DYNAMIC)
         self.undrawn = np.full(count, np.nan)  # added to the positions, this leaves those that chance drew
         self.undrawn[self.scattered] = 0
         self.tinted = np.take([body.color is None and body.tag in self.start.sided for body in shapes], which)

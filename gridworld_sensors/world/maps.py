@@ -6,6 +6,7 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record
+from gridworld_sensors.geometry.vectors import clamp
 
 # In a map's areas, floor has the number of its connected area, from 1. A ring of tiles stands for all that
 # is off the map: it is floor where there is room to walk round, and else SHUT.
@@ -48,14 +49,8 @@ class TileGrid(NamedTuple):
         maps[...] = walls
         return maps
 
-    def tiles(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The row and the column of a map's areas at each of some complex positions."""
-        rows = (self.rows / 2 + 1 - positions.imag / self.side).clip(0, self.rows + 1)
-        columns = (self.columns / 2 + 1 + positions.real / self.side).clip(0, self.columns + 1)
-        return rows.astype(int), columns.astype(int)
-
     def centres(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The inverse of `tiles`."""
+        """The complex position of each of some tiles, by its row and column in a map's areas."""
         return ((columns - 0.5 - self.columns / 2) + 1j * (self.rows / 2 + 0.5 - rows)) * self.side
 
     def build(
@@ -104,6 +99,15 @@ def _is_wall(walls: np.ndarray, row: int, column: int) -> bool:
 
 
 @helper
+def _repeats(walls: np.ndarray, line: int, start: int, stop: int, turned: bool) -> bool:
+    """Whether the line before has the very same run, and so has given its rectangle."""
+    return _is_solid(walls, line - 1, start, stop, turned) and not (
+        _is_solid(walls, line - 1, start - 1, start, turned)
+        or _is_solid(walls, line - 1, stop, stop + 1, turned)
+    )
+
+
+@helper
 def _trimmed_key(walls: np.ndarray, top: int, bottom: int, left: int, right: int) -> int:
     """A rectangle without the ends that lie inside a crossing wall, whose face its corners would roughen."""
     key = top + int(_is_wall(walls, top, left - 1) and _is_wall(walls, top, right))
@@ -127,7 +131,7 @@ def _list_rectangles(walls: np.ndarray, keys: np.ndarray) -> int:
             for stop in range(length + 1):
                 if stop < length and (walls[stop, line] if turned else walls[line, stop]):
                     continue
-                if stop > start:
+                if stop > start and not _repeats(walls, line, start, stop, turned):
                     low, high = line, line + 1
                     while _is_solid(walls, low - 1, start, stop, turned):
                         low -= 1
@@ -184,6 +188,20 @@ def _build(
         else:
             bodies[k].position = 0j
             _resize_box(forms[k], corners, side, side)
+
+
+@kernel
+def look_up_areas(
+    worlds: np.ndarray, slots: np.ndarray, areas: np.ndarray, rows: np.ndarray, side: float, out: np.ndarray
+) -> None:
+    """Fill `out`, (worlds, slots), with the area that each body is in. `rows` is each world's of `areas`."""
+    height, width = areas.shape[1:]
+    for world in range(len(worlds)):
+        for k in range(len(slots)):
+            position = worlds[world, slots[k]].position
+            row = int(clamp(height / 2 - position.imag / side, 0.0, height - 1.0))
+            column = int(clamp(width / 2 + position.real / side, 0.0, width - 1.0))
+            out[world, k] = areas[rows[world], row, column]
 
 
 @kernel

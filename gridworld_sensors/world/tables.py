@@ -68,6 +68,8 @@ class Tables:
     def derive(self, rows: slice) -> None:
         """Check some worlds' properties, and bring what kernels read into line with them."""
         given = {name: self.own[name][rows] for name in PROPERTIES if name in self.own}
+        if not given:
+            return
         for name, values in given.items():
             self._check(name, values)
         changed = {name for name, values in given.items() if (values != self.layout.usual(name)).any()}

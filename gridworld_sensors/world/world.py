@@ -221,11 +221,11 @@ class World(Batch):
             self.records, self.shapes.rows, grid.checked(walls, len(self)), strict=True
         ):
             grid.build(each, bodies, own["forms"][row], own["corners"][row], own["areas"][row])
-        if (self.records["position"] == self.draft.drawn).any():
+        if np.count_nonzero(self.records["position"] == self.draft.drawn):
             self._follow_properties()
             changed = np.zeros(self.records.shape, bool)
             changed[:, grid.slots] = True
-            self._arrange(self.draft, changed, "map")
+            arranging.arrange(self, self.draft, changed, "map")
 
     # What follows is for the simulation and the sensors, not for tasks.
 
@@ -240,14 +240,14 @@ class World(Batch):
         return fresh
 
     def ready(self) -> None:
-        """Finish fresh worlds, once the task has reset each: follow its changes, and refuse what cannot be."""
+        """Once a task has reset each fresh world, follow its changes, and refuse what cannot be."""
         draft, layout = self.draft, self.scene.layout
         if draft and (self.tables.own or np.count_nonzero(draft.lost)):
             self._follow_properties()
             self.tables.drop_unchanged()
-            self._arrange(draft, self.tables.read("scale", self.shapes.rows) != 1, "ready")
-            for slot in (draft.lost & ~self.alive).nonzero()[1][:1]:
-                raise arranging.no_room(layout.tag_of(slot), bool(layout.grid))
+            arranging.arrange(self, draft, self.scale != 1 if "scale" in self.tables.own else None, "ready")
+            if len(lost := (draft.lost & ~self.alive).nonzero()[1]):
+                raise arranging.no_room(layout.tag_of(lost[0]), bool(layout.grid))
             if layout.grid:
                 arranging.require_off_walls(self, layout.grid)
         self.draft = None
@@ -304,12 +304,6 @@ class World(Batch):
             moved = np.zeros(self.records.shape, bool)
             moved[:, slots] = mask
             arranging.bring_into_reach(self, layout.grid, moved, "respawn in reach")
-
-    def _arrange(self, draft: Draft, changed: np.ndarray, stream: str) -> None:
-        arranging.make_room(self, draft, changed, stream)
-        if grid := self.scene.layout.grid:
-            loose = self.alive & (self.records["position"] == draft.drawn)
-            arranging.bring_into_reach(self, grid, loose, f"{stream} in reach")
 
     def _for_each(self, what: str, value: Any, slots: slice, low: float, high: float) -> np.ndarray:
         """One number, one for each world or one for each body, as the last: (worlds, bodies)."""

@@ -29,6 +29,12 @@ def test_stepping_in_parts_is_stepping_the_whole(parts):
     assert_same(split.state(), run(whole, 1, drive=(1, 1)).state())
 
 
+def test_a_part_may_take_a_world_many_times():
+    world, many = jostling(), np.array([2] * 9)
+    part = world.part(many)
+    assert_same(part.touching(part, part), world.touching(world, world)[many])
+
+
 def test_a_fresh_world_has_touched_nothing_and_has_its_starting_fields():
     world = jostling()
     world["n"] = 9

@@ -164,6 +164,22 @@ def test_a_shot_lasts_for_its_lifetime():
     assert run(world, 5).group("shot").alive.all()
 
 
+def test_decor_emitted_after_physics_with_no_lifetime_shows_for_that_step_alone():
+    world = run(range_of_fire(kind="decor"), 1)
+    world.emit("shot", source="ship", where=FIRST, lifetime=0)
+    assert world.group("shot").alive.tolist() == [[True, False]]
+    assert not run(world, 1).group("shot").alive.any()
+
+
+def test_a_retagged_body_keeps_to_its_teams_colours():
+    world = begun([gs.Agent(team=0), gs.Agent(team=1, color="red")], tags=["frozen"])
+    before = world.agents.color.copy()
+    world.retag("agent", "frozen")
+    assert len({*map(tuple, np.concatenate([before[0], world.agents.color[0]]))}) == 4
+    world.retag("agent", "agent")
+    np.testing.assert_array_equal(world.agents.color, before)
+
+
 def test_a_new_shot_has_not_touched_what_the_last_in_its_slot_did():
     world = range_of_fire(spares=1)
     world.emit("shot", source="ship", where=FIRST, speed=10)
@@ -206,8 +222,8 @@ def test_a_mistake_is_named_and_changes_nothing(mistake, message):
 
 
 class Duel(gs.Task):
-    actions = {"forward": gs.Axis(), "side": gs.Axis(), "turn": gs.Axis(), "fire": gs.Button()}
-    parameters = {"shot_speed": 15.0}
+    actions = {"forward": gs.Axis(), "side": gs.Axis(), "turn": gs.Axis(), "fire": gs.Button()}  # noqa: RUF012
+    parameters = {"shot_speed": 15.0}  # noqa: RUF012
     player = "ship/0"
     scene = gs.Scene(
         size=(8, 8),
@@ -219,7 +235,7 @@ class Duel(gs.Task):
             gs.Circle(tag="shot", radius=0.1, count=32, alive=False),
         ],
     )
-    sensors = [gs.BufferSensor(tags=["ship", "shot"])]
+    sensors = [gs.BufferSensor(tags=["ship", "shot"])]  # noqa: RUF012
 
     def act(self, world, actions):
         world.emit("shot", source="ship", where=actions["fire"], speed=world["shot_speed"], lifetime=20)

@@ -149,6 +149,17 @@ def test_a_reset_that_finds_no_room_for_a_declared_body_lays_the_others_out_agai
     assert_apart(world, range(12))
 
 
+def test_a_body_that_a_reset_removes_need_not_fit():
+    def crowd_out(world, _):
+        world.agents.scale = 5.5
+        world.agents.position = (0, 0)
+        world.respawn("crate")
+        world.remove("crate")
+
+    world = prepared([gs.Agent(), gs.Box(tag="crate", size=2)], crowd_out, size=(6, 6))
+    assert world.alive[0, :2].tolist() == [True, False]
+
+
 def test_rectangles_cover_any_map_exactly_and_within_the_bound():
     rng = np.random.default_rng(0)
     stairs = np.add.outer(np.arange(12), np.arange(11)) % 3 > 0
