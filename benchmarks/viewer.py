@@ -11,7 +11,7 @@ import numpy as np
 
 from gridworld_sensors import registration
 from gridworld_sensors.viewer.screen import Screen
-from gridworld_sensors.viewer.showing import open_session
+from gridworld_sensors.viewer.sessions import open_session
 
 FRAMES = 300
 SIZES = [(1280, 720), (1920, 1080)]

@@ -1,14 +1,14 @@
 """A small task with awkward sensors, and a viewer that tests can poke."""
 
-import gymnasium as gym
 import numpy as np
 import pygame
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.env import TaskEnv
+from gridworld_sensors.drawing.scoreboard import pixels_of
 from gridworld_sensors.viewer.app import App
 from gridworld_sensors.viewer.canvas import Canvas
-from gridworld_sensors.viewer.showing import open_session
+from gridworld_sensors.viewer.sessions import open_session
 
 TAG = "GridworldSensors/Tag-v0"
 ODD_TAGS = ["食べ物", "яд", "a tag that goes on and on " * 4, "two\nlines"]
@@ -67,10 +67,12 @@ class Still(gs.Task):
 class Poked(App):
     """The viewer without its window: events go straight in, and each is followed by a frame."""
 
+    patience = np.inf
+
     def __init__(self, env, policy=None, size=(1280, 720), seed=0, keys=None):
         pygame.display.init()
         super().__init__(
-            open_session(env if isinstance(env, gym.Env) else TaskEnv(env), policy, seed, keys), size
+            open_session(TaskEnv(env) if isinstance(env, type) else env, policy, seed, keys), size
         )
         self.draw()
 
@@ -80,7 +82,7 @@ class Poked(App):
 
     def hold(self, *names, mod=0):
         for name in names:
-            self.send(pygame.KEYDOWN, key=pygame.key.key_code(name), unicode="", mod=mod)
+            self.send(pygame.KEYDOWN, key=pygame.key.key_code(name), unicode=name * (len(name) == 1), mod=mod)
 
     def release(self, *names):
         for name in names:
@@ -102,7 +104,10 @@ class Poked(App):
         self.send(pygame.MOUSEWHEEL, x=right, y=up)
 
     def at(self, x, y):
-        return tuple(map(round, self.screen.chart.pixels(np.array(complex(x, y)))))
+        return tuple(map(round, self.screen.world.chart.pixels(np.array(complex(x, y)))))
+
+    def pixels(self):
+        return pixels_of(self.screen.surface)
 
     def panel(self, name):
         return next((panel, rect) for panel, rect in self.screen.places if panel.name == name)

@@ -8,8 +8,9 @@ from PIL import Image, ImageSequence
 
 import gridworld_sensors as gs
 from gridworld_sensors import registration
+from gridworld_sensors.drawing.scoreboard import pixels_of
 from gridworld_sensors.viewer.screen import Screen
-from gridworld_sensors.viewer.showing import open_session
+from gridworld_sensors.viewer.sessions import open_session
 
 ROOT = Path(__file__).parents[2]
 IMAGES = ROOT / "docs" / "images"
@@ -31,4 +32,6 @@ screen = Screen(session, (1100, 720))
 screen.draw()
 rays = next(rect for panel, rect in screen.places if panel.name == "rays")
 screen.draw(mouse=(rays.left + 60, rays.top + 6 * screen.canvas.line))
-Image.fromarray(screen.pixels()).quantize(255, Image.Quantize.FASTOCTREE).save(IMAGES / "viewer-hover.png")
+Image.fromarray(pixels_of(screen.surface)).quantize(255, Image.Quantize.FASTOCTREE).save(
+    IMAGES / "viewer-hover.png"
+)

@@ -1,12 +1,21 @@
 """The render modes of a task's environments."""
 
+import inspect
+import warnings
 from typing import Any
 
 import numpy as np
+import pygame
 
 from gridworld_sensors import validation
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.drawing import scoreboard
 from gridworld_sensors.drawing.camera import overview
+from gridworld_sensors.drawing.chart import bounds_of
+from gridworld_sensors.drawing.text import Typeface
+from gridworld_sensors.tasks.task import overrides
+
+LONGEST = 512  # pixels along the arena's longer side
 
 
 def with_frame_rate(
@@ -19,5 +28,43 @@ def with_frame_rate(
 
 
 def pictures(simulation: Simulation) -> np.ndarray:
-    """(worlds, height, width, 3)"""
-    return overview(simulation.world, simulation.task.scene.extent)
+    """(worlds, height, width, 3). With a score line, each world is drawn as the viewer draws it."""
+    world = simulation.world
+    if score_line(simulation) is None:
+        return overview(world, simulation.task.scene.extent, LONGEST)
+    width, height = scoreboard.fitting_size(bounds_of(world)[1], LONGEST, has_line=True)
+    surface, face = pygame.Surface((width, height), depth=32), Typeface(scoreboard.LETTERS, bold=True)
+    out = np.empty((len(world), height, width, 3), np.uint8)
+    for index, finished in enumerate(simulation.last.finished):
+        area = scoreboard.write_line(surface, score_line(simulation, index) or "", face)
+        scoreboard.draw_whole(surface, area, world.part(np.array([index])), np.flatnonzero(finished), face)
+        out[index] = scoreboard.pixels_of(surface)
+    return out
+
+
+def score_line(simulation: Simulation, world: int = 0) -> str | None:
+    """None if the task has no such hook. It gets a copy of the world, so that looking changes nothing.
+
+    A task may use the name for something else, even for a method, so a misfit is never an error.
+    """
+    hook = simulation.task.score_line
+    if not (inspect.ismethod(hook) and overrides(simulation.task, "score_line") and _takes_one(hook)):
+        return None
+    try:
+        line = hook(simulation.world.part(np.array([world])))
+    except Exception as error:
+        fault = f"raised {error!r}"
+    else:
+        if isinstance(line, str):
+            return line
+        fault = f"returned a {type(line).__name__}, not a str"
+    warnings.warn(f"no score line is shown, as the task's `score_line` {fault}", stacklevel=2)
+    return None
+
+
+def _takes_one(method: Any) -> bool:
+    try:
+        inspect.signature(method).bind("world")
+    except TypeError:
+        return False
+    return True

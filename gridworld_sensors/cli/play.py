@@ -1,13 +1,18 @@
 """Play an environment in a window, and see what its agents see."""
 
 import argparse
+import contextlib
+import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
 
 from gridworld_sensors import registration, viewer
+from gridworld_sensors.adapters.parallel_games import behaviour_of_agent, is_parallel_env, make_parallel
 from gridworld_sensors.cli import arguments
 from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.viewer import demonstrations
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,9 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    env, policy = make(args)
-    with env:
-        viewer.play(env, policy or "keyboard", seed=args.seed, size=args.size)
+    with opened(args, "keyboard") as (env, policy, dataset):
+        viewer.play(env, policy, seed=args.seed, size=args.size, dataset=dataset)
 
 
 def add_viewing(parser: argparse.ArgumentParser, policies: str) -> None:
@@ -26,19 +30,61 @@ def add_viewing(parser: argparse.ArgumentParser, policies: str) -> None:
     parser.add_argument("--policy", help=f"who plays: {policies}")
     arguments.add_players(parser)
     parser.add_argument("--size", type=_size, metavar="WxH", help="in pixels (default: 1280x720)")
+    parser.add_argument(
+        "--dataset", metavar="NAME", help="write the player's episodes to a new Minari dataset of this name"
+    )
 
 
-def make(args: argparse.Namespace) -> tuple[gym.Env, Any]:
-    """The environment, and the policy as the viewer takes it."""
-    loaded = as_policy("scripted" if args.policy in (None, "keyboard") else args.policy)
+@contextlib.contextmanager
+def opened(args: argparse.Namespace, default: str | None) -> Iterator[tuple[Any, Any, str | None]]:
+    """The environment, the policy as the viewer takes it, and the id of a dataset to report on."""
+    dataset = None if args.dataset is None else demonstrations.dataset_id(args.dataset)
+    named = args.policy or default
+    loaded = as_policy("scripted" if named in (None, "keyboard") else named)
+    policy: Any = named if named in (None, "keyboard") else loaded
     env_id, keywords = arguments.environment(args, loaded)
-    env = gym.make(env_id, **keywords)
-    has_map = registration.is_task(env_id) or env.has_wrapper_attr("view")
-    if not has_map and env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
-        env.close()  # its own picture takes the map's place
-        keywords["render_mode"] = "rgb_array"
-        env = gym.make(env_id, **keywords)
-    return env, args.policy if args.policy in (None, "keyboard") else loaded
+    with contextlib.closing(_with_frame(env_id, keywords)) as env:
+        if is_parallel_env(env):
+            player = keywords.get("player") or behaviour_of_agent(env.possible_agents[0])
+            if player in keywords.get("policies", {}):
+                raise ValueError(f"behaviour {player!r} is the player's, so --policy plays it, not --other")
+            policy = {player: policy, **keywords.get("policies", {})}
+        try:
+            yield env, policy, dataset
+        except KeyboardInterrupt:
+            _report(dataset)
+            raise
+        _report(dataset)
+
+
+def _report(dataset: str | None) -> None:
+    if dataset:
+        print(demonstrations.summary(dataset))
+
+
+def _with_frame(env_id: str, keywords: dict[str, Any]) -> Any:
+    """The environment, which draws its own frame if it is no task and can."""
+    if registration.is_task(env_id):
+        return gym.make(env_id, **keywords)
+    env = _make(env_id, keywords)
+    can_draw = "rgb_array" in getattr(env, "metadata", {}).get("render_modes", ())
+    if can_draw and getattr(env, "render_mode", None) is None and "render_mode" not in keywords:
+        with contextlib.suppress(
+            TypeError, gym.error.Error
+        ):  # the function that makes it takes no such keyword
+            plain, env = env, _make(env_id, keywords | {"render_mode": "rgb_array"})
+            plain.close()
+    return env
+
+
+def _make(env_id: str, keywords: dict[str, Any]) -> Any:
+    env = make_parallel(env_id, keywords)
+    if env is None:
+        return gym.make(env_id, **keywords)
+    spec = gym.spec(env_id)
+    limit = registration.time_limit(keywords.get("max_episode_steps"), spec)
+    env.spec = dataclasses.replace(spec, max_episode_steps=limit)  # the viewer reads its name and its limit
+    return env
 
 
 def _size(text: str) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """A surface with the few widgets that the viewer needs, and what the mouse is over."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -7,9 +8,9 @@ import numpy as np
 import pygame
 from pygame import Rect
 
-from gridworld_sensors.viewer import theme
-from gridworld_sensors.viewer.text import Typeface
-from gridworld_sensors.viewer.theme import Color
+from gridworld_sensors.drawing import theme
+from gridworld_sensors.drawing.text import Typeface
+from gridworld_sensors.drawing.theme import Color
 
 TIP_ROWS = 14
 
@@ -50,14 +51,10 @@ class Canvas:
         self, text: str, rect: Rect, color: Color = theme.TEXT, side: str = "midleft", bold: bool = False
     ) -> Rect:
         """Write inside `rect`, against one side, and return the area that it took."""
-        image = (self.bold if bold else self.plain).render(text, color, rect.width)
-        place = Rect((0, 0), image.get_size() if image else (0, 0))
-        setattr(place, side, getattr(rect, side))
-        if image:
-            place.top = rect.centery - self.plain.height // 2  # one baseline, whatever the letters
-            self.surface.blit(image, place)
-            if self.hovers(rect) and not self.focus.title and self.plain.width(text) > rect.width:
-                self.focus = Focus(text)
+        face = self.bold if bold else self.plain
+        place = face.write(self.surface, text, rect, color, side)
+        if self.hovers(rect) and not self.focus.title and face.width(text) > rect.width:
+            self.focus = Focus(text)
         return place
 
     def take(self, rect: Rect, text: str, color: Color, side: str = "midleft", bold: bool = False) -> None:
@@ -82,7 +79,9 @@ class Canvas:
         x, y = rect.topleft
         for index in range(first, len(labels)):
             color, lit = look(index)
-            width = min(self.plain.width(labels[index]), 7 * self.line, rect.width - more - dot)
+            width = min(
+                self.plain.width(labels[index]), (7 if color else 14) * self.line, rect.width - more - dot
+            )
             width += dot if color else 0
             if x + width > rect.right and y + 2 * self.line <= rect.bottom:
                 x, y = rect.left, y + self.line
@@ -98,24 +97,34 @@ class Canvas:
             self.text(labels[index], words, theme.TEXT if lit else theme.FAINT)
             if click:
                 self.buttons.append((chip, lambda index=index: click(index)))  # type: ignore[misc]
-            x += width + self.gap
+            x += width + self.gap * (1 if color else 2)
         return len(labels)
 
     def image(self, pixels: np.ndarray, rect: Rect, aspect: float | None = None) -> Rect:
-        """Show RGB pixels as large as fits, with sharp edges. Returns where."""
-        height, width = pixels.shape[:2]
-        tall = height * (aspect or 1)
-        scale = min(rect.width / width, rect.height / tall)
-        scale = int(scale) if int(scale) > 0.85 * scale > 0 else scale  # equal pixels, if that costs little
-        place = Rect(0, 0, max(width * scale, 1), max(tall * scale, 1))
-        place.center = rect.center
-        source = pygame.image.frombuffer(np.ascontiguousarray(pixels, np.uint8).data, (width, height), "RGB")
-        resize = pygame.transform.scale if scale >= 1 else pygame.transform.smoothscale
-        self.surface.blit(resize(source, place.size), place)
-        return place
+        return draw_image(self.surface, pixels, rect, aspect)
 
-    def sheet(self, title: str, rows: Sequence[tuple[str, str]], corner: tuple[int, int] | None) -> None:
-        """A floating list of names and values: beside a point, or else as prose in the middle."""
+    def dim(self) -> None:
+        """Put all that has been drawn in the background, where it takes no click."""
+        self.surface.fill((90, 90, 90), special_flags=pygame.BLEND_RGB_MULT)
+        self.begin(None)
+
+    def notice(self, text: str) -> None:
+        """A message across the foot of the window, on as many lines as it needs."""
+        whole = self.surface.get_rect()
+        letters = len(text) * (whole.width - 4 * self.gap) // max(self.plain.width(text), 1)
+        lines = textwrap.wrap(text, max(letters * 9 // 10, 1))[:6]
+        for place, words in enumerate(lines):
+            line = Rect(0, whole.bottom - (len(lines) - place) * self.line, whole.width, self.line)
+            self.surface.fill(theme.BACK, line)
+            self.text(words, line, theme.NOTICE, "center")
+
+    def sheet(
+        self, title: str, rows: Sequence[tuple[str, str]], corner: tuple[int, int] | None
+    ) -> list[Rect]:
+        """A floating list of names and values: beside a point, or else as prose in the middle.
+
+        Returns each row's area.
+        """
         whole, pad = self.surface.get_rect().inflate(-4, -4), self.gap * (1 if corner else 2)
         names = min(max((self.plain.width(name) for name, _ in rows), default=0), whole.width // 3)
         values = max((self.plain.width(value) for _, value in rows), default=0)
@@ -130,13 +139,28 @@ class Canvas:
         self.box(card, theme.FAINT, 1)
         line = Rect(card.left + pad, card.top + pad, width - 2 * pad, self.line)
         self.text(title, line, bold=True)
-        for name, value in rows:
-            line.y += self.line
+        lines = [line.move(0, row * self.line) for row in range(1, len(rows) + 1)]
+        for line, (name, value) in zip(lines, rows, strict=True):
             self.text(name, Rect(line.topleft, (names, self.line)), theme.DIM if corner else theme.POSITIVE)
             rest = Rect(
                 line.left + names + 2 * self.gap, line.top, line.width - names - 2 * self.gap, self.line
             )
             self.text(value, rest, side="midright" if corner else "midleft")
+        return lines
+
+
+def draw_image(surface: pygame.Surface, pixels: np.ndarray, rect: Rect, aspect: float | None = None) -> Rect:
+    """Show RGB pixels as large as fits, with sharp edges. Returns where."""
+    height, width = pixels.shape[:2]
+    tall = height * (aspect or 1)
+    scale = min(rect.width / width, rect.height / tall)
+    scale = int(scale) if int(scale) > 0.85 * scale > 0 else scale  # equal pixels, if that costs little
+    place = Rect(0, 0, max(width * scale, 1), max(tall * scale, 1))
+    place.center = rect.center
+    rgb = np.ascontiguousarray(pixels[..., :3], np.uint8)
+    resize = pygame.transform.scale if scale >= 1 else pygame.transform.smoothscale
+    surface.blit(resize(pygame.image.frombuffer(rgb.data, (width, height), "RGB"), place.size), place)
+    return place
 
 
 def listing(names: Sequence[str], values: np.ndarray) -> list[tuple[str, str]]:

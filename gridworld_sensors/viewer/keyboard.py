@@ -1,46 +1,45 @@
-"""A person at the keys, as a Policy."""
+"""A person at the keys."""
 
-import itertools
 import time
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pygame
-from gymnasium import spaces
 
 from gridworld_sensors.policies.policy import Policy, Request
 
 REPEAT = 0.3  # seconds for which a key is held before it counts again, in a game of turns
-ARROWS = {"up": "w", "left": "a", "down": "s", "right": "d"}
-_NAMED = {
-    getattr(pygame, f"K_{name.upper()}"): name for name in (*ARROWS, "pageup", "pagedown", "tab", "escape")
-} | {pygame.K_SPACE: "space", pygame.K_KP_PLUS: "+", pygame.K_KP_MINUS: "-", pygame.K_F1: "h"}
+ARROWS = {"up": "w", "left": "a", "down": "s", "right": "d"}  # the letters that they stand for
+_NAMES = (*ARROWS, "pageup", "pagedown", "tab", "escape", "return", "backspace", "lshift", "rshift")
+_NAMED = {getattr(pygame, f"K_{name.upper()}"): name for name in _NAMES}
+_NAMED |= {pygame.K_KP_PLUS: "+", pygame.K_KP_MINUS: "-", pygame.K_KP_ENTER: "return", pygame.K_F1: "f1"}
 _NAMED |= {273: "up", 274: "down", 275: "right", 276: "left"}  # SDL 1's, which MountainCar still gives
+_SPELT = {" ": "Space", "pageup": "PgUp", "pagedown": "PgDn", "escape": "Esc", "return": "Enter"}
 
 
-class KeyboardPolicy(Policy):
-    """Takes the action of the largest combination in `keys` that is held, and otherwise `idle`.
+class KeyMap(Protocol):
+    """From keys to one agent's actions."""
 
-    `keys` is as `gymnasium.utils.play` takes it. The arrows stand for W, A, S and D.
-    """
+    keys: set[str]
+    help: list[tuple[str, str]]  # keys, and what they do
 
-    sensors = ()
+    def action(self, held: list[str]) -> Any:
+        """`held` is in the order of pressing, with letters in place of arrows."""
 
-    def __init__(self, keys: Mapping[Any, Any], idle: Any) -> None:
-        self.actions = {_combination(held): action for held, action in keys.items()}
-        self.idle = idle
+
+class Keyboard:
+    """Which keys are down."""
+
+    def __init__(self) -> None:
         self._held: set[str] = set()
         self._tapped: set[str] = set()  # since the last decision, so that a quick tap is not lost
-        self._pressed_at = 0.0
-
-    def uses(self, key: str) -> bool:
-        return any(ARROWS.get(key, key) in combination for combination in self.actions)
+        self._pressed_at: dict[str, float] = {}  # in the order of pressing
 
     def press(self, key: str) -> None:
         self._held.add(key)
         self._tapped.add(key)
-        self._pressed_at = time.monotonic()
+        self._pressed_at.pop(key, None)
+        self._pressed_at[key] = time.monotonic()
 
     def release(self, key: str) -> None:
         self._held.discard(key)
@@ -51,55 +50,38 @@ class KeyboardPolicy(Policy):
     @property
     def ready(self) -> bool:
         """Whether the keys ask for a turn: one for each press, and more if a key stays down."""
-        return bool(self._tapped or (self._held and time.monotonic() > self._pressed_at + REPEAT))
+        return bool(
+            self._tapped or (self._held and time.monotonic() > max(self._pressed_at.values()) + REPEAT)
+        )
 
-    def action(self) -> Any:
-        held = {ARROWS.get(key, key) for key in self._held | self._tapped}
+    def take(self) -> list[str]:
+        """The keys that count for one decision, as a KeyMap wants them."""
+        keys = [ARROWS.get(key, key) for key in self._pressed_at if key in self._held | self._tapped]
         self.forget_taps()
-        for opposites in ({"w", "s"}, {"a", "d"}):
-            if opposites <= held and frozenset(opposites) not in self.actions:
-                held -= opposites
-        matching = [combination for combination in self.actions if combination <= held]
-        return self.actions[max(matching, key=len)] if matching else self.idle
+        return list(dict.fromkeys(keys))
+
+
+class KeyboardPolicy(Policy):
+    """Plays one agent of a task. `action` is its latest."""
+
+    sensors = ()
+    skips_frames = True
+
+    def __init__(self, keyboard: Keyboard, keys: KeyMap, continuous: bool) -> None:
+        self.keyboard, self.keys, self.continuous = keyboard, keys, continuous
+        self.action: Any = None
 
     def decide(self, request: Request) -> np.ndarray:
-        return np.array([self.action()] * len(request.agents))
+        self.action = self.keys.action(self.keyboard.take())
+        return np.array([self.action])
 
 
 def key_name(key: int | str) -> str:
-    """The name of a character or of one of pygame's key codes."""
+    """The name of a character or of one of pygame's key codes. That of a character is mostly itself."""
     code = ord(key) if isinstance(key, str) else key
     return _NAMED.get(code) or (chr(code).lower() if code < 0x110000 else str(code))
 
 
-def _combination(held: Any) -> frozenset[str]:
-    names = map(key_name, [held] if isinstance(held, int) else held)
-    return frozenset(ARROWS.get(name, name) for name in names)
-
-
-def idle_action(space: spaces.Space) -> Any:
-    """The nearest thing to doing nothing in somebody else's action space."""
-    if isinstance(space, spaces.Discrete):
-        return int(space.start)
-    if isinstance(space, spaces.Box):
-        return np.zeros(space.shape).clip(space.low, space.high).astype(space.dtype)
-    if isinstance(space, spaces.MultiDiscrete):
-        return space.start.copy()
-    return np.zeros(space.shape, space.dtype) if isinstance(space, spaces.MultiBinary) else None
-
-
-def guess_keys(space: spaces.Space) -> dict[Any, Any]:
-    """Keys for an environment that names none. These suit CartPole, Pendulum and LunarLander."""
-    if isinstance(space, spaces.Discrete):
-        moves = range(int(space.start) + int(space.n > 2), int(space.start + space.n))
-        return dict(zip("ad" if space.n <= 3 else "awds", moves, strict=False))
-    if not isinstance(space, spaces.Box) or len(space.shape) != 1:
-        return {}
-    axes = ["ad"] if space.shape == (1,) else ["sw", "ad"]
-    ends = np.where(np.isfinite([space.low, space.high]), [space.low, space.high], [[-1], [1]])
-    keys = {}
-    for held in itertools.product(*[("", *axis) for axis in axes]):
-        keys["".join(held)] = action = idle_action(space)
-        for index, key in enumerate(held):
-            action[index] = ends[axes[index].index(key), index] if key else action[index]
-    return keys
+def spelt(*keys: str, between: str = " ") -> str:
+    """Keys as the help writes them."""
+    return between.join(_SPELT.get(key) or key.capitalize() for key in keys)

@@ -3,18 +3,18 @@
 import numpy as np
 import pygame
 
+from gridworld_sensors.drawing import theme
+from gridworld_sensors.drawing.chart import Chart
+from gridworld_sensors.drawing.theme import Color
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.view import View
-from gridworld_sensors.viewer import theme
 from gridworld_sensors.viewer.canvas import Canvas
-from gridworld_sensors.viewer.chart import Chart
 from gridworld_sensors.viewer.panels.cells import GridPanel
 from gridworld_sensors.viewer.panels.panel import SensorPanel
 from gridworld_sensors.viewer.reading import Reading
-from gridworld_sensors.viewer.theme import Color
 
 _SQUARE = np.array([0, 1, 1 + 1j, 1j])
 LAYERS = ("grid", "camera", "links", "rays")  # from the floor up
@@ -34,11 +34,13 @@ def overlay_kind(reading: Reading) -> str | None:
 class Overlay:
     """One sensor's overlay in one frame."""
 
-    def __init__(self, canvas: Canvas, chart: Chart, panel: SensorPanel, kind: str) -> None:
+    def __init__(self, canvas: Canvas, chart: Chart, panel: SensorPanel, kind: str, filled: bool) -> None:
+        """Unless it is `filled`, it is all lines, and hides nothing that lies under it."""
         assert panel.reading.view is not None
         self.surface, self.chart, self.panel, self.kind = canvas.surface, chart, panel, kind
         self.view: View = panel.reading.view
-        self.eye, self.axes = (complex(self.view.records[name][0]) for name in ("position", "axes"))
+        self.position, self.axes = (complex(self.view.records[name][0]) for name in ("position", "axes"))
+        self.filled = filled
         self.color = theme.OVERLAYS[kind]
         self.focus = canvas.focus.cell if canvas.focus.sensor == panel.name else None
 
@@ -57,25 +59,27 @@ class Overlay:
         def at(cells: np.ndarray) -> np.ndarray:
             """From column + row * 1j to the world."""
             local = (cells.real - columns / 2) * width + 1j * (rows / 2 - cells.imag) * height
-            return self.eye + (local + complex(*sensor.offset)) * (self.axes if sensor.rotate else 1)
+            return self.position + (local + complex(*sensor.offset)) * (self.axes if sensor.rotate else 1)
 
         border = at(_SQUARE.real * columns + 1j * _SQUARE.imag * rows)
-        pygame.draw.polygon(self.surface, self._faded(0.06), self.chart.pixels(border))
+        if self.filled:
+            pygame.draw.polygon(self.surface, self._faded(0.06), self.chart.pixels(border))
         if min(width, height) * self.chart.scale >= 4 and isinstance(self.panel, GridPanel):
             pixels = self.panel.pixels()
             down, across = (pixels != theme.FLOOR).any(axis=-1).nonzero()
             near = self.chart.in_sight(at(across + 1j * down), width + height)
             down, across = down[near], across[near]
-            shades = (pixels[down, across] * 0.3 + np.multiply(theme.FLOOR, 0.7)).astype(int).tolist()
+            share = 0.3 if self.filled else 0.7
+            shades = (pixels[down, across] * share + np.multiply(theme.FLOOR, 1 - share)).astype(int).tolist()
             for shade, square in zip(
                 shades, self.chart.pixels(at((across + 1j * down)[:, None] + _SQUARE)), strict=True
             ):
-                pygame.draw.polygon(self.surface, shade, square)
+                pygame.draw.polygon(self.surface, shade, square, 0 if self.filled else 1)
             ends = [[c, c + rows * 1j] for c in range(1, columns)] + [
                 [r * 1j, columns + r * 1j] for r in range(1, rows)
             ]
             faint = self._faded(0.22)
-            for start, end in self.chart.pixels(at(np.array(ends, complex))):
+            for start, end in self.chart.pixels(at(np.array(ends, complex))) if self.filled else ():
                 pygame.draw.aaline(self.surface, faint, start, end)
         self._lines(border, self._faded(0.8), closed=True)
         if self.focus is not None:
@@ -84,7 +88,7 @@ class Overlay:
     def _camera(self, sensor: RenderSensor) -> None:
         """Four corner marks, which stay clear of a grid of the same size."""
         lens = sensor.lens(self.view)
-        centre, axes = (self.eye, self.axes if lens.rotate else 1) if lens.follow else (lens.centre, 1)
+        centre, axes = (self.position, self.axes if lens.rotate else 1) if lens.follow else (lens.centre, 1)
 
         def at(pixels: np.ndarray) -> np.ndarray:
             return centre + (pixels - complex(lens.width, lens.height) / 2).conjugate() / lens.scale * axes
@@ -99,25 +103,27 @@ class Overlay:
             self._lines(at(pixel + _SQUARE), theme.WHITE, closed=True)
 
     def _links(self, sensor: BufferSensor) -> None:
-        self._lines(self.eye + sensor.range * np.exp(2j * np.pi * np.arange(96) / 96), self._faded(0.3), True)
+        self._lines(
+            self.position + sensor.range * np.exp(2j * np.pi * np.arange(96) / 96), self._faded(0.3), True
+        )
         rows, slots = self.panel.reading.marks
-        eye = self.chart.pixels(np.array(self.eye))
+        origin = self.chart.pixels(np.array(self.position))
         for row, end in zip(
             rows, self.chart.pixels(self.view.world.records["position"][0, slots]), strict=True
         ):
             pygame.draw.aaline(
-                self.surface, theme.WHITE if row == self.focus else self._faded(0.75), eye, end
+                self.surface, theme.WHITE if row == self.focus else self._faded(0.75), origin, end
             )
 
     def _rays(self, sensor: RaySensor) -> None:
         """Each ray is as long as the observation says, in the colour of the tag that it reports."""
         table = self.panel.reading.newest.reshape(len(sensor.angles), -1)
         reach = 1j * self.axes * np.exp(1j * np.asarray(sensor.angles)) * sensor.length * table[:, -1]
-        eye = self.chart.pixels(np.array(self.eye))
-        for ray, (row, end) in enumerate(zip(table, self.chart.pixels(self.eye + reach), strict=True)):
+        origin = self.chart.pixels(np.array(self.position))
+        for ray, (row, end) in enumerate(zip(table, self.chart.pixels(self.position + reach), strict=True)):
             hit = self.panel.tag_color(sensor.tags[int(row[:-2].argmax())]) if row[:-2].any() else None
             color = theme.WHITE if ray == self.focus else self._faded(0.3 if row[-2] else 0.9, hit)
-            pygame.draw.aaline(self.surface, color, eye, end)
+            pygame.draw.aaline(self.surface, color, origin, end)
             if not row[-2]:
                 pygame.draw.aacircle(
                     self.surface, color, end, min(max(sensor.radius * self.chart.scale, 3), 1e4), 1

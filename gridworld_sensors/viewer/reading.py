@@ -1,7 +1,7 @@
 """One array of an observation, with what is known about it."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,9 @@ from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
+
+CODES = 32  # a "picture" whose sides and values are all below this, as MiniGrid's are, is a grid of codes
+_NUMBERS = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
 
 
 @dataclass(eq=False)
@@ -65,32 +68,47 @@ class Reading:
         return values.clip(-bound, bound) / bound
 
 
-def readings(
+def read(
     observation: Any,
     space: spaces.Space,
     sensors: Mapping[str, Sensor],
     view: View | None,
     info: Mapping[str, Any],
-) -> list[Reading]:
-    """A reading for each array of numbers in an observation, whether a sensor wrote it or not."""
-    if not isinstance(space, spaces.Dict):
-        observation, space = {"observation": observation}, spaces.Dict(observation=space)
-    found = []
-    for name, part in space.items():
-        values, sensor = observation[name], sensors.get(name)
-        if sensor is not None and np.shape(values) == sensor.spec.shape:
+) -> tuple[list[Reading], str | None]:
+    """A reading for each array of numbers in an observation, whoever wrote it, and its text if it has any."""
+    found, texts = [], []
+    for name, part, values in _parts("", space, observation):
+        sensor = sensors.get(name)
+        if isinstance(values, str):
+            texts.append(values)
+        elif sensor is not None and np.shape(values) == sensor.spec.shape:
             dropped = int(info.get(f"dropped/{name}", 0))
             found.append(Reading(name, sensor.spec, np.asarray(values), sensor, view, dropped))
-        elif isinstance(part, spaces.Box) and 0 not in part.shape:
+        elif isinstance(part, _NUMBERS) and np.size(values):
             values = np.atleast_1d(values)
-            found.append(Reading(name, _spec_of(part, values.shape), values))
-        elif not isinstance(part, spaces.Box) and part.is_np_flattenable:
-            values = np.asarray(spaces.flatten(part, values))
-            found.append(Reading(name, ObservationSpec(values.shape), values))
-    return found
+            found.append(Reading(name, _spec_of(part, values), values))
+    return found, "; ".join(texts) if texts else None
 
 
-def _spec_of(box: spaces.Box, shape: tuple[int, ...]) -> ObservationSpec:
-    low, high = (bound.reshape(-1, shape[-1]) for bound in (box.low, box.high))
-    dtype = np.uint8 if box.dtype == np.uint8 else np.float32
-    return ObservationSpec(shape, dtype=dtype, low=low.min(axis=0).tolist(), high=high.max(axis=0).tolist())
+def _parts(name: str, space: spaces.Space, value: Any) -> Iterator[tuple[str, spaces.Space, Any]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key in space.keys() if isinstance(space, spaces.Dict) else range(len(space)):
+            yield from _parts(f"{name}/{key}" if name else str(key), space[key], value[key])  # type: ignore[index]
+    else:
+        yield name or "observation", space, value
+
+
+def _spec_of(space: Any, values: np.ndarray) -> ObservationSpec:
+    if isinstance(space, spaces.Box):
+        bounds = space.low, space.high
+    elif isinstance(space, spaces.MultiBinary):
+        bounds = np.zeros(space.shape), np.ones(space.shape)
+    else:
+        bounds = space.start, space.start + (space.nvec if space.shape else space.n) - 1
+    if values.dtype == np.uint8 and values.ndim == 3 and max(*values.shape[:2], values.max()) < CODES:
+        return ObservationSpec(values.shape)
+    low, high = (np.reshape(bound, (-1, values.shape[-1])) for bound in bounds)
+    dtype = np.uint8 if space.dtype == np.uint8 else np.float32
+    return ObservationSpec(
+        values.shape, dtype=dtype, low=low.min(axis=0).tolist(), high=high.max(axis=0).tolist()
+    )

@@ -2,112 +2,199 @@
 
 import contextlib
 import os
+import secrets
+import signal
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from PIL import Image
 
-from gridworld_sensors import limits, validation
-from gridworld_sensors.adapters.env import TaskEnv
+from gridworld_sensors import limits, signals, validation
 from gridworld_sensors.drawing.gif import write_gif
+from gridworld_sensors.drawing.scoreboard import pixels_of
 from gridworld_sensors.drawing.window import has_display
+from gridworld_sensors.files import replacing
 from gridworld_sensors.viewer.app import App
+from gridworld_sensors.viewer.demonstrations import Demonstrations, dataset_id
 from gridworld_sensors.viewer.screen import SIZE, SMALLEST, Screen
-from gridworld_sensors.viewer.session import Player, Session
-from gridworld_sensors.viewer.task_session import TaskSession
+from gridworld_sensors.viewer.sessions import ParallelSession, Session, open_session
+from gridworld_sensors.viewer.sessions.deciding import Player
+from gridworld_sensors.viewer.world_pane import WorldAlone
 
 STEPS = {".gif": 100, ".png": 20}  # by default
+EPISODES = 10  # by default, for a dataset alone
+LONGEST_EPISODE = 10_000  # steps, where episodes are counted or stored and the environment has no time limit
+WORLD_SIDE = 512  # pixels along the longer side of the world alone, by default
+SMALLEST_WORLD = (64, 64)
 
 
 def play(
-    env: gym.Env,
-    policy: Player = "keyboard",
+    env: Any,
+    policy: Player | Mapping[str, Player] = "keyboard",
     *,
     seed: int | None = None,
     size: Sequence[int] | None = None,
     keys: Mapping[Any, Any] | None = None,
+    dataset: str | None = None,
 ) -> None:
     """Reset an environment and show it in a window, until that is closed. The environment stays open.
 
-    `policy` is "keyboard", "scripted", "random", a model's path, a Policy, or a function from an observation
-    to an action. `size` is the window's (width, height). `keys` maps keys to actions, as in
-    `gymnasium.utils.play`.
+    `env` is a Gymnasium environment or a PettingZoo parallel one. `policy` is "keyboard", "scripted",
+    "random", a model or its path, a Policy, or a function from an observation to an action. For PettingZoo it
+    plays the first behaviour, or is a dict by behaviour that starts with the player's. `size` is the window's
+    (width, height). `keys` maps keys to actions, as in `gymnasium.utils.play`. `dataset` names a new Minari
+    dataset, which gets the player's episodes.
     """
-    size = _checked_size(size)
+    size, seed = _checked_size(size, SMALLEST), _first_seed(seed, dataset)
     with contextlib.closing(open_session(env, policy, seed, keys)) as session:
         if not has_display():
             raise OSError(
                 "there is no display to open a window on. `gridworld-sensors record`, or `record` in Python, "
                 "writes the same picture to a file."
             )
-        App(session, size or SIZE).run()
+        with _collecting(session, dataset) as received:
+            App(session, size or SIZE).run(received)
 
 
 def record(
-    env: gym.Env,
-    path: str | os.PathLike,
-    policy: Player = None,
+    env: Any,
+    path: str | os.PathLike | None,
+    policy: Player | Mapping[str, Player] = None,
     *,
     steps: int | None = None,
     seed: int | None = None,
     size: Sequence[int] | None = None,
-) -> Path:
+    world_only: bool = False,
+    dataset: str | None = None,
+    episodes: int | None = None,
+) -> Any:
     """Reset an environment, take some steps, and write what `play` would show. It needs no display.
 
-    A .gif holds every step, 100 by default, and a .png the frame after the last, 20 by default. `policy` is
-    as in `play`; by default it is the task's script, or random if there is none. By default the picture is
-    1280 by 720, or taller if the panels need it. Returns the path.
+    A .gif holds every step, 100 by default, and a .png the frame after the last, 20 by default. `episodes`
+    stops it after so many instead, or sooner if `steps` is given too. `policy` is as in `play`; by default it
+    is the task's script, or random if there is none. By default the picture is 1280 by 720, or taller if the
+    panels need it. `world_only` leaves out all but the world and its score line. `dataset` is as in `play`;
+    with one, `path` may be None, and then the default is 10 episodes. Returns the path, as a Path.
     """
-    path, size = Path(path), _checked_size(size)
-    kind = validation.one_of("kind of file", path.suffix.lower(), STEPS)
-    steps = validation.whole("steps", STEPS[kind] if steps is None else steps, limits.RECORDED_STEPS, low=0)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
-    if policy == "keyboard":
+    world_only = validation.flag("world_only", world_only)
+    size, seed = _checked_size(size, SMALLEST_WORLD if world_only else SMALLEST), _first_seed(seed, dataset)
+    path = _checked_path(path, dataset)
+    if steps is None and episodes is None:
+        steps, episodes = (STEPS[path.suffix.lower()], None) if path else (None, EPISODES)
+    if steps is not None:
+        steps = validation.whole("steps", steps, limits.RECORDED_STEPS, low=0)
+    if episodes is not None:
+        episodes = validation.whole("episodes", episodes, limits.RECORDED_STEPS)
+    if "keyboard" in (policy.values() if isinstance(policy, Mapping) else [policy]):
         raise ValueError("a recording has no keyboard. Its policy is scripted, random or a model.")
     with contextlib.closing(open_session(env, policy, seed)) as session:
-        screen = Screen(session, size or SIZE)
-        if size is None:
-            screen.resize((SIZE[0], min(SIZE[1] + screen.shortfall(), limits.PICTURE_SIDE)))
-        if kind == ".png":
-            for _ in range(steps):
-                session.step()
-            screen.draw()
-            Image.fromarray(screen.pixels()).save(path, "PNG")
-        else:
-            width, height = screen.canvas.surface.get_size()
-            validation.whole(
-                f"steps, at {width} by {height} pixels,", steps, limits.GIF_PIXELS // (width * height), 0
-            )
-            write_gif(path, _frames(screen, steps), session.fps)
+        if episodes:
+            _limit_episodes(session)
+        picture = path and (WorldAlone(session, size, WORLD_SIDE) if world_only else _screen(session, size))
+        is_gif = path is not None and path.suffix.lower() == ".gif"
+        if picture and is_gif:
+            _require_room(picture, steps or 0)
+        with _collecting(session, dataset) as received:
+            moments = _moments(session, steps, episodes, received)
+            if picture and is_gif:
+                write_gif(path, _frames(picture, moments), session.fps)  # type: ignore[arg-type]
+            else:
+                for _ in moments:
+                    pass
+                if picture and path:
+                    with replacing(path) as partial:
+                        Image.fromarray(pixels_of(picture.draw())).save(partial, "PNG")
     return path
 
 
-def _frames(screen: Screen, steps: int) -> Iterator[np.ndarray]:
-    for step in range(steps + 1):
-        if step:
-            screen.session.step()
-        screen.draw()
-        yield screen.pixels()
+def _screen(session: Session, size: tuple[int, int] | None) -> Screen:
+    screen = Screen(session, size or SIZE)
+    if size is None:
+        screen.resize((SIZE[0], min(SIZE[1] + screen.shortfall(), limits.PICTURE_SIDE)))
+    return screen
 
 
-def open_session(
-    env: gym.Env, policy: Player, seed: int | None, keys: Mapping[Any, Any] | None = None
-) -> Session:
-    if not isinstance(env, gym.Env):
-        raise TypeError(f"the viewer shows one environment, as gym.make gives it, not {env!r}")
-    if seed is not None:
-        seed = validation.seed(seed)
-    ours = isinstance(env.unwrapped, TaskEnv) and not env.has_wrapper_attr("view")
-    return (TaskSession if ours else Session)(env, policy, seed, keys)
+def _moments(
+    session: Session, steps: int | None, episodes: int | None, received: Sequence[int]
+) -> Iterator[int]:
+    """Play, and give the number of steps taken: 0 at first, and then after each."""
+    taken = 0
+    yield taken
+    while taken != steps and not (session.ending and session.episode == episodes):
+        if received:
+            raise InterruptedError
+        session.step()
+        taken += 1
+        yield taken
 
 
-def _checked_size(size: Sequence[int] | None) -> tuple[int, int] | None:
+def _frames(picture: Screen | WorldAlone, moments: Iterator[int]) -> Iterator[np.ndarray]:
+    for steps in moments:
+        _require_room(picture, steps)
+        yield pixels_of(picture.draw())
+
+
+def _require_room(picture: Screen | WorldAlone, steps: int) -> None:
+    width, height = picture.surface.get_size()
+    validation.whole(
+        f"steps, at {width} by {height} pixels,", steps, limits.GIF_PIXELS // (width * height), 0
+    )
+
+
+@contextlib.contextmanager
+def _collecting(session: Session, dataset: str | None) -> Iterator[Sequence[int]]:
+    """Write a session to a dataset, if one is named. Gives the signals that wait for the dataset to close."""
+    if dataset is None:
+        yield ()
+        return
+    _limit_episodes(session)
+    spec = None if isinstance(session, ParallelSession) else session.spec  # which gym.make would refuse
+    with signals.deferred() as received:
+        demonstrations = Demonstrations(
+            dataset, *session.spaces, session.observation, spec, session.driver, session.seed
+        )
+        try:
+            session.collect(demonstrations)
+            yield received
+        except InterruptedError:
+            if not received:
+                raise
+        finally:
+            demonstrations.close()
+    if received:
+        signal.raise_signal(received[0])
+
+
+def _limit_episodes(session: Session) -> None:
+    if not (session.spec and session.spec.max_episode_steps):
+        session.limit = LONGEST_EPISODE
+
+
+def _first_seed(seed: int | None, dataset: str | None) -> int | None:
+    """A dataset notes the seed of each episode, so the first needs one too. Its name is checked early."""
+    if dataset is None:
+        return seed
+    dataset_id(dataset)
+    return secrets.randbits(31) if seed is None else seed
+
+
+def _checked_path(path: str | os.PathLike | None, dataset: str | None) -> Path | None:
+    if path is None:
+        if dataset is None:
+            raise ValueError("there is nothing to write: give a file (--out), a dataset (--dataset), or both")
+        return None
+    path = Path(path)
+    validation.one_of("kind of file", path.suffix.lower(), STEPS)
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
+    return path
+
+
+def _checked_size(size: Sequence[int] | None, smallest: tuple[int, int]) -> tuple[int, int] | None:
     if size is None:
         return None
-    sides = zip(("the width", "the height"), validation.pair("size", size), SMALLEST, strict=True)
+    sides = zip(("the width", "the height"), validation.pair("size", size), smallest, strict=True)
     width, height = (validation.whole(what, side, limits.PICTURE_SIDE, low) for what, side, low in sides)
     return width, height

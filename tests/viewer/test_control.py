@@ -167,7 +167,7 @@ def test_a_wrapped_game_has_panels_overlays_and_its_own_keys():
     env = Log(gym.make(registration.resolve(ROOT / "envs" / "pymunk_game.py")[0]))
     app = Poked(env, "keyboard")
     assert action_for(app, "up") == env.unwrapped.get_keys_to_action()[("w",)]
-    assert sorted(app.screen.overlays.values()) == ["camera", "grid", "links", "rays"]
+    assert sorted(app.screen.world.overlays.values()) == ["camera", "grid", "links", "rays"]
     assert all(reading.values is env.results[-1][0][reading.name] for reading in app.session.readings)
     assert app.hover(app.at(*env.env.get_wrapper_attr("view").position[0])).title == "ship"
 
@@ -197,4 +197,4 @@ def test_an_environment_without_bodies_shows_its_own_frame():
     game = gym.make("CartPole-v1", render_mode="rgb_array")
     app = Poked(gs.SensorObservation(game, [gs.RenderSensor(grayscale=True, stack=4)]))
     assert {panel.name for panel, _ in app.screen.places} == {"camera", "observation", "reward"}
-    assert (app.screen.pixels()[:, :640] > 250).mean() > 0.4
+    assert (app.pixels()[:, :640] > 250).mean() > 0.4

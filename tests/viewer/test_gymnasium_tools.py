@@ -10,6 +10,7 @@ from gymnasium.utils.play import play
 from worlds import FOOD, assert_same
 
 import gridworld_sensors as gs
+from gridworld_sensors.adapters import rendering
 
 
 def human():
@@ -22,7 +23,7 @@ def human():
 def assert_shows_its_world(env):
     env.step(1)
     shown = pygame.surfarray.array3d(env.unwrapped._window._window.get_surface()).swapaxes(0, 1)
-    np.testing.assert_array_equal(shown, env.unwrapped._pictures()[0])
+    np.testing.assert_array_equal(shown, rendering.pictures(env.unwrapped.simulation)[0])
 
 
 def test_human_mode_shows_each_step_and_changes_nothing():

@@ -1,4 +1,5 @@
 import re
+import types
 
 import gymnasium as gym
 import numpy as np
@@ -8,7 +9,7 @@ from viewing import Odd, Poked, Still
 from worlds import FOOD, every_task
 
 import gridworld_sensors as gs
-from gridworld_sensors.viewer import theme
+from gridworld_sensors.drawing import theme
 from gridworld_sensors.viewer.canvas import Canvas
 
 SIZES = [(640, 480), (1280, 720), (700, 1100), (1920, 1080)]
@@ -16,7 +17,7 @@ SIZES = [(640, 480), (1280, 720), (700, 1100), (1920, 1080)]
 
 def assert_tidy(app):
     """No text overlaps another, or leaves its area; and no number is cut short."""
-    whole, chart = app.screen.canvas.surface.get_rect(), app.screen.chart.rect
+    whole, chart = app.screen.canvas.surface.get_rect(), app.screen.world.chart.rect
     texts = [text for text in app.written() if text[1].width and not chart.contains(text[1])]
     for index, (words, taken, given) in enumerate(texts):
         assert whole.contains(taken), words
@@ -84,7 +85,7 @@ def test_panels_show_what_step_returned_and_not_what_the_world_holds():
     paint = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
     env = gym.make(FOOD, sensors=["camera"])
     app = Poked(gym.wrappers.TransformObservation(env, lambda _: {"camera": paint}, None))
-    frame = app.screen.pixels()
+    frame = app.pixels()
     y, x = np.argwhere((frame == paint[0, 0]).all(axis=-1) & (np.arange(1280) > 640))[0]
     scale = int((frame[y, x:] == paint[0, 0]).all(axis=-1).argmin())
     shown = frame[y : y + 64 * scale, x : x + 64 * scale]
@@ -93,27 +94,27 @@ def test_panels_show_what_step_returned_and_not_what_the_world_holds():
 
 def test_hovering_a_row_gives_its_values_and_marks_its_body():
     app = Poked(Still)
-    plain, (x, y) = app.screen.pixels(), app.at(1, -8)
+    plain, (x, y) = app.pixels(), app.at(1, -8)
     top = app.place_of("present", "entities")
     focus = app.hover(top.move(0, 2 * app.screen.canvas.line).center)
     assert (focus.title, focus.slots) == ("entities[1]", [2])
     assert dict(focus.rows)["poison"] == "1"
     assert float(dict(focus.rows)["x"]) == pytest.approx(-7 / 20)
-    assert (app.screen.pixels() != plain)[y + 10 : y + 25, x].any()  # the ring
+    assert (app.pixels() != plain)[y + 10 : y + 25, x].any()  # the ring
     assert app.hover(top.move(0, 3 * app.screen.canvas.line).center).title == "entities[2]: padding"
 
 
 def test_hovering_a_cell_gives_its_values_and_outlines_it_where_its_body_lies():
     app = Poked(Still)
     app.tap("o")
-    plain, card = app.screen.pixels(), app.panel("grid")[1]
+    plain, card = app.pixels(), app.panel("grid")[1]
     green = np.argwhere((plain[card.top : card.bottom, card.left : card.right] == (0, 158, 115)).all(axis=-1))
     focus = app.hover(green[0][::-1] + card.topleft + 3)
     assert (focus.title, focus.slots) == ("grid[3, 9]", [1])
     assert dict(focus.rows) == {"food[t-1]": "0", "poison[t-1]": "0", "food": "1", "poison": "0"}
-    chart = app.screen.chart
+    chart = app.screen.world.chart
     white = np.argwhere(
-        (app.screen.pixels()[:, : chart.rect.right] > 200).all(axis=-1)
+        (app.pixels()[:, : chart.rect.right] > 200).all(axis=-1)
         & (plain[:, : chart.rect.right] < 200).all(axis=-1)
     )
     np.testing.assert_allclose(white.min(axis=0)[::-1], app.at(-4, 2), atol=2)
@@ -134,14 +135,14 @@ def test_hovering_a_body_names_it():
 def test_an_overlay_lies_where_its_sensor_looks_and_can_be_switched(name, on, off):
     app = Poked(Still)
     app.tap("o")
-    plain = app.screen.pixels()
-    key = str(1 + [panel.name for panel in app.screen.overlays].index(name))
+    plain = app.pixels()
+    key = str(1 + [panel.name for panel in app.screen.world.overlays].index(name))
     app.tap(key)
-    changed = (app.screen.pixels() != plain).any(axis=-1)
+    changed = (app.pixels() != plain).any(axis=-1)
     for (x, y), expected in ((app.at(*on), True), (app.at(*off), False)):
         assert changed[y - 2 : y + 3, x - 2 : x + 3].any() == expected
     app.tap(key)
-    np.testing.assert_array_equal(app.screen.pixels(), plain)
+    np.testing.assert_array_equal(app.pixels(), plain)
 
 
 def test_a_grids_channels_show_together_or_singly():
@@ -184,9 +185,12 @@ def test_the_wheel_reaches_the_last_row_column_and_channel():
 def test_a_scenes_labels_are_written_on_its_bodies():
     env = gym.make("GridworldSensors/Sorter-v0")
     app, world = Poked(env), env.unwrapped.world
-    numbers = world[world.scene.label][world.alive]
-    on_chart = [words for words, place, _ in app.written() if app.screen.chart.rect.contains(place)]
-    assert sorted(map(float, on_chart)) == sorted(numbers[numbers != 0])
+    numbers, written = world[world.scene.label][world.alive], []
+    face = types.SimpleNamespace(
+        width=len, height=1, write=lambda _, text, *rest: written.append(float(text))
+    )
+    app.screen.world.chart.write_labels(app.screen.surface, world, face)
+    assert sorted(written) == sorted(numbers[numbers != 0])
 
 
 def test_values_that_are_not_finite_are_shown():

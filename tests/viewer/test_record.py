@@ -18,7 +18,7 @@ def test_a_png_is_the_windows_picture_after_the_steps(tmp_path):
     app = Poked(gym.make(FOOD), seed=4)
     app.tap("n", "n", "n")
     app.screen.draw()
-    np.testing.assert_array_equal(np.array(Image.open(path)), app.screen.pixels())
+    np.testing.assert_array_equal(np.array(Image.open(path)), app.pixels())
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from gridworld_sensors.drawing.theme import Color
 from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.viewer.panels.bars import BarsPanel
 from gridworld_sensors.viewer.panels.cells import GridPanel, PicturePanel
 from gridworld_sensors.viewer.panels.panel import SensorPanel
 from gridworld_sensors.viewer.panels.table import RayPanel, TablePanel
 from gridworld_sensors.viewer.reading import Reading
-from gridworld_sensors.viewer.theme import Color
 
 
 def panel_for(reading: Reading, colors: Mapping[str, Color]) -> SensorPanel:

@@ -6,11 +6,11 @@ import numpy as np
 import pygame
 from pygame import Rect
 
-from gridworld_sensors.viewer import theme
+from gridworld_sensors.drawing import theme
+from gridworld_sensors.drawing.theme import Color
 from gridworld_sensors.viewer.canvas import Canvas, Focus
 from gridworld_sensors.viewer.panels.panel import Panel, SensorPanel, span
-from gridworld_sensors.viewer.session import Score
-from gridworld_sensors.viewer.theme import Color
+from gridworld_sensors.viewer.sessions.session import Score
 
 
 def _name_width(canvas: Canvas, rect: Rect, names: Sequence[str]) -> int:

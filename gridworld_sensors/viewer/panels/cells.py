@@ -6,11 +6,11 @@ import numpy as np
 import pygame
 from pygame import Rect
 
+from gridworld_sensors.drawing import theme
+from gridworld_sensors.drawing.theme import Color
 from gridworld_sensors.sensors.grid import GridSensor
-from gridworld_sensors.viewer import theme
 from gridworld_sensors.viewer.canvas import Canvas, Focus, listing
 from gridworld_sensors.viewer.panels.panel import SensorPanel
-from gridworld_sensors.viewer.theme import Color
 from gridworld_sensors.world.colors import tag_colors
 
 
@@ -118,12 +118,12 @@ class GridPanel(CellsPanel):
                 canvas.surface.fill(theme.CARD, (place.left, y, place.width, 1))
         if isinstance(sensor, GridSensor):
             x, y = sensor.offset
-            eye = (
+            observer = (
                 place.centerx - x * place.width / (columns * width),
                 place.centery + y * place.height / (rows * height),
             )
-            if place.collidepoint(eye):
-                pygame.draw.aacircle(canvas.surface, theme.DIM, eye, 2)
+            if place.collidepoint(observer):
+                pygame.draw.aacircle(canvas.surface, theme.DIM, observer, 2)
         self.point(canvas, place)
         return self.shape, theme.DIM
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 from pygame import Rect
 
+from gridworld_sensors.drawing import theme
+from gridworld_sensors.drawing.theme import Color
 from gridworld_sensors.sensors.spec import ObservationType
-from gridworld_sensors.viewer import theme
 from gridworld_sensors.viewer.canvas import Canvas
 from gridworld_sensors.viewer.reading import Reading
-from gridworld_sensors.viewer.theme import Color
 
 
 class Panel(ABC):

@@ -8,12 +8,12 @@ import numpy as np
 import pygame
 from pygame import Rect
 
+from gridworld_sensors.drawing import theme
+from gridworld_sensors.drawing.theme import Color
 from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.spec import DimensionProperty
-from gridworld_sensors.viewer import theme
 from gridworld_sensors.viewer.canvas import Canvas, Focus, listing
 from gridworld_sensors.viewer.panels.panel import SensorPanel, span
-from gridworld_sensors.viewer.theme import Color
 
 
 class TablePanel(SensorPanel):
@@ -38,7 +38,7 @@ class TablePanel(SensorPanel):
     def body(self, canvas: Canvas, rect: Rect) -> tuple[str, Color]:
         values, shares = self.rows(self.reading.values), self.rows(self.reading.shares)
         present = (np.count_nonzero(values, axis=1) > 0) | (not self.padded)
-        margin = canvas.plain.width(self.label(self.count - 1)) + canvas.gap * 3 // 2
+        margin = max(canvas.plain.width(self.label(row)) for row in (0, self.count - 1)) + canvas.gap * 3 // 2
         cells = self._columns(canvas, Rect(rect.left + margin, rect.top, rect.width - margin, canvas.line))
         for column, cell in cells.items():
             canvas.text(self.columns[column], cell.inflate(-canvas.gap, 0), theme.DIM, "midright")
@@ -120,4 +120,5 @@ class RayPanel(TablePanel):
         return values[-self.spec.frame_shape[-1] :].reshape(self.count, -1)
 
     def label(self, row: int) -> str:
-        return f"{self.angles[row]:+.0f}°" if row else "0°"
+        degrees = round(self.angles[row])
+        return f"{degrees:+}°" if degrees else "0°"

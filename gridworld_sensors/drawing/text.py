@@ -8,7 +8,7 @@ from pathlib import Path
 import pygame
 import pygame.freetype
 
-from gridworld_sensors.viewer.theme import Color
+from gridworld_sensors.drawing.theme import Color
 
 _FAMILIES = ["inter", "segoeui", "helveticaneue", "notosans", "dejavusans", "liberationsans", "arial"]
 _WIDER = ["dejavusans", "notosanscjksc", "microsoftyahei", "malgungothic", "pingfangsc", "arialunicodems"]
@@ -37,6 +37,18 @@ class Typeface:
         self.height = self._font(self._files[0]).get_height()
         self.render = functools.lru_cache(_CACHED)(self._render)
         self.width = functools.lru_cache(_CACHED)(self._width)
+
+    def write(
+        self, surface: pygame.Surface, text: str, rect: pygame.Rect, color: Color, side: str
+    ) -> pygame.Rect:
+        """Write inside `rect`, against one side, such as "midleft", and return the area that it took."""
+        image = self.render(text, color, rect.width)
+        place = pygame.Rect((0, 0), image.get_size() if image else (0, 0))
+        setattr(place, side, getattr(rect, side))
+        if image:
+            place.top = rect.centery - self.height // 2  # one baseline, whatever the letters
+            surface.blit(image, place)
+        return place
 
     def _choose_font(self, text: str) -> tuple[pygame.font.Font, str]:
         """The font with most of a text's letters. Any that it lacks are spelt as escapes, not as boxes."""

@@ -1,4 +1,4 @@
-"""The viewer's colours. Those of bodies are their tags', from the same colour-blind-safe palette."""
+"""The colours of pictures for people. Bodies have their tags', from the same colour-blind-safe palette."""
 
 from collections.abc import Sequence
 

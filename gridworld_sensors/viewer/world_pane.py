@@ -1,0 +1,174 @@
+"""The part of the viewer that shows the world."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pygame
+from pygame import Rect
+
+from gridworld_sensors.drawing import scoreboard, theme
+from gridworld_sensors.drawing.chart import Chart, bounds_of, is_walled
+from gridworld_sensors.drawing.text import Typeface
+from gridworld_sensors.sensors.view import View
+from gridworld_sensors.viewer import parameters
+from gridworld_sensors.viewer.backdrop import Backdrop, backdrop_of, draw_backdrop
+from gridworld_sensors.viewer.canvas import Canvas, draw_image
+from gridworld_sensors.viewer.legends import Legend, describe_body, entry_name
+from gridworld_sensors.viewer.overlays import LAYERS, Overlay
+from gridworld_sensors.viewer.panels.panel import SensorPanel
+from gridworld_sensors.viewer.sessions import Session
+
+NOTCH = 1.25  # of the wheel
+ZOOMS = (-4, 28)  # notches
+SMALLEST_AGENT = 2.5  # its radius in pixels, below which the chart starts zoomed in
+HEADING = 14  # pixels by which the line that shows the observer's heading passes its edge
+
+
+class WorldPane:
+    """The chart fits the arena, or when zoomed in follows the watched agent."""
+
+    def __init__(self, session: Session) -> None:
+        self.session, self.chart = session, Chart(Rect(), 0j, 1.0)
+        self.zoom: int | None = None
+        self.still = False  # while a body is dragged, or the world would slide under the mouse
+        self.shows_frame = True  # a wrapped game's own, under its bodies
+        self.hidden: set[str] = set()  # overlays, by sensor
+        self.overlays: Mapping[SensorPanel, str] = {}  # the kind of each
+        self.open_parameters: Callable[[], object] = lambda: None
+
+    @property
+    def is_empty(self) -> bool:
+        session = self.session
+        return session.view is None and session.picture is None and session.caption is None
+
+    def zoom_by(self, right: int, down: int) -> None:
+        self.zoom = min(max((self.zoom or 0) - down, ZOOMS[0]), ZOOMS[1])
+
+    def toggle(self, overlay: int) -> None:
+        self.hidden ^= {panel.name for panel in list(self.overlays)[overlay : overlay + 1]}
+
+    def toggle_all(self) -> None:
+        self.hidden = set() if self.hidden else {panel.name for panel in self.overlays}
+
+    def draw(self, canvas: Canvas, rect: Rect, legend: Legend) -> None:
+        session = self.session
+        canvas.box(rect, theme.CARD)
+        inner, view, caption = rect.inflate(-2 * canvas.gap, -2 * canvas.gap), session.view, session.caption
+        if caption is not None:
+            canvas.text(caption, Rect(inner.topleft, (inner.width, canvas.line)), side="center", bold=True)
+            inner.update(inner.left, inner.top + canvas.line, inner.width, inner.height - canvas.line)
+            inner.inflate_ip(0, -canvas.gap // 2)
+        if view is None:
+            if session.picture is not None:
+                canvas.image(session.picture, inner)
+            return
+        shown = self.shows_frame and session.picture is not None
+        backdrop = backdrop_of(view.world, session.picture) if shown else None  # type: ignore[arg-type]
+        self._legends(canvas, inner, legend, backdrop)
+        canvas.wheels.append((inner, self.zoom_by))
+        self._frame(view, inner, backdrop)
+        self._contents(canvas, view, backdrop)
+
+    def _frame(self, view: View, rect: Rect, backdrop: Backdrop | None) -> None:
+        """Settle the chart's area, scale and centre."""
+        world, chart = view.world, self.chart
+        centre, sides = (backdrop.centre, backdrop.sides) if backdrop else bounds_of(world)
+        whole = float(min(rect.size / sides))
+        if self.zoom is None:
+            radius = world.shapes_of(0).forms["reach"][view.slots[0]] * whole
+            tiny = self.session.simulation is not None and 0 < radius < SMALLEST_AGENT
+            self.zoom = min(int(np.log(SMALLEST_AGENT / radius) / np.log(NOTCH)) + 1, ZOOMS[1]) if tiny else 0
+        chart.scale = whole * NOTCH**self.zoom
+        snug = (is_walled(world) or backdrop) and self.zoom >= 0
+        chart.rect = Rect(0, 0, *(np.minimum(sides * chart.scale + 1, rect.size) if snug else rect.size))
+        chart.rect.center = rect.center
+        half, agent = np.divide(chart.rect.size, 2 * chart.scale), view.position[0]
+        middle, slack = (centre.real, centre.imag), np.maximum(sides / 2 - half, 0)
+        near = agent.clip(middle - slack, middle + slack)
+        if not self.still:  # a frame stays in sight, even if faulty glue puts the agent far from it
+            chart.centre = complex(*(near if backdrop else near.clip(agent - half, agent + half)))
+
+    def _contents(self, canvas: Canvas, view: View, backdrop: Backdrop | None) -> None:
+        world, chart, surface = view.world, self.chart, canvas.surface
+        slot = chart.body_at(world, canvas.mouse) if canvas.mouse and canvas.hovers(chart.rect) else None
+        if slot is not None:
+            canvas.focus = describe_body(world, slot)
+        surface.set_clip(chart.rect)
+        surface.fill(theme.FLOOR)
+        if backdrop:
+            draw_backdrop(surface, chart, backdrop)
+        for panel, kind in sorted(self.overlays.items(), key=lambda item: LAYERS.index(item[1])):
+            if panel.name not in self.hidden or panel.name == canvas.focus.sensor:
+                Overlay(canvas, chart, panel, kind, filled=not backdrop).draw()
+        if backdrop:
+            chart.trace(surface, world)
+        else:
+            chart.draw(surface, world, self.session.finished)
+            chart.write_labels(surface, world, canvas.bold)
+        _mark_observer(surface, chart, view)
+        for slot in canvas.focus.slots[:100]:
+            chart.ring(surface, world, slot, theme.WHITE)
+        surface.set_clip(None)
+
+    def _legends(self, canvas: Canvas, rect: Rect, legend: Legend, backdrop: Backdrop | None) -> None:
+        """Write lines at the foot of `rect`, from the last upward, and shrink it to what is left."""
+
+        def line(heading: str = "") -> Rect:
+            rect.height -= canvas.line
+            place = Rect(rect.left, rect.bottom + canvas.gap // 2, rect.width, canvas.line)
+            if heading:
+                canvas.take(place, heading, theme.FAINT)
+            return place
+
+        if values := parameters.summaries(self.session.simulation):
+            canvas.chips(
+                line("M parameters"), values, lambda _: (None, True), lambda _: self.open_parameters()
+            )
+        if backdrop and backdrop.is_guess:
+            canvas.text("The frame's place is a guess: give arena=", line(), theme.NOTICE)
+        if shown := list(self.overlays.items()):
+            canvas.chips(
+                line("overlays"),
+                [f"{number} {panel.name}" for number, (panel, _) in enumerate(shown, 1)],
+                lambda index: (theme.OVERLAYS[shown[index][1]], shown[index][0].name not in self.hidden),
+                self.toggle,
+            )
+        colors = list(legend.values())
+        canvas.chips(line(), [entry_name(*entry) for entry in legend], lambda index: (colors[index], True))
+        rect.height -= canvas.gap // 2
+
+
+def _mark_observer(surface: pygame.Surface, chart: Chart, view: View) -> None:
+    """A ring, and a line along its heading unless its body shows that."""
+    world, slot, color = view.world, int(view.slots[0]), theme.mix(theme.FLOOR, theme.WHITE, 0.8)
+    chart.ring(surface, world, slot, color)
+    form, observer = world.shapes_of(0).forms[slot], view.records[0]
+    if not form["pointed"]:
+        ahead = 1j * observer["axes"] * np.array([0, form["reach"] + HEADING / chart.scale])
+        pygame.draw.aaline(surface, theme.WHITE, *chart.pixels(observer["position"] + ahead))
+
+
+class WorldAlone:
+    """The world with nothing beside it. It draws as a Screen does."""
+
+    def __init__(self, session: Session, size: tuple[int, int] | None, longest: int) -> None:
+        self.session, self.face = session, Typeface(scoreboard.LETTERS, bold=True)
+        view, picture = session.view, session.picture
+        if view is None and picture is None:
+            raise ValueError(
+                f'{session.title} has no world to show: it has no bodies, and no "rgb_array" render_mode'
+            )
+        sides = bounds_of(view.world)[1] if view and picture is None else picture.shape[1::-1]  # type: ignore[union-attr]
+        self.has_line = session.caption is not None
+        self.surface = pygame.Surface(
+            size or scoreboard.fitting_size(sides, longest, self.has_line), depth=32
+        )
+
+    def draw(self) -> pygame.Surface:
+        session, surface = self.session, self.surface
+        area = scoreboard.write_line(surface, (session.caption or "") if self.has_line else None, self.face)
+        if session.picture is not None:
+            draw_image(surface, session.picture, area)
+        elif session.view is not None:
+            scoreboard.draw_whole(surface, area, session.view.world, session.finished, self.face)
+        return surface
