@@ -34,7 +34,7 @@ def test_the_script_plays_far_better_than_chance(name):
 
 
 def test_the_one_page_ppo_learns():
-    ppo = runpy.run_path(ENVS / "ppo.py")
+    ppo = runpy.run_path(str(ENVS / "ppo.py"))
     envs = gym.make_vec(resolve(ROOT / "tests/rllib/sprint.py")[0], 16)
     _, curve = ppo["train"](envs, 8_000)
     assert curve[-1] > curve[0] + 2
