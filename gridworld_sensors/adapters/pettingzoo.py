@@ -210,5 +210,5 @@ class TaskParallelEnv(ParallelEnv):
         return states.pickled(self)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(states.unpickled(attributes))
+        self.__dict__.update(states.unpickled(attributes))
         self._derive()

@@ -48,9 +48,8 @@ class Result(NamedTuple):
 
     def after(self, earlier: "Result") -> "Result":
         """The same, with what was earned earlier added."""
-        terms = {
-            name: earlier.terms.get(name, 0.0) + self.terms.get(name, 0.0)
-            for name in earlier.terms | self.terms
+        terms = earlier.terms | {
+            name: earlier.terms.get(name, 0.0) + term for name, term in self.terms.items()
         }
         return self._replace(reward=earlier.reward + self.reward, terms=terms)
 

@@ -55,13 +55,12 @@ class Rules:
             with np.errstate(all="ignore"):
                 outcome = copy.copy(self.task).step(spare)
             spare.put(everywhere, world)
-            info = self._info(outcome.info or {}, len(world))
+            given = outcome.info or {}
+            info = self._info(given, len(world))
         except Exception:  # the first real step raises it, where it is expected
             return blank
         state = [spare.records, *spare.fields.values()]
-        live = {
-            key: info[key] for key in info if any(np.may_share_memory(outcome.info[key], a) for a in state)
-        }
+        live = {key: info[key] for key in info if any(np.may_share_memory(given[key], a) for a in state)}
         opening = blank._replace(
             terms=dict.fromkeys(outcome.reward if isinstance(outcome.reward, dict) else (), blank.reward),
             info={key: np.zeros_like(values[:1]) for key, values in info.items()} | live,

@@ -86,7 +86,8 @@ class Simulation:
         if not isinstance(policies, Mapping | None):
             behaviours = list(self.task.scene.layout.behaviours)
             raise TypeError(f"policies must be a dict by behaviour, one of {behaviours}, not {policies!r}")
-        taken, chosen = [slot for player in self.players for slot in player.slots], {}
+        taken = [slot for player in self.players for slot in player.slots]
+        chosen: dict[int, tuple[np.ndarray, Any]] = {}
         sides = {name: sides_of(self.task, name) for name in policies or {}}
         for name in sorted(sides, key=lambda name: -len(sides[name])):  # one team's wins over its behaviour's
             free = [slots for side in sides[name] if len(slots := np.setdiff1d(side, taken))]

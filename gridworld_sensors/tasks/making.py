@@ -29,6 +29,7 @@ def make_task(task: Factory | Task, keywords: Mapping[str, Any]) -> tuple[Task, 
 
     The task's own keywords win over those, except that a Uniform is always a parameter's.
     """
+    own: list[str]
     if isinstance(task, Task):
         made, own, left = task, [], dict(keywords)
     else:

@@ -93,7 +93,7 @@ def _portable(env_id: str | os.PathLike, keywords: dict[str, Any]) -> tuple[EnvS
     """A spec that carries all that would be read from disk: a scene file, a script's code, and models."""
     env_id, located = registration.resolve(env_id)
     spec, keywords = registration.find_spec(env_id), located | keywords
-    carried = {}
+    carried: dict[str, Any] = {}
     if env_id == registration.SCENE_ID:
         carried["task"], _ = registration.load_task(env_id, path=keywords.pop("path", None))
     if policies := keywords.pop("policies", None):

@@ -44,13 +44,14 @@ class _Masked(gym.ObservationWrapper):
 
 
 class _MaskedBatch(gym.vector.VectorObservationWrapper):
-    def __init__(self, envs: gym.vector.VectorEnv) -> None:
+    def __init__(self, envs: Any) -> None:
         super().__init__(envs)
+        self._masks = envs.action_masks
         self.single_observation_space = _with_mask(envs.single_observation_space, envs.single_action_space)
         self.observation_space = batch_space(self.single_observation_space, envs.num_envs)
 
     def observations(self, observations: Any) -> Any:
-        return observations | {MASK: self.unwrapped.action_masks().astype(np.float32)}
+        return observations | {MASK: self._masks().astype(np.float32)}
 
 
 class ManyAgents(MultiAgentEnv):
@@ -60,7 +61,7 @@ class ManyAgents(MultiAgentEnv):
         super().__init__()
         gym.registry.setdefault(spec.id, spec)  # a runner has not run the script that registers it
         self.env = env = parallel_env(spec.id, **spec.kwargs | {"player": None} | dict(settings))
-        self.possible_agents, self.agents = list(env.possible_agents), []
+        self.possible_agents = list(env.possible_agents)
         self.action_spaces = dict(env.action_spaces)
         self.behaviours = {agent: group.behaviour for agent, (group, _) in env._agents.items()}
         self.observation_spaces = {
