@@ -66,7 +66,7 @@ def bring_into_reach(world: "World", grid: TileGrid, movable: np.ndarray, stream
         anchors = living[~free[living]]
         if len(living) and not len(anchors):  # the first agent goes to the largest area, and the rest follow
             anchors, free[living[0]] = living[:1], False
-            _gather(one, grid, anchors, [np.bincount(areas[areas > WALL]).argmax()], stream)
+            _gather(one, grid, anchors, [int(np.bincount(areas[areas > WALL]).argmax())], stream)
         homes = [area for area in _areas_at(one, grid, anchors)[0].tolist() if area > WALL]
         _gather(one, grid, np.flatnonzero(free), homes, stream)
 

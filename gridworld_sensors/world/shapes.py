@@ -190,7 +190,8 @@ class Boxes(Shape):
     def by_size(self) -> tuple[list[Shape], np.ndarray]:
         """A Box at the origin for each different size, and which of them each box is like."""
         sizes, which = np.unique(self.sizes.view(complex)[:, 0], return_inverse=True)
-        common = {each.name: getattr(self, each.name) for each in dataclasses.fields(Shape)} | {"count": 1}
+        common = {each.name: getattr(self, each.name) for each in dataclasses.fields(Shape)}
+        common["count"] = 1
         return [Box(size=(size.real, size.imag), **common) for size in sizes.tolist()], which
 
 
