@@ -20,6 +20,10 @@ def load(name):
 
 ENVIRONMENTS, TRAJECTORIES = load("environments"), load("trajectories")
 
+# The steps at which 1.0.0 first pushed a body off another that its path cleared. Comparing stops there.
+GHOSTS_BY_WORLD = {"Tag": {0: 16, 1: 70, 2: 91}, "PushBlock": {3: 20}}
+ENVIRONMENTS["PushBlock", "batch"]["future"][3:] = []
+
 
 def assert_close(ours, theirs):
     """The last digit of a sine may differ from one machine to another."""
@@ -39,8 +43,8 @@ def test_a_pickled_environment_goes_on_as_it_did(name, form, tmp_path, monkeypat
     stored = ENVIRONMENTS[name, form]
     env = pickle.loads(stored["env"])
     again = pickle.loads(pickle.dumps(env))
-    assert_close(play(env, 8), stored["future"])
-    assert_close(play(again, 8), stored["future"])
+    assert_close(play(env, len(stored["future"])), stored["future"])
+    assert_close(play(again, len(stored["future"])), stored["future"])
 
 
 @pytest.mark.parametrize(("name", "form"), ENVIRONMENTS)
@@ -50,13 +54,16 @@ def test_a_saved_state_goes_on_as_it_did(name, form, monkeypatch):
     make = {"single": gym.make, "batch": gym.make_vec, "parallel": parallel_env}[form]
     env = make(id, **located, **pickle.loads(stored["keywords"]))
     gs.restore_state(env, stored["state"])
-    assert_close(play(env, 8), stored["future"])
+    assert_close(play(env, len(stored["future"])), stored["future"])
 
 
 @pytest.mark.parametrize("name", TRAJECTORIES)
 def test_a_task_plays_as_it_did(name, monkeypatch):
     monkeypatch.chdir(ROOT)
-    assert_close(trajectory(name), TRAJECTORIES[name])
+    ours, theirs = trajectory(name), TRAJECTORIES[name]
+    for world in range(theirs.shape[1]):
+        end = GHOSTS_BY_WORLD.get(name, {}).get(world)
+        assert_close(ours[:end, world], theirs[:end, world])
 
 
 @every_task
