@@ -137,6 +137,14 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
+def unchecked(compiled: Any, *arguments: Any) -> Callable[..., Any]:
+    """A kernel that starts a microsecond or two sooner, as it takes its arguments' types on trust.
+
+    They must have the types, the numbers of axes and the layouts of these.
+    """
+    return compiled if _config.DISABLE_JIT else compiled.compile(tuple(map(numba.typeof, arguments)))
+
+
 def record(**fields: Any) -> np.dtype:
     """A structured dtype whose fields are attributes, in compiled code and in plain Python alike."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))

@@ -20,8 +20,8 @@ NODE = record(
     branch_low=complex,  # the box round it and all below it
     branch_high=complex,
     item=np.int32,
-    children=(np.int32, 2),  # 0 for none, as the root is nobody's child
-    waiting=np.int32,  # this column is a search's stack,
+    children=(np.uint32, 2),  # 0 for none, as the root is nobody's child
+    waiting=np.uint32,  # this column is a search's stack,
     found=np.int32,  # and this one its result
 )
 
@@ -46,12 +46,56 @@ def overlap(low: complex, high: complex, other_low: complex, other_high: complex
 
 
 @helper
+def union(low: complex, high: complex, other_low: complex, other_high: complex) -> Bounds:
+    lowest = complex(min(low.real, other_low.real), min(low.imag, other_low.imag))
+    return lowest, complex(max(high.real, other_high.real), max(high.imag, other_high.imag))
+
+
+@helper
 def scrambling_stride(count: int) -> int:
     """`k * stride % count` visits every index below `count`, in an order that spreads over the range."""
-    stride = int(0.618 * count) + 1
-    while count > 2 and math.gcd(stride, count) > 1:
+    if count < 16:
+        return 1
+    stride = int(0.618 * count)
+    while math.gcd(stride, count) > 1:
         stride += 1
-    return stride if count > 2 else 1
+    return stride
+
+
+@helper
+def hang(tree: np.ndarray, root: int, size: int, item: int, low: complex, high: complex) -> None:
+    """Make `tree[size]` a leaf below `root`, or with `root == size` the root of a tree of its own."""
+    leaf = tree[size]
+    leaf.low, leaf.high, leaf.branch_low, leaf.branch_high = low, high, low, high
+    leaf.item, leaf.children[0], leaf.children[1] = item, 0, 0
+    index, by_x = root, True
+    while index < size:
+        node = tree[index]
+        node.branch_low, node.branch_high = union(node.branch_low, node.branch_high, low, high)
+        offset = (low + high) - (node.low + node.high)
+        side = int((offset.real if by_x else offset.imag) > 0)
+        if not node.children[side]:
+            node.children[side] = size
+        index, by_x = int(node.children[side]), not by_x
+
+
+@helper
+def gather(tree: np.ndarray, root: int, low: complex, high: complex, count: int) -> int:
+    """Add to the `count` in the column `found` the items below a root whose boxes meet a box."""
+    tree[0].waiting = root
+    waiting = int(overlap(low, high, tree[root].branch_low, tree[root].branch_high))
+    while waiting:
+        waiting -= 1
+        node = tree[tree[waiting].waiting]
+        # Each entry is written first and counted only if it belongs: branches here could not be predicted.
+        tree[count].found = node.item
+        count += int(overlap(low, high, node.low, node.high))
+        for side in range(2):
+            child = node.children[side]
+            if child:
+                tree[waiting].waiting = child
+                waiting += int(overlap(low, high, tree[child].branch_low, tree[child].branch_high))
+    return count
 
 
 @helper
@@ -59,40 +103,11 @@ def insert(tree: np.ndarray, size: int, item: int, low: complex, high: complex) 
     """Add a box to the `size` that `tree` holds, unless it holds NaN. Returns the new size."""
     if not overlap(low, high, low, high):
         return size
-    leaf = tree[size]
-    leaf.low, leaf.high, leaf.branch_low, leaf.branch_high = low, high, low, high
-    leaf.item, leaf.children[0], leaf.children[1] = item, 0, 0
-    index, by_x = 0, True
-    while index < size:
-        node = tree[index]
-        lowest, highest = node.branch_low, node.branch_high
-        node.branch_low = complex(min(lowest.real, low.real), min(lowest.imag, low.imag))
-        node.branch_high = complex(max(highest.real, high.real), max(highest.imag, high.imag))
-        offset = (low + high) - (node.low + node.high)
-        side = int((offset.real if by_x else offset.imag) > 0)
-        if not node.children[side]:
-            node.children[side] = size
-        index, by_x = node.children[side], not by_x
+    hang(tree, 0, size, item, low, high)
     return size + 1
 
 
 @helper
 def search(tree: np.ndarray, size: int, low: complex, high: complex) -> int:
     """List in the column `found` the items whose boxes meet a box. Returns how many."""
-    if not size:
-        return 0
-    tree[0].waiting = 0
-    count, waiting = 0, 1
-    while waiting:
-        waiting -= 1
-        node = tree[tree[waiting].waiting]
-        if not overlap(low, high, node.branch_low, node.branch_high):
-            continue
-        if overlap(low, high, node.low, node.high):
-            tree[count].found = node.item
-            count += 1
-        for side in range(2):
-            if node.children[side]:
-                tree[waiting].waiting = node.children[side]
-                waiting += 1
-    return count
+    return gather(tree, 0, low, high, 0) if size else 0

@@ -119,7 +119,7 @@ def _between_polygons(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
     return _flipped(found) if flip else found
 
 
-@routine
+@helper
 def between(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
     if not (is_round(a.form) or is_round(b.form)):
         return _between_polygons(a, b, corners)
@@ -131,7 +131,7 @@ def between(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
     return _single(b.position - scaled(normal, b.form.radius + gap / 2), -normal if flip else normal, gap)
 
 
-@helper
+@routine
 def manifold(a: Record, form_a: Record, b: Record, form_b: Record, corners: np.ndarray) -> Manifold:
     one, other = (
         Placed(a.position, axes_of(a, form_a), form_a),

@@ -2,11 +2,9 @@
 
 The solver keeps a body behind the plane that separates it from another, and a plane has no ends. So it
 also turns a body that would have passed by, and one that slides over the seam between two static bodies.
-When a push may be such a ghost, the substep is solved again without the pairs that are still apart, and
-these come back as the paths meet them. If all that pushed come back, the first answer was right.
+When a push may be such a ghost, its island of bodies is solved again without the pairs that are still
+apart, and these come back as the paths meet them. If all that pushed come back, the first answer was right.
 """
-
-import math
 
 import numpy as np
 
@@ -63,53 +61,111 @@ def _face_at_seam(pairs: np.ndarray, p: int, bodies: np.ndarray, model: Model) -
 
 
 @helper
-def leave_out_suspects(points: np.ndarray, pairs: np.ndarray, bodies: np.ndarray, model: Model) -> bool:
-    """Whether a push may be a ghost. If so, leave out the pairs that are apart, and smooth the seams."""
-    suspect = False
+def _plainly_hits(pair: Record, movers: np.ndarray, bodies: np.ndarray, model: Model) -> bool:
+    """Whether the unhindered paths meet, of two bodies that nothing else can hinder."""
+    for m in (pair.i, pair.j or pair.i):
+        if movers[m].neighbours > 1 or movers[m].floor_friction:
+            return False
+    return time_of_impact(pair.slop, pair.slop / 4, pair, movers, bodies, model) <= 1
+
+
+@helper
+def find_suspects(
+    points: np.ndarray, pairs: np.ndarray, movers: np.ndarray, bodies: np.ndarray, model: Model
+) -> bool:
+    """Mark the pairs that pushed, and those that may be ghosts. The paths must still be unhindered."""
+    found = False
     for k in range(len(points)):
         pair = pairs[points[k].pair]
         if points[k].push > 0 and not pair.pushed:
             pair.pushed = True
-            suspect = suspect or pair.gap >= pair.slop
-            suspect = suspect or (pair.static and _face_at_seam(pairs, points[k].pair, bodies, model) != NONE)
-    for p in range(len(pairs) if suspect else 0):
-        pair = pairs[p]
-        pair.left_out = pair.near and pair.gap >= pair.slop
-        if pair.near and pair.static:
-            pair.face = _face_at_seam(pairs, p, bodies, model)
-    return suspect
+            pair.suspect = pair.gap >= pair.slop and not _plainly_hits(pair, movers, bodies, model)
+            if pair.static and not pair.suspect and movers[pair.i].neighbours > 1:
+                pair.suspect = _face_at_seam(pairs, int(points[k].pair), bodies, model) != NONE
+            found |= pair.suspect
+    return found
 
 
 @helper
-def admit_hits(pairs: np.ndarray, trial: int, movers: np.ndarray, bodies: np.ndarray, model: Model) -> bool:
+def _island(movers: np.ndarray, row: int) -> int:
+    """The mover that stands for all those that near pairs join to this one, by union-find."""
+    while movers[row].island != row:
+        movers[row].island = movers[movers[row].island].island
+        row = movers[row].island
+    return row
+
+
+@routine
+def isolate_suspects(
+    near: np.ndarray,
+    rows: np.ndarray,
+    pairs: np.ndarray,
+    movers: np.ndarray,
+    bodies: np.ndarray,
+    model: Model,
+) -> tuple[int, int]:
+    """Shorten the lists of pairs and movers to the islands that hold a suspect. Returns their lengths.
+
+    In those, the first answer is set aside, the pairs that are apart are left out, and seams are smoothed.
+    """
+    for m in rows:
+        movers[m].island, movers[m].suspect = m, False
+    for p in near:
+        if pairs[p].j:
+            movers[_island(movers, pairs[p].i)].island = _island(movers, pairs[p].j)
+    for p in near:
+        movers[_island(movers, pairs[p].i)].suspect |= pairs[p].suspect
+    pair_count = mover_count = 0
+    for p in near:
+        pair = pairs[p]
+        pair.suspect = movers[_island(movers, pair.i)].suspect
+        if pair.suspect:
+            near[pair_count], pair_count, pair.left_out = p, pair_count + 1, pair.gap >= pair.slop
+            if pair.static and movers[pair.i].neighbours > 1:
+                pair.face = _face_at_seam(pairs, int(p), bodies, model)
+    for m in rows:
+        if movers[_island(movers, m)].suspect:
+            rows[mover_count], mover_count = m, mover_count + 1
+            body = bodies[movers[m].slot]
+            movers[m].first_velocity, movers[m].first_spin = body.velocity, body.spin
+    return pair_count, mover_count
+
+
+@helper
+def admit_hits(
+    near: np.ndarray, pairs: np.ndarray, trial: int, movers: np.ndarray, bodies: np.ndarray, model: Model
+) -> bool:
     """Bring back left-out pairs whose paths meet, and say whether there were any.
 
     A body's first hit goes first, since it may turn the body away from the others.
     """
-    for m in range(1, len(movers)):
-        movers[m].first_hit = 1.0
-    for p in range(len(pairs)):
+    for p in near:
+        movers[pairs[p].i].first_hit = movers[pairs[p].j].first_hit = 1.0
+    for p in near:
         pair = pairs[p]
-        pair.first_hit = math.inf
         if pair.left_out:
             pair.first_hit = time_of_impact(pair.slop, pair.slop / 4, pair, movers, bodies, model)
             for m in (pair.i, pair.j or pair.i):
                 movers[m].first_hit = min(movers[m].first_hit, pair.first_hit)
     admitted = False
-    for p in range(len(pairs)):
+    for p in near:
         pair = pairs[p]
         soonest = min(movers[pair.i].first_hit, movers[pair.j or pair.i].first_hit)
-        if pair.first_hit <= (soonest if trial <= ONE_BY_ONE else 1.0):
+        if pair.left_out and pair.first_hit <= (soonest if trial <= ONE_BY_ONE else 1.0):
             pair.left_out, admitted = False, True
     return admitted
 
 
 @helper
-def clear_suspects(pairs: np.ndarray) -> bool:
-    """Whether every pair that pushed at first is back as it was. If so, bring back all the others too."""
-    for p in range(len(pairs)):
+def acquit(
+    near: np.ndarray, rows: np.ndarray, pairs: np.ndarray, movers: np.ndarray, bodies: np.ndarray, h: float
+) -> bool:
+    """Whether every pair that pushed at first is back as it was. If so, restore the first answer."""
+    for p in near:
         if pairs[p].pushed and (pairs[p].left_out or pairs[p].face != NONE):
             return False
-    for p in range(len(pairs)):
-        pairs[p].left_out, pairs[p].face = False, NONE
+    for m in rows:
+        mover, body = movers[m], bodies[movers[m].slot]
+        body.velocity, body.spin = mover.first_velocity, mover.first_spin
+        mover.travel, mover.turn = scaled(body.velocity, h), body.spin * h
     return True

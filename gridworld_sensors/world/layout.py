@@ -12,7 +12,6 @@ from gridworld_sensors.geometry.teams import match_tags
 from gridworld_sensors.world.bodies import Bodies, usual_color
 from gridworld_sensors.world.colors import Color, tag_colors
 from gridworld_sensors.world.maps import SHUT, TileGrid
-from gridworld_sensors.world.physics import Pace
 from gridworld_sensors.world.shapes import Agent, Boxes, Shape
 from gridworld_sensors.world.stepper import Stepper
 from gridworld_sensors.world.traits import DYNAMIC, TRAITS, TRIGGER, Model, traits_of
@@ -58,7 +57,7 @@ class Layout:
         self.traits = read_only(traits.take(which)[None])
         self.model = Model(*self.start.shapes_of(0), self.traits[0])
         self.area = float(self.model.forms["area"].sum())
-        self.pace = Pace(scene.dt / scene.substeps, scene.substeps, scene.max_speed)
+        self.dt, self.substeps, self.max_speed = scene.dt, scene.substeps, scene.max_speed
 
         unplaced = np.flatnonzero(np.take([body.position is None and body.alive for body in shapes], which))
         # Large bodies go first, while there is still room for them.

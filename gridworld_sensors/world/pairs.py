@@ -5,23 +5,33 @@ import math
 import numpy as np
 
 from gridworld_sensors.compiling import helper, record, routine
-from gridworld_sensors.geometry.arrays import Record
-from gridworld_sensors.geometry.broad_phase import bounds, insert, overlap, scrambling_stride, search
+from gridworld_sensors.geometry.arrays import NONE, Record
+from gridworld_sensors.geometry.broad_phase import bounds, overlap, scrambling_stride
 from gridworld_sensors.geometry.contact import manifold
+from gridworld_sensors.geometry.forest import clear_grid, plant, search_grid
 from gridworld_sensors.geometry.teams import relation
-from gridworld_sensors.geometry.vectors import clamp, dot
+from gridworld_sensors.geometry.vectors import clamp, dot, scaled
 from gridworld_sensors.world.traits import DYNAMIC, STATIC, Model, Settings
 
 SLOP = 0.005  # the precision of a touch
 RELATIVE_SLOP = 0.02  # or this share of the smaller body's reach, if that is less
+SKIN = 0.001  # of the smaller reach: two bodies together count as at least this thick
 
-# Gaps are measured from the pair's skin.
+# A body whose box meets a mover's, in that mover's linked list.
+CANDIDATE = record(
+    b=np.uint32,
+    j=np.uint32,
+    previous=np.int64,  # or NONE
+    rank=np.int64,  # these two columns are the space in which one mover's candidates are sorted
+    ranked=np.int64,
+)
+
+# Two bodies that may touch. Gaps are measured from the pair's skin.
 PAIR = record(
-    a=np.int64,  # slots; a moves
-    b=np.int64,
-    i=np.int64,  # their rows among the movers
-    j=np.int64,
-    rank=np.int64,  # the solver takes pairs in this order
+    a=np.uint32,  # slots; a moves
+    b=np.uint32,
+    i=np.uint32,  # their rows among the movers
+    j=np.uint32,
     size=float,  # the smaller reach
     slop=float,  # solid bodies touch when their gap is less
     skin=float,  # keeps apart bodies with no thickness, which could not tell their sides once they met
@@ -40,6 +50,7 @@ PAIR = record(
     static=bool,  # whether b is
     near=bool,  # whether it is solid and may touch in this substep
     pushed=bool,  # whether it pushed, with all near pairs in the solver
+    suspect=bool,  # whether that push, or later any in its island, may be a ghost
     left_out=bool,  # of the solver
     stopped=bool,  # whether its paths were cut short in this substep
     touched=bool,
@@ -58,15 +69,19 @@ def ordering_grid(size: tuple[float, float], reaches: np.ndarray) -> tuple[float
 
 
 @helper
-def _rank(pair: Record, b: Record, form: Record, settings: Settings) -> int:
-    cell = 0
-    if form.reach <= settings.cell:
-        row = clamp(b.position.imag * (1 / settings.cell) + settings.rows / 2, 0.0, settings.rows - 1.0)
-        column = clamp(
-            b.position.real * (1 / settings.cell) + settings.columns / 2, 0.0, settings.columns - 1.0
-        )
-        cell = 1 + int(row) * settings.columns + int(column)
-    return (pair.i << 46) + (cell << 23) - pair.b
+def _slop(reach: float) -> float:
+    return min(SLOP, RELATIVE_SLOP * reach)
+
+
+@helper
+def _cell(body: Record, form: Record, settings: Settings) -> int:
+    """A body's cell of the ordering grid, from 1; or 0 if it is larger than a cell."""
+    if form.reach > settings.cell:
+        return 0
+    at = scaled(body.position, 1 / settings.cell)
+    row = clamp(at.imag + settings.rows / 2, 0.0, settings.rows - 1.0)
+    column = clamp(at.real + settings.columns / 2, 0.0, settings.columns - 1.0)
+    return 1 + int(row) * settings.columns + int(column)
 
 
 @helper
@@ -87,7 +102,7 @@ def _inradius(slot: int, model: Model) -> float:
     return least + form.radius
 
 
-@routine
+@helper
 def measure(pair: Record, bodies: np.ndarray, model: Model) -> None:
     found = manifold(bodies[pair.a], model.forms[pair.a], bodies[pair.b], model.forms[pair.b], model.corners)
     pair.gap, pair.normal, pair.point_count = found.gap - pair.skin, found.normal, found.size
@@ -100,82 +115,124 @@ def measure(pair: Record, bodies: np.ndarray, model: Model) -> None:
 def _describe(pair: Record, movers: np.ndarray, bodies: np.ndarray, model: Model, settings: Settings) -> bool:
     """Complete a pair whose slots and rows are set. Returns whether it can touch in this step."""
     pair.size = min(model.forms[pair.a].reach, model.forms[pair.b].reach)
-    pair.slop = min(SLOP, RELATIVE_SLOP * pair.size)
+    pair.slop = _slop(pair.size)
     thickness = _inradius(pair.a, model) + _inradius(pair.b, model)
-    pair.depth = max(thickness, pair.slop / 2, pair.size / 1000)
+    pair.depth = max(thickness, pair.slop / 2, SKIN * pair.size)
     pair.skin, pair.play = pair.depth - thickness, min(pair.slop, pair.depth / 4)
     pair.stride = (movers[pair.i].expected + movers[pair.j].expected) * settings.h
     measure(pair, bodies, model)
     kind_a, kind_b = model.traits[pair.a].kind, model.traits[pair.b].kind
     pair.static, pair.touched = kind_b == STATIC, False
     pair.solid = pair.static or (kind_a == DYNAMIC and kind_b == DYNAMIC)
-    pair.rank = _rank(pair, bodies[pair.b], model.forms[pair.b], settings)
     return pair.gap < pair.stride * settings.substeps + pair.slop
 
 
 @helper
-def _sort(pairs: np.ndarray, count: int) -> None:
-    """Shell's sort, by rank. It uses `pairs[count]` as a spare."""
+def _sort(queue: np.ndarray) -> None:
+    """Shell's sort of the columns `rank` and `ranked`."""
     step = 1
-    while 9 * step < count:
+    while 9 * step < len(queue):
         step = 3 * step + 1
     while step:
-        for k in range(step, count):
-            if pairs[k - step].rank > pairs[k].rank:
-                pairs[count], hole = pairs[k], k
-                while hole >= step and pairs[hole - step].rank > pairs[count].rank:
-                    pairs[hole] = pairs[hole - step]
-                    hole -= step
-                pairs[hole] = pairs[count]
+        for k in range(step, len(queue)):
+            hole, rank, ranked = k, queue[k].rank, queue[k].ranked
+            while hole >= step and queue[hole - step].rank > rank:
+                queue[hole].rank, queue[hole].ranked = queue[hole - step].rank, queue[hole - step].ranked
+                hole -= step
+            queue[hole].rank, queue[hole].ranked = rank, ranked
         step //= 3
 
 
+@helper
+def _propose(i: int, j: int, b: int, movers: np.ndarray, candidates: np.ndarray, count: int) -> int:
+    """Count a candidate, and add it to mover i's list if there is room."""
+    if count < len(candidates):
+        candidates[count].b, candidates[count].j = b, j
+        candidates[count].previous, movers[i].last_candidate = movers[i].last_candidate, count
+    return count + 1
+
+
 @routine
+def _glance(
+    bodies: np.ndarray, forms: np.ndarray, low: complex, high: complex, slots: np.ndarray
+) -> tuple[int, bool]:
+    """List the living bodies that may reach into a box. Returns how many, and if any body has a lifetime."""
+    count, mortal = 0, False
+    for slot in range(len(bodies)):
+        body, reach = bodies[slot], complex(forms[slot].reach, forms[slot].reach)
+        slots[count] = slot
+        count += int(overlap(body.position - reach, body.position + reach, low, high) & body.alive)
+        mortal |= body.lifetime >= 0
+    return count, mortal
+
+
+@helper
+def find_candidates(
+    bodies: np.ndarray,
+    movers: np.ndarray,
+    model: Model,
+    settings: Settings,
+    slots: np.ndarray,
+    roots: np.ndarray,
+    tree: np.ndarray,
+    candidates: np.ndarray,
+) -> tuple[int, bool]:
+    """The broad phase. Returns how many there are, room or not, and whether any body has a lifetime.
+
+    Only the movers are filed, each looking first for those before it. Then each other body looks for movers,
+    which for most is a single test against the box round them all.
+    """
+    moving, forms, dt = len(movers) - 1, model.forms, settings.h * settings.substeps
+    for m in range(1, len(movers)):
+        mover, form = movers[m], forms[movers[m].slot]
+        margin = mover.expected * dt + 2 * _slop(form.reach) + SKIN * form.reach
+        mover.last_candidate = NONE
+        mover.low, mover.high = bounds(bodies[mover.slot], form, model.corners, margin)
+    grid, stride, count, row = clear_grid(movers[1:], roots), scrambling_stride(moving), 0, 0
+    for size in range(moving):
+        row += stride - (moving if row + stride > moving else 0)
+        low, high = movers[row].low, movers[row].high
+        for k in range(search_grid(grid, roots, tree, size, low, high)):
+            i, j = min(row, int(tree[k].found)), max(row, int(tree[k].found))
+            count = _propose(i, j, int(movers[j].slot), movers, candidates, count)
+        plant(grid, roots, tree, size, row, low, high)
+    close, mortal = _glance(bodies, forms, grid.low, grid.high, slots)
+    upcoming = 1
+    for slot in slots[: close if moving else 0]:
+        while upcoming < moving and movers[upcoming].slot < slot:
+            upcoming += 1
+        if movers[upcoming].slot != slot and bodies[slot].lifetime != 0:
+            low, high = bounds(bodies[slot], forms[slot], model.corners, 0.0)
+            if overlap(low, high, grid.low, grid.high):
+                for k in range(search_grid(grid, roots, tree, moving, low, high)):
+                    count = _propose(int(tree[k].found), 0, int(slot), movers, candidates, count)
+    return count, mortal
+
+
+@helper
 def find_pairs(
+    candidates: np.ndarray,
     bodies: np.ndarray,
     movers: np.ndarray,
     model: Model,
     ignores: np.ndarray,
     settings: Settings,
-    tree: np.ndarray,
     pairs: np.ndarray,
 ) -> int:
-    """Fill `pairs`, in order of rank. Returns how many there are, or -1 if `pairs` is too short.
-
-    Only the movers go into the tree, each looking first for those before it. Then each other body looks for
-    movers, which for most is a single test against the box round them all.
-    """
-    moving, dt = len(movers) - 1, settings.h * settings.substeps
-    stride, size, count, upcoming = scrambling_stride(moving), 0, 0, 1
-    for turn in range(-moving, len(bodies) if moving else 0):
-        if turn < 0:
-            row = 1 + (turn + moving) * stride % moving
-            slot = movers[row].slot
-            margin = movers[row].expected * dt + 2 * RELATIVE_SLOP * model.forms[slot].reach
-        elif upcoming <= moving and movers[upcoming].slot == turn:
-            upcoming += 1
-            continue
-        else:
-            row, slot, margin = 0, turn, 0.0
-            body, reach = bodies[slot], complex(model.forms[slot].reach, model.forms[slot].reach)
-            close = overlap(
-                body.position - reach, body.position + reach, tree[0].branch_low, tree[0].branch_high
-            )
-            if not (close and body.alive and body.lifetime != 0):
-                continue
-        low, high = bounds(bodies[slot], model.forms[slot], model.corners, margin)
-        for k in range(search(tree, size, low, high)):
-            if count + 1 >= len(pairs):
-                return -1
-            pair, other = pairs[count], np.int64(tree[k].found)
-            pair.i, pair.j = (row, other) if 0 < row < other else (other, row)
-            pair.a, pair.b = movers[pair.i].slot, movers[pair.j].slot if row else slot
-            if _passes(pair.a, pair.b, bodies, model, ignores) or _passes(
-                pair.b, pair.a, bodies, model, ignores
-            ):
-                continue
-            count += _describe(pair, movers, bodies, model, settings)
-        if row:
-            size = insert(tree, size, row, low, high)
-    _sort(pairs, count)
+    """Fill `pairs` with the candidates that can touch, in the solver's order. Returns how many."""
+    count = 0
+    for i in range(1, len(movers)):
+        size, k = 0, movers[i].last_candidate
+        while k != NONE:
+            b = candidates[k].b
+            rank = (_cell(bodies[b], model.forms[b], settings) << 32) - int(b)
+            candidates[size].rank, candidates[size].ranked = rank, k
+            size, k = size + 1, candidates[k].previous
+        _sort(candidates[:size])
+        for turn in range(size):
+            pair, candidate = pairs[count], candidates[candidates[turn].ranked]
+            pair.a, pair.b, pair.i, pair.j = movers[i].slot, candidate.b, i, candidate.j
+            passes = _passes(pair.a, pair.b, bodies, model, ignores)
+            if not (passes or _passes(pair.b, pair.a, bodies, model, ignores)):
+                count += _describe(pair, movers, bodies, model, settings)
     return count

@@ -7,50 +7,53 @@ import numpy as np
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import NONE, Record, ShapeTables
 from gridworld_sensors.geometry.contact import Manifold, against_face
-from gridworld_sensors.world.ghosts import admit_hits, clear_suspects, leave_out_suspects
+from gridworld_sensors.world.ghosts import acquit, admit_hits, find_suspects, isolate_suspects
 from gridworld_sensors.world.movers import (
     accelerate,
     find_movers,
     limit_speed,
     move,
     plan,
-    restore_velocities,
     start_over,
+    unhinder,
 )
-from gridworld_sensors.world.pairs import find_pairs, measure
+from gridworld_sensors.world.pairs import find_candidates, find_pairs, measure
 from gridworld_sensors.world.solver import TOLERANCE, prepare, rebound, solve
 from gridworld_sensors.world.sweeps import closing, meets_on_the_way, stop_tunnelling
 from gridworld_sensors.world.traits import Model, Settings, model_of
 
 
-class Pace(NamedTuple):
-    h: float  # the seconds in a substep
-    substeps: int
-    max_speed: float
-
-
 class Workspace(NamedTuple):
     movers: np.ndarray  # of MOVER: one for each body that can move, and one more
-    tree: np.ndarray  # of NODE: one for each body that can move
+    roots: np.ndarray  # three integers for each of those
+    indices: np.ndarray  # one for each body
+    tree: np.ndarray  # of NODE: one for each body
+    candidates: np.ndarray  # of CANDIDATE: one for each pair
     pairs: np.ndarray  # of PAIR
-    points: np.ndarray  # of POINT: two for each pair
+    near: np.ndarray  # an integer for each pair
+    points: np.ndarray  # of POINT: four for each pair
     contacts: np.ndarray  # (rows, 3): the world and the slots of each pair that touched
 
 
 @helper
-def _find_near(pairs: np.ndarray, bodies: np.ndarray, model: Model, h: float) -> float:
-    """Mark the solid pairs that may touch in this substep. Returns the tolerance that the smallest needs."""
-    tolerance = TOLERANCE
+def _find_near(
+    pairs: np.ndarray, movers: np.ndarray, bodies: np.ndarray, model: Model, h: float, near: np.ndarray
+) -> tuple[int, float]:
+    """List the solid pairs that may touch in this substep. Returns how many, and the tolerance they need."""
+    count, tolerance = 0, TOLERANCE
     for p in range(len(pairs)):
         pair = pairs[p]
         if pair.solid and not pair.measured and pair.gap < pair.stride + pair.slop:
             measure(pair, bodies, model)
-        pair.near = pair.solid and pair.gap < pair.stride + pair.slop
-        pair.pushed, pair.left_out, pair.stopped, pair.face = False, False, False, NONE
+        pair.near, pair.stopped = pair.solid and pair.gap < pair.stride + pair.slop, False
         if pair.near:
+            near[count], count = p, count + 1
+            pair.pushed, pair.suspect, pair.left_out, pair.face = False, False, False, NONE
             pair.touched |= pair.gap < pair.slop
-            tolerance = min(tolerance, pair.slop / (10 * h))
-    return tolerance
+            movers[pair.i].neighbours += 1
+            movers[pair.j].neighbours += int(pair.j > 0)
+            tolerance = min(tolerance, pair.slop * (0.1 / h))
+    return count, tolerance
 
 
 @helper
@@ -66,24 +69,77 @@ def _manifold_of(pair: Record, bodies: np.ndarray, model: Model) -> Manifold:
 
 @helper
 def _find_points(
-    pairs: np.ndarray, bodies: np.ndarray, model: Model, h: float, points: np.ndarray
+    near: np.ndarray,
+    pairs: np.ndarray,
+    movers: np.ndarray,
+    bodies: np.ndarray,
+    model: Model,
+    h: float,
+    points: np.ndarray,
 ) -> tuple[int, int]:
     """The points for the solver, with those on static bodies last. Returns where they start and end."""
     free = count = 0
     for static in (False, True):
         free = count
-        for p in range(len(pairs)):
+        for p in near:
             pair = pairs[p]
-            if not pair.near or pair.left_out or pair.static != static:
+            if pair.left_out or pair.static != static:
                 continue
             found = _manifold_of(pair, bodies, model)
             for k in range(found.size):
-                if found.gaps[k] - pair.skin < pair.stride:
+                gap = found.gaps[k] - pair.skin
+                if gap < pair.stride:
                     point = points[count]
                     point.pair, point.normal = p, found.normal
-                    prepare(point, pair, found.points[k], found.gaps[k] - pair.skin, bodies, model.traits, h)
+                    prepare(point, pair, found.points[k], gap, movers, bodies, model.traits, h)
                     count += 1
     return free, count
+
+
+@helper
+def _resolve(
+    near: np.ndarray,
+    rows: np.ndarray,
+    pairs: np.ndarray,
+    movers: np.ndarray,
+    bodies: np.ndarray,
+    model: Model,
+    settings: Settings,
+    tolerance: float,
+    points: np.ndarray,
+) -> int:
+    """Plan the paths of the movers in `rows`, as the `near` pairs allow. Returns the number of points."""
+    trial, first, h = 0, 0, settings.h
+    while True:  # once, unless a push may be a ghost. Later trials put their points after the first's
+        unhinder(rows, movers, bodies)
+        own = points[first:]
+        free, count = _find_points(near, pairs, movers, bodies, model, h, own)
+        solve(own[:free], own[free:count], rows, movers, bodies, model.traits, h, tolerance)
+        suspicious = trial == 0 and find_suspects(own[:count], pairs, movers, bodies, model)
+        for m in rows:
+            plan(movers[m], bodies[movers[m].slot], settings)
+        if suspicious:
+            pair_count, mover_count = isolate_suspects(near, rows, pairs, movers, bodies, model)
+            near, rows, first = near[:pair_count], rows[:mover_count], count
+        elif trial == 0 or not admit_hits(near, pairs, trial, movers, bodies, model):
+            for k in range(first):
+                points[k].push *= not pairs[points[k].pair].suspect
+            return first + count
+        elif acquit(near, rows, pairs, movers, bodies, h):
+            return first
+        trial += 1
+
+
+@helper
+def _follow(pair: Record, movers: np.ndarray, bodies: np.ndarray, model: Model) -> None:
+    """Bring a pair up to date with a move, and note a touch at its end that no push has told of."""
+    a, b = movers[pair.i], movers[pair.j]
+    if a.moved or b.moved:
+        pair.gap, pair.measured = pair.gap - closing(pair.normal, a, b), False
+    if (pair.stopped or not pair.solid) and not pair.touched and pair.gap < pair.slop:
+        if not pair.measured:
+            measure(pair, bodies, model)
+        pair.touched = pair.gap < (pair.slop if pair.solid else -pair.skin)
 
 
 @helper
@@ -94,44 +150,27 @@ def _substep(
     settings: Settings,
     movers: np.ndarray,
     pairs: np.ndarray,
-    points: np.ndarray,
+    workspace: Workspace,
 ) -> None:
-    tolerance = _find_near(pairs, bodies, model, settings.h)
-    trial, cleared = 0, False
-    while True:  # once, unless a push may be a ghost
-        free, count = _find_points(pairs, bodies, model, settings.h, points)
-        accelerate(movers, bodies, drive, model, settings)
-        solve(points[:free], points[free:count], movers, bodies, model.traits, settings.h, tolerance)
-        plan(movers, bodies, settings)
-        if trial == 0:
-            if not leave_out_suspects(points[:count], pairs, bodies, model):
-                break
-        elif cleared or not admit_hits(pairs, trial, movers, bodies, model):
-            break
-        else:
-            cleared = clear_suspects(pairs)
-        restore_velocities(movers, bodies)
-        trial += 1
-
-    for static in (True, False):
-        for p in range(len(pairs)):
-            if pairs[p].near and pairs[p].static == static:
-                stop_tunnelling(pairs[p], movers, bodies, model)
-    for k in range(count):
-        pairs[points[k].pair].touched |= points[k].push > 0
+    count, tolerance = _find_near(pairs, movers, bodies, model, settings.h, workspace.near)
+    near, points = workspace.near[:count], workspace.points[:0]
+    rows = workspace.indices[: accelerate(movers, bodies, drive, model, settings, workspace.indices)]
+    if len(rows):
+        count = _resolve(near, rows, pairs, movers, bodies, model, settings, tolerance, workspace.points)
+        points = workspace.points[:count]
+        for k in range(count):
+            pairs[points[k].pair].touched |= points[k].push > 0
+        for static in (True, False):
+            for p in range(len(pairs)):
+                if pairs[p].near and pairs[p].static == static:
+                    stop_tunnelling(pairs[p], movers, bodies, model)
     for p in range(len(pairs)):
         pairs[p].touched = pairs[p].touched or meets_on_the_way(pairs[p], movers, bodies, model)
-
-    move(movers, bodies, model.traits)
-    rebound(points[:count], bodies, model.traits, tolerance)
+    move(movers, bodies)
+    if len(points):
+        rebound(points, bodies, model.traits, tolerance)
     for p in range(len(pairs)):
-        pair, a, b = pairs[p], movers[pairs[p].i], movers[pairs[p].j]
-        if a.moved or b.moved:
-            pair.gap, pair.measured = pair.gap - closing(pair.normal, a, b), False
-        if (pair.stopped or not pair.solid) and not pair.touched and pair.gap < pair.slop:
-            if not pair.measured:
-                measure(pair, bodies, model)
-            pair.touched = pair.gap < (pair.slop if pair.solid else -pair.skin)
+        _follow(pairs[p], movers, bodies, model)
 
 
 @helper
@@ -156,35 +195,48 @@ def advance(
     workspace: Workspace,
     first: int,
     touches: int,
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     """Step `worlds[first:]` under `drive`, which is (worlds, agents, 2 or 3): forward, turn left, go left.
 
     The pairs that touched join the `touches` rows that the workspace's contacts start with. If the workspace
-    is too small, this stops before the world that did not fit. Returns the new `first` and `touches`.
+    is too small, this stops before the world that did not fit. Returns the new `first` and `touches`, and
+    the pairs that this world needs room for.
     """
     settings, workspace = Settings(*settings), Workspace(*workspace)
     for world in range(first, len(worlds)):
         bodies, model = worlds[world], model_of(tables, traits, world)
         movers = workspace.movers[: find_movers(bodies, drive[world], model, settings, workspace.movers)]
         while True:  # once, unless a knock sends a body further than its pairs were found for
-            count = find_pairs(bodies, movers, model, ignores, settings, workspace.tree, workspace.pairs)
-            if count < 0 or touches + count > len(workspace.contacts):
-                return world, touches
+            count, mortal = find_candidates(
+                bodies,
+                movers,
+                model,
+                settings,
+                workspace.indices,
+                workspace.roots,
+                workspace.tree,
+                workspace.candidates,
+            )
+            if count > len(workspace.pairs) or touches + count > len(workspace.contacts):
+                return world, touches, count
+            candidates = workspace.candidates[:count]
+            count = find_pairs(candidates, bodies, movers, model, ignores, settings, workspace.pairs)
             pairs = workspace.pairs[:count]
             for _ in range(settings.substeps):
-                _substep(bodies, drive[world], model, settings, movers, pairs, workspace.points)
+                _substep(bodies, drive[world], model, settings, movers, pairs, workspace)
             if not start_over(movers, bodies):
                 break
         for m in range(1, len(movers)):  # a light body can rebound from a heavy one faster than the limit
             limit_speed(movers[m], bodies[movers[m].slot], settings.max_speed)
-        _age(bodies)
+        if mortal:
+            _age(bodies)
         episodes[world].steps += 1
         for p in range(count):
             if pairs[p].touched:
                 row = workspace.contacts[touches]
                 row[0], row[1], row[2] = world, pairs[p].a, pairs[p].b
                 touches += 1
-    return len(worlds), touches
+    return len(worlds), touches, 0
 
 
 @kernel

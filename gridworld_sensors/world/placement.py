@@ -42,18 +42,18 @@ def _draw_place(
 def _is_free(bodies: np.ndarray, slot: int, model: Model, tree: np.ndarray, size: int) -> bool:
     """Whether a body keeps its clearance from those in the tree, or with a `size` of -1 from all."""
     body, form, clearance = bodies[slot], model.forms[slot], model.traits[slot].clearance
-    count = len(bodies)
+    position, reach, count = body.position, form.reach + clearance, 0
     if size >= 0:
         low, high = bounds(body, form, model.corners, clearance + 1e-6 * form.reach)
         count = search(tree, size, low, high)
+    else:
+        for k in range(len(bodies)):
+            if bodies[k].alive & within(bodies[k].position - position, reach + model.forms[k].reach):
+                tree[count].found, count = k, count + 1
     for k in range(count):
-        found = tree[k].found if size >= 0 else k
-        other, its_form = bodies[found], model.forms[found]
-        if not (
-            other.alive and within(other.position - body.position, form.reach + clearance + its_form.reach)
-        ):
-            continue
-        if not its_form.decor and manifold(body, form, other, its_form, model.corners).gap < clearance:
+        other, its_form = bodies[tree[k].found], model.forms[tree[k].found]
+        close = within(other.position - position, reach + its_form.reach) and not its_form.decor
+        if close and manifold(body, form, other, its_form, model.corners).gap < clearance:
             return False
     return True
 

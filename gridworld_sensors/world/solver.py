@@ -19,11 +19,11 @@ TOLERANCE = 1e-4  # the change in speed at which iterating stops
 
 # One point of contact between slots a and b. Arms run from the centres of mass.
 POINT = record(
-    pair=np.int64,
-    a=np.int32,
-    b=np.int32,
-    i=np.int32,  # their rows among the movers
-    j=np.int32,
+    pair=np.uint32,
+    a=np.uint32,
+    b=np.uint32,
+    i=np.uint32,  # their rows among the movers
+    j=np.uint32,
     normal=complex,
     arm_a=complex,
     arm_b=complex,
@@ -36,24 +36,34 @@ POINT = record(
 
 
 @helper
-def _speed_along(direction: complex, point: Record, bodies: np.ndarray) -> float:
-    a, b = bodies[point.a], bodies[point.b]
+def _speed_along(direction: complex, point: Record, a: Record, b: Record) -> float:
     turning = b.spin * cross(point.arm_b, direction) - a.spin * cross(point.arm_a, direction)
     return dot(b.velocity - a.velocity, direction) + turning
 
 
 @helper
 def prepare(
-    point: Record, pair: Record, at: complex, gap: float, bodies: np.ndarray, traits: np.ndarray, h: float
+    point: Record,
+    pair: Record,
+    at: complex,
+    gap: float,
+    movers: np.ndarray,
+    bodies: np.ndarray,
+    traits: np.ndarray,
+    h: float,
 ) -> None:
-    """Complete a point whose normal is set."""
+    """Complete a point whose normal is set. It bounces by the speeds with which the substep began."""
     point.a, point.b, point.i, point.j = pair.a, pair.b, pair.i, pair.j
     a, b = traits[point.a], traits[point.b]
     half = scaled(point.normal, gap / 2)  # `at` is midway between the two surfaces
-    point.arm_a = at - half - centre_of_mass(bodies[point.a], a)
-    point.arm_b = at + half - centre_of_mass(bodies[point.b], b)
+    point.arm_a = at - half - centre_of_mass(bodies[point.a], a.centre)
+    point.arm_b = at + half - centre_of_mass(bodies[point.b], b.centre)
     point.least_speed = -gap / h if gap > 0 else clamp(-RECOVERY * (gap + pair.play) / h, 0.0, RECOVERY_SPEED)
-    point.rebound = -max(a.bounce, b.bounce) * _speed_along(point.normal, point, bodies)
+    if point.j:
+        parting = _speed_along(point.normal, point, movers[point.i], movers[point.j])
+    else:
+        parting = _speed_along(point.normal, point, movers[point.i], bodies[point.b])
+    point.rebound = -max(a.bounce, b.bounce) * parting
     point.friction = math.sqrt(a.friction * b.friction)
     point.push = point.rub = 0.0
 
@@ -75,7 +85,11 @@ def _aim(
     a, b = traits[point.a], traits[point.b]
     lever_a, lever_b = cross(point.arm_a, direction), cross(point.arm_b, direction)
     give = a.inverse_mass + b.inverse_mass + a.inverse_inertia * lever_a**2 + b.inverse_inertia * lever_b**2
-    total = clamp(so_far + (speed - _speed_along(direction, point, bodies)) / give, bounds[0], bounds[1])
+    total = clamp(
+        so_far + (speed - _speed_along(direction, point, bodies[point.a], bodies[point.b])) / give,
+        bounds[0],
+        bounds[1],
+    )
     impulse = total - so_far
     bodies[point.a].velocity -= scaled(direction, impulse * a.inverse_mass)
     bodies[point.a].spin -= impulse * lever_a * a.inverse_inertia
@@ -124,6 +138,7 @@ def _brake(mover: Record, body: Record, traits: Record, h: float) -> float:
 def solve(
     free: np.ndarray,
     fixed: np.ndarray,
+    rows: np.ndarray,
     movers: np.ndarray,
     bodies: np.ndarray,
     traits: np.ndarray,
@@ -135,10 +150,9 @@ def solve(
         everything, change = iteration < ITERATIONS, 0.0  # if that does not converge, the walls alone must
         if everything:
             change = _relax(free, movers, bodies, traits, everything)
-            for k in range(1, len(movers)):
-                slot = movers[k].slot
-                if traits[slot].floor_friction:
-                    change = max(change, _brake(movers[k], bodies[slot], traits[slot], h))
+            for m in rows:
+                if movers[m].floor_friction:
+                    change = max(change, _brake(movers[m], bodies[movers[m].slot], traits[movers[m].slot], h))
         if max(change, _relax(fixed, movers, bodies, traits, everything)) < tolerance:
             break
 

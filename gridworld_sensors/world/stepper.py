@@ -2,13 +2,16 @@
 
 import math
 import threading
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gridworld_sensors.compiling import unchecked
 from gridworld_sensors.geometry.broad_phase import NODE, Bounds
+from gridworld_sensors.world.contacts import NO_CONTACTS
 from gridworld_sensors.world.movers import MOVER
-from gridworld_sensors.world.pairs import PAIR, ordering_grid
+from gridworld_sensors.world.pairs import CANDIDATE, PAIR, ordering_grid
 from gridworld_sensors.world.physics import Workspace, advance
 from gridworld_sensors.world.placement import scatter
 from gridworld_sensors.world.randomness import stream_number
@@ -26,27 +29,32 @@ class Stepper(threading.local):
     """One for each scene, with its own working space in each thread. It keeps nothing of any world."""
 
     def __init__(self, layout: "Layout") -> None:
-        self.start, self.ignores = layout.start.records[0], layout.ignores
+        self.start, self.tree = layout.start.records[0], np.empty(layout.start.count, NODE)
         mobile = np.flatnonzero(np.isin(layout.model.traits["kind"], (DYNAMIC, TRIGGER)))
         grid = ordering_grid(layout.size, layout.model.forms["reach"])
-        self.settings = Settings(*layout.pace, int(mobile[-1]) + 1, *grid)[:]
-        self.movers, self.tree = np.zeros(len(mobile) + 1, MOVER), np.empty(len(self.start), NODE)
-        self.pairs, self.contacts = np.empty(64, PAIR), np.empty((256, 3), np.int32)
-        self._gather()
+        h = layout.dt / layout.substeps
+        settings = Settings(h, layout.substeps, layout.max_speed, int(mobile[-1]) + 1, *grid)
+        self.constants = layout.ignores, settings[:]
+        count, self.contacts = len(mobile) + 1, NO_CONTACTS
+        movers, roots = np.zeros(count, MOVER), np.empty(3 * count, np.int32)
+        self.fixed = movers, roots, np.empty(len(self.start), np.uint32), self.tree
+        self.advance_one: Callable[..., Any] | None = None
+        self._make_room(pairs=32, contacts=256)
 
     def advance(self, world: "World", drive: np.ndarray) -> np.ndarray:
         """Step every world. Returns the pairs that touched, as rows of (world, slot, slot), by world."""
-        shared = world.shapes[:], world.traits, self.ignores, self.settings
-        done = count = 0
+        drive = np.ascontiguousarray(drive, np.float64)
+        state = world.records, world.episodes, drive, world.shapes[:], world.traits
+        kernel, worlds, done, count = advance, len(drive), 0, 0
+        if worlds == 1:  # then no slicing of a batch can have changed an array's layout
+            kernel = self.advance_one or self._bind(state)
         while True:
-            done, count = advance(world.records, world.episodes, drive, *shared, self.workspace, done, count)
-            if done == len(drive):
-                return self.contacts[:count].copy()
-            if count + len(self.pairs) > len(self.contacts):
-                self.contacts = np.resize(self.contacts, (2 * (count + len(self.pairs)), 3))
-            else:
-                self.pairs = np.empty(2 * len(self.pairs), PAIR)
-            self._gather()
+            done, count, needed = kernel(*state, *self.rest, done, count)
+            if done == worlds:
+                return self.contacts[:count].copy() if count else NO_CONTACTS
+            self._make_room(
+                max(needed + needed // 2, self.room), max(2 * (count + needed), len(self.contacts))
+            )
 
     def scatter(
         self,
@@ -67,6 +75,11 @@ class Stepper(threading.local):
             world.records, world.episodes, *shared, slots, wanted, region, stream_number(stream), give_up
         )
 
-    def _gather(self) -> None:
-        points = np.empty(2 * len(self.pairs), POINT)
-        self.workspace = Workspace(self.movers, self.tree, self.pairs, points, self.contacts)[:]
+    def _bind(self, state: tuple) -> Callable[..., Any]:
+        self.advance_one = unchecked(advance, *state, *self.rest, 0, 0)
+        return self.advance_one
+
+    def _make_room(self, pairs: int, contacts: int) -> None:
+        space = *(np.empty(pairs, kind) for kind in (CANDIDATE, PAIR, np.uint32)), np.empty(4 * pairs, POINT)
+        self.room, self.contacts = pairs, np.resize(self.contacts, (contacts, 3))
+        self.rest = *self.constants, Workspace(*self.fixed, *space, self.contacts)[:]

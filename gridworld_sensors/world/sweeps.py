@@ -15,7 +15,7 @@ from gridworld_sensors.geometry.vectors import dot, rotation, scaled
 from gridworld_sensors.world.traits import Model
 
 SAMPLES = 1024  # of one path. A pair that needs more stays so close for so long that it counts as meeting
-DENT = 0.05  # how deep a turning body may go into another, as a share of the smaller reach
+DENT = 1 / 8  # how deep a body may go into a static one, as a share of the smaller reach
 
 
 @helper
@@ -86,11 +86,9 @@ def stop_tunnelling(pair: Record, movers: np.ndarray, bodies: np.ndarray, model:
     converge. A path that is cut short is still clear of every static body that it was clear of.
     """
     a, b = movers[pair.i], movers[pair.j]
-    deepest = min(pair.depth / 2, pair.size / 8)
+    deepest = min(pair.depth / 2, pair.size * (DENT if pair.static else 0.5))
     if pair.gap < -1.5 * deepest or not (pair.static or a.rim or b.rim):
         return  # it was put there and must be free to leave, or these are circles in a crowd
-    if abs(a.turn) * a.rim + abs(b.turn) * b.rim > DENT * pair.size:
-        deepest = min(deepest, DENT * pair.size)
     level = min(-deepest, pair.gap - 1e-9 * deepest)
     share = time_of_impact(level, deepest / 8, pair, movers, bodies, model)
     if share > 1:
