@@ -1,10 +1,15 @@
 """The tasks that come registered: for each id in our namespace, its class and its time limit."""
 
 TASKS: dict[str, tuple[str, int | None]] = {
+    "Dodge-v0": ("gridworld_sensors.games.dodge:Dodge", 300),
+    "DungeonEscape-v0": ("gridworld_sensors.games.dungeon_escape:DungeonEscape", 200),
     "FoodCollector-v0": ("gridworld_sensors.tasks.food_collector:FoodCollector", 300),
     "GridWorld-v0": ("gridworld_sensors.tasks.grid_world:GridWorld", 100),
+    "Hallway-v0": ("gridworld_sensors.games.hallway:Hallway", 200),
+    "LaserCollector-v0": ("gridworld_sensors.games.laser_collector:LaserCollector", 300),
     "PushBlock-v0": ("gridworld_sensors.tasks.push_block:PushBlock", 200),
     "Scene-v0": ("gridworld_sensors.tasks.scene_file:SceneTask", None),  # the file holds the limit
+    "Soccer-v0": ("gridworld_sensors.games.soccer:Soccer", 300),
     "Sorter-v0": ("gridworld_sensors.tasks.sorter:Sorter", 200),
     "Tag-v0": ("gridworld_sensors.tasks.tag:Tag", 100),
 }

@@ -16,6 +16,11 @@ from gridworld_sensors.training.setup import Setup
 
 NAMES = [name.removesuffix("-v0") for name in TASKS if name != "Scene-v0"]
 each_task = pytest.mark.parametrize("name", NAMES)
+TRIALS = {
+    "Soccer": {"team": True, "policies": {"player/1": "random"}},  # against itself the script only draws
+    "LaserCollector": {"max_episode_steps": 50},
+    "Dodge": {"max_episode_steps": 170},
+}
 
 
 def make(name, **keywords):
@@ -29,8 +34,8 @@ def keywords_of(name):
 @pytest.mark.parametrize(
     ("name", "keywords"),
     [
-        *((name, {}) for name in NAMES),
-        *((name, {"continuous": True}) for name in NAMES),
+        *((name, TRIALS.get(name, {})) for name in NAMES),
+        *((name, {"continuous": True, **TRIALS.get(name, {})}) for name in NAMES),
         ("Tag", {"player": "runner"}),
         ("Tag", {"chasers": 4, "runners": 2, "obstacles": 0, "team": True}),
         ("PushBlock", {"agents": 3, "boxes": 2, "heavy": 1, "team": True}),
@@ -55,14 +60,24 @@ def test_the_usual_sensors_are_the_default_and_rays_are_on_offer(name):
 
 @each_task
 def test_the_docs_name_every_keyword_column_and_reward(name):
-    page = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
-    section = page.split(f"\n## {name}\n")[1].split("\n## ")[0]
+    slug = re.sub(r"(?<=.)([A-Z])", r"-\1", name).lower()
+    section = (ROOT / f"docs/games/{slug}.md").read_text(encoding="utf-8")
+    limit = TASKS[f"{name}-v0"][1]
+    index = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
+    assert re.search(rf"\[{name}\]\(games/{slug}\.md\).* \| {limit} \|\n", index)
     env = make(name)
     env.reset(seed=0)
-    terms = [key.removeprefix("reward/") for key in env.step(0)[4] if key.startswith("reward/")]
+    terms = [
+        key.removeprefix("reward/") for key in env.step(env.scripted_action())[4] if key.startswith("reward/")
+    ]
     columns = [column for sensor in env.sensors.values() for column in sensor.spec.channels]
     assert len(columns) == sum(sensor.spec.shape[-1] for sensor in env.sensors.values())
-    assert {*terms, *columns} <= set(re.findall(r"`(\w+)`", section))
+    # A stacked sensor's columns end in their age.
+    assert {*terms, *(each.split("[")[0] for each in columns)} <= set(re.findall(r"`([\w:]+)`", section))
+    for key, sensor in env.sensors.items():
+        assert f"| `{key}` | {', '.join(map(str, sensor.spec.shape))} |" in section
+    for keyword, default in env.task.parameters.items():
+        assert keyword in keywords_of(name) or f"| `{keyword}` | {default} |" in section
     for keyword, parameter in keywords_of(name).items():
         assert f"| `{keyword}` | {parameter.default} |" in section
 
