@@ -1,10 +1,13 @@
 """A small task with awkward sensors, and a viewer that tests can poke."""
 
+import gymnasium as gym
 import numpy as np
 import pygame
+from pettingzoo import ParallelEnv
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.env import TaskEnv
+from gridworld_sensors.adapters.pettingzoo import ParallelSensorObservation
 from gridworld_sensors.drawing.scoreboard import pixels_of
 from gridworld_sensors.viewer.app import App
 from gridworld_sensors.viewer.canvas import Canvas
@@ -135,3 +138,67 @@ class Poked(App):
         return next(
             r for words, r, _ in self.written() if words == wanted and self.panel(panel)[1].contains(r)
         )
+
+
+class Relay(ParallelEnv):
+    """Somebody's PettingZoo game. The first runner leaves after two steps, and the second joins after one."""
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    possible_agents = ("judge", "runner_0", "runner_1")
+
+    def __init__(self, render_mode=None):
+        self.render_mode, self.log = render_mode, []
+
+    def observation_space(self, agent):
+        return gym.spaces.Box(0, 9, (1,))
+
+    def action_space(self, agent):
+        return gym.spaces.MultiBinary(2) if agent == "judge" else gym.spaces.Discrete(3)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.steps = ["judge", "runner_0"], 0
+        return self._to_all(np.zeros(1, np.float32)), self._to_all({})
+
+    def step(self, actions):
+        assert list(actions) == self.agents
+        self.log.append({agent: np.asarray(action).tolist() for agent, action in actions.items()})
+        self.steps += 1
+        self.agents += ["runner_1"] * (self.steps == 1)
+        ended = {agent: agent == {2: "runner_0", 4: "runner_1"}.get(self.steps) for agent in self.agents}
+        seen, rewards, no, infos = map(self._to_all, (np.full(1, self.steps, np.float32), 1.0, False, {}))
+        self.agents = [agent for agent in self.agents if not ended[agent]]
+        return seen, rewards, ended, no, infos
+
+    def render(self):
+        return np.full((40, 60, 3), (0, 200, 0), np.uint8)
+
+    def _to_all(self, value):
+        return dict.fromkeys(self.agents, value)
+
+
+def sensed_relay(render_mode=None):
+    def bodies(game):
+        return [
+            gs.Circle(tag=name, position=(10 + 20 * k, 20), radius=5)
+            for k, name in enumerate(game.possible_agents)
+        ]
+
+    return ParallelSensorObservation(Relay(render_mode), [gs.RaySensor(tags=["judge"])], bodies=bodies)
+
+
+class Log(gym.Wrapper):
+    def __init__(self, env):
+        super().__init__(env)
+        self.actions, self.results = [], []
+
+    def step(self, action):
+        self.actions.append(action)
+        self.results.append(self.env.step(action))
+        return self.results[-1]
+
+
+def action_for(app, *keys):
+    app.hold(*keys)
+    app.tap("n", mod=pygame.KMOD_CTRL)
+    app.release(*keys)
+    return app.session.env.actions[-1]

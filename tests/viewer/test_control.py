@@ -2,30 +2,12 @@ import gymnasium as gym
 import numpy as np
 import pygame
 import pytest
-from viewing import TAG, Poked, Still
+from viewing import TAG, Log, Poked, Still, action_for
 from worlds import FOOD, ROOT, assert_same
 
 import gridworld_sensors as gs
 from gridworld_sensors import registration
 from gridworld_sensors.adapters.env import TaskEnv
-
-
-class Log(gym.Wrapper):
-    def __init__(self, env):
-        super().__init__(env)
-        self.actions, self.results = [], []
-
-    def step(self, action):
-        self.actions.append(action)
-        self.results.append(self.env.step(action))
-        return self.results[-1]
-
-
-def action_for(app, *keys):
-    app.hold(*keys)
-    app.tap("n")
-    app.release(*keys)
-    return app.session.env.actions[-1]
 
 
 @pytest.mark.parametrize("continuous", [False, True])
