@@ -22,12 +22,6 @@ minari = pytest.importorskip("minari")
 SHORT = ["record", "FoodCollector", "--set", "max_episode_steps=4"]
 
 
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
-    return tmp_path / "datasets"
-
-
 def lengths(name):
     return [len(episode) for episode in minari.load_dataset(name)]
 
@@ -43,7 +37,7 @@ def assert_replays(dataset, env):
         np.testing.assert_array_equal(episode.rewards, [step[1] for step in steps[1:]])
 
 
-def test_the_command_writes_episodes_that_replay_with_exact_pictures(home, capsys):
+def test_the_command_writes_episodes_that_replay_with_exact_pictures(minari_home, capsys):
     assert main([*SHORT, "--sensors", "camera,state", "--dataset", "food/mine", "--episodes", "3"]) == 0
     assert "Wrote the dataset food/mine-v0" in capsys.readouterr().out
     dataset = minari.load_dataset("food/mine-v0")
@@ -51,7 +45,7 @@ def test_the_command_writes_episodes_that_replay_with_exact_pictures(home, capsy
     assert not np.array_equal(dataset[0].observations["camera"], dataset[1].observations["camera"])
     assert_replays(dataset, dataset.recover_environment())
     assert list(minari.list_local_datasets()) == ["food/mine-v0"]
-    assert os.listdir(home / "food/mine-v0") == ["data"]
+    assert os.listdir(minari_home / "food/mine-v0") == ["data"]
 
 
 def test_the_keyboards_episodes_are_marked_and_keep_their_parameters():
@@ -87,10 +81,10 @@ def test_an_existing_dataset_is_kept(capsys):
         ([], "there is nothing to write"),
     ],
 )
-def test_a_bad_request_leaves_no_dataset(flags, message, home, capsys):
+def test_a_bad_request_leaves_no_dataset(flags, message, minari_home, capsys):
     assert main([*SHORT, *flags]) == 1
     assert message in capsys.readouterr().err
-    assert not list(home.glob("*"))
+    assert not list(minari_home.glob("*"))
 
 
 def test_a_missing_extra_is_named(monkeypatch, capsys):

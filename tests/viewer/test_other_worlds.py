@@ -39,7 +39,9 @@ def spot(unit=1, **keywords):
         return [gs.Circle(tag=tag, position=(x * unit, y * unit), radius=10 * unit) for tag, x, y in at]
 
     sensors = [gs.BufferSensor(tags=["post"])]
-    return gs.SensorObservation(Spot(), sensors, bodies=bodies, colors={"spot": "red", "post": "blue"}, **keywords)
+    return gs.SensorObservation(
+        Spot(), sensors, bodies=bodies, colors={"spot": "red", "post": "blue"}, **keywords
+    )
 
 
 @pytest.mark.parametrize(
