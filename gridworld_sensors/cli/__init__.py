@@ -20,6 +20,7 @@ COMMANDS = [
     "list",
     "train",
     "evaluate",
+    "export",
     "play",
     "record",
     "connect",

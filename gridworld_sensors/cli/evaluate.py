@@ -1,4 +1,4 @@
-"""Measure a policy's return, beside the random and scripted ones."""
+"""Measure how well a policy meets a task's aim, beside the random and scripted ones."""
 
 import argparse
 
@@ -6,7 +6,6 @@ from gridworld_sensors.cli import arguments
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.training import evaluation
-from gridworld_sensors.training.setup import Setup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     policy = as_policy(args.policy)
-    setup = Setup(*arguments.environment(args, policy))
     models = {"trained": policy} if isinstance(policy, ModelPolicy) else {}
-    print(evaluation.table(evaluation.compare(setup, models, args.episodes, args.seed)))
+    played = evaluation.contest(arguments.setup(args, policy), models, args.episodes, args.seed)
+    print(evaluation.table(evaluation.summary(played)))

@@ -1,4 +1,4 @@
-"""List the registered tasks, or one task, with their sensors and keywords."""
+"""List the registered tasks, or one task, with their sensors, actions, keywords and parameters."""
 
 import argparse
 import inspect
@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from gridworld_sensors import registration
+from gridworld_sensors.tasks.parameters import Uniform
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,13 +27,24 @@ def _entry(env_id: str, given: dict[str, Any]) -> str:
     sensors = [f"{name} {'x'.join(map(str, sensor.spec.shape))}" for name, sensor in env.sensors.items()]
     parameters = inspect.signature(task).parameters
     keywords = [f"{name}={given.get(name, each.default)}" for name, each in parameters.items()]
+    sides = env.task.scene.layout.sides
+    tags = [tag for tag, _ in sides]
     facts = {
         "id": [env_id],
         "sensors": sensors,
-        "behaviours": env.task.scene.layout.behaviours,
+        "actions": [str(env.action_space)],
+        "behaviours": [tag if tags.count(tag) == 1 else f"{tag}/{team}" for tag, team in sides],
         "keywords": keywords,
+        "parameters": [
+            f"{name}={_shown(value)}" for name, value in env.simulation.parameters.settings.items()
+        ],
     }
     env.close()
     summary = inspect.cleandoc(task.__doc__ or "").partition("\n")[0]
     lines = [f"  {label:<12}{', '.join(values)}" for label, values in facts.items() if values]
     return "\n".join([f"{gym.spec(env_id).name}: {summary}", *lines])
+
+
+def _shown(value: Any) -> str:
+    """As --set takes it."""
+    return f"{value.low}..{value.high}" if isinstance(value, Uniform) else str(value)

@@ -71,5 +71,5 @@ class SensorEncoder(nn.Module):
         encoders = nn.ModuleDict()
         for name, sensor in sorted(description.items()):
             kind = KINDS[validation.one_of("kind of encoder", sensor["kind"], KINDS)]
-            encoders[name] = kind(sensor["shape"], sensor["scale"], goal_size)
+            encoders[name] = kind(sensor["shape"], sensor["scale"], goal_size, **sensor.get("options", {}))
         return encoders

@@ -19,7 +19,7 @@ class Conditioning(nn.Module):
         """`features` is (batch, ..., channels), and `goal` is (batch, goal_size)."""
         if self.linear is None:
             return features
-        spread = (len(features), *[1] * (features.ndim - 2), -1)
+        spread = (features.shape[0], *[1] * (features.ndim - 2), -1)
         gain, shift = self.linear(goal).view(spread).chunk(2, dim=-1)
         return features * (1 + gain) + shift
 
@@ -38,31 +38,37 @@ class VectorEncoder(Encoder):
 
     def __init__(self, shape: Sequence[int], scale: Sequence[float], goal_size: int) -> None:
         super().__init__(scale)
-        self.size = math.prod(shape)
+        self.size, self.channels = math.prod(shape), len(scale)
         self.conditioning = Conditioning(goal_size, self.size)
 
     def forward(self, values: Tensor, goal: Tensor | None) -> Tensor:
-        scaled = values.reshape(len(values), -1, len(self.scale)) * self.scale
+        scaled = values.reshape(-1, self.size // self.channels, self.channels) * self.scale
         return self.conditioning(scaled.flatten(1), goal)
 
 
 class VisualEncoder(Encoder):
     """Two convolutions and a linear layer, for a grid or a picture of any size.
 
-    The first cuts the input into at most 16 by 16 patches, so a large picture costs little more than a grid.
+    The first cuts the input into at most `patches` a side, so a large picture costs little more than a grid.
     """
 
-    size = 64
-    FILTERS = (8, 16)
-    PATCHES = 16  # along each side, at most
-
-    def __init__(self, shape: Sequence[int], scale: Sequence[float], goal_size: int) -> None:
+    def __init__(
+        self,
+        shape: Sequence[int],
+        scale: Sequence[float],
+        goal_size: int,
+        *,
+        filters: Sequence[int] = (8, 16),
+        patches: int = 16,
+        size: int = 64,
+    ) -> None:
         super().__init__(scale)
+        self.size = size
         self.shape = rows, columns, channels = (1, *shape)[-3:]  # a strip is a picture of one row
-        patch = (math.ceil(rows / self.PATCHES), math.ceil(columns / self.PATCHES))
+        patch = (math.ceil(rows / patches), math.ceil(columns / patches))
         self.padding = (0, -columns % patch[1], 0, -rows % patch[0])
         sides = (math.ceil(rows / patch[0]), math.ceil(columns / patch[1]))
-        first, second = self.FILTERS
+        first, second = filters
         self.patches = nn.Conv2d(channels, first, patch, stride=patch)
         self.conditioning = Conditioning(goal_size, first)
         self.convolution = nn.Conv2d(first, second, 3, stride=2, padding=1)
@@ -83,28 +89,38 @@ class VisualEncoder(Encoder):
 class SetEncoder(Encoder):
     """Encodes the rows of a buffer, whatever their order. Rows of zeros are padding, and are ignored.
 
-    Each row is told in which columns it is the lowest or the highest of all rows, and attention heads then
-    pick rows out. The last feature is how full the buffer is. An empty buffer gives zeros.
+    With `extremes`, each row is told in which columns it is the lowest or the highest of all rows. Attention
+    heads then pick rows out. The last feature is how full the buffer is. An empty buffer gives zeros.
     """
 
-    WIDTH = 32
-    HEADS = 2
     GAIN = 4  # what matters is mostly near, so its offsets are a small part of their bounds
-    size = HEADS * WIDTH + 1
 
-    def __init__(self, shape: Sequence[int], scale: Sequence[float], goal_size: int) -> None:
+    def __init__(
+        self,
+        shape: Sequence[int],
+        scale: Sequence[float],
+        goal_size: int,
+        *,
+        width: int = 32,
+        heads: int = 2,
+        extremes: bool = True,
+    ) -> None:
         super().__init__([self.GAIN * factor for factor in scale])
-        self.embedding = nn.Linear(3 * shape[-1], self.WIDTH)
-        self.conditioning = Conditioning(goal_size, self.WIDTH)
-        self.linear = nn.Linear(self.WIDTH, self.WIDTH)
-        self.attention = nn.Linear(self.WIDTH, self.HEADS, bias=False)
+        self.size, self.extremes = heads * width + 1, extremes
+        self.embedding = nn.Linear((3 if extremes else 1) * shape[-1], width)
+        self.conditioning = Conditioning(goal_size, width)
+        self.linear = nn.Linear(width, width)
+        self.attention = nn.Linear(width, heads, bias=False)
 
     def forward(self, rows: Tensor, goal: Tensor | None) -> Tensor:
         present = (rows != 0).any(dim=2, keepdim=True)  # (batch, rows, 1)
-        lowest = rows == rows.where(present, math.inf).amin(dim=1, keepdim=True)
-        highest = rows == rows.where(present, -math.inf).amax(dim=1, keepdim=True)
-        x = self.embedding(torch.cat([rows * self.scale, lowest, highest], dim=2))
+        x = rows * self.scale
+        if self.extremes:
+            lowest = rows == rows.where(present, math.inf).amin(dim=1, keepdim=True)
+            highest = rows == rows.where(present, -math.inf).amax(dim=1, keepdim=True)
+            x = torch.cat([x, lowest.float(), highest.float()], dim=2)
+        x = self.embedding(x)
         x = self.linear(self.conditioning(x, goal).relu()).tanh() * present
         # A finite floor, since a softmax over nothing but -inf is NaN.
         weights = self.attention(x).where(present, torch.finfo(x.dtype).min).softmax(dim=1)
-        return torch.cat([(weights.mT @ x).flatten(1), present.float().mean(dim=1)], dim=1)
+        return torch.cat([(weights.transpose(1, 2) @ x).flatten(1), present.float().mean(dim=1)], dim=1)

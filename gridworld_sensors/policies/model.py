@@ -86,12 +86,13 @@ class ModelPolicy(Policy):
         if self._takes_masks:
             options["action_masks"] = request.action_mask
         if not hasattr(self._network, "lstm_actor"):
-            return self._network.predict(observations, **options)[0]
-        states, agents = self._states(request), request.agents
-        actions, states[:, :, agents] = self._network.predict(
-            observations, tuple(states[:, :, agents]), request.steps == 0, **options
-        )
-        return actions
+            actions, _ = self._network.predict(observations, **options)
+        else:
+            states, agents = self._states(request), request.agents
+            actions, states[:, :, agents] = self._network.predict(
+                observations, tuple(states[:, :, agents]), request.steps == 0, **options
+            )
+        return (actions + self._origin.get("first_action", 0)).astype(request.action_space.dtype)
 
     def _states(self, request: Request) -> np.ndarray:
         """The LSTM's hidden and cell states by agent id, as rows come and go: (2, layers, ids, size)."""
@@ -113,11 +114,12 @@ class ModelPolicy(Policy):
             shape = request.observations[name].shape[1:]
             transposed = space.dtype == np.uint8 and space.shape == (*shape[-1:], *shape[:-1])
             if space.shape != shape and not transposed:
-                self._refuse(f"sensor {name!r} of shape {_channels_last(space)}", shape)
+                self._refuse(f"sensor {name!r} of shape {channels_last(space)}", shape)
         for name, channels in self._origin.get("channels", {}).items():
             if name in request.sensors and channels != (found := list(request.sensors[name].spec.channels)):
                 self._refuse(f"sensor {name!r} with channels {channels}", found)
-        if self._network.action_space != request.action_space:
+        actions = from_zero(request.action_space) if "first_action" in self._origin else request.action_space
+        if self._network.action_space != actions:
             self._refuse(f"actions {self._network.action_space}", request.action_space)
         player = self._origin.get("keywords", {}).get("player", request.behaviour)
         if request.behaviour not in (player, re.sub(r"/\d+$", "", player)):  # either team may be played
@@ -128,7 +130,14 @@ class ModelPolicy(Policy):
         raise ValueError(f"{self} was trained on {trained}, but this environment has {found}{origin}")
 
 
-def _channels_last(space: spaces.Space) -> tuple[int, ...]:
+def from_zero(space: spaces.Space) -> spaces.Space:
+    """The space with its choices counted from 0, as stable-baselines3 counts them whatever their `start`."""
+    if isinstance(space, spaces.MultiDiscrete):
+        return spaces.MultiDiscrete(space.nvec)
+    return spaces.Discrete(space.n) if isinstance(space, spaces.Discrete) else space
+
+
+def channels_last(space: spaces.Space) -> tuple[int, ...]:
     """A sensor's own shape, where stable-baselines3 has moved a picture's channels to the front."""
     shape = space.shape or ()
     moved = space.dtype == np.uint8 and len(shape) == 3 and shape[0] == min(shape)

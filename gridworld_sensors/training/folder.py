@@ -1,19 +1,25 @@
-"""The folder that a training run writes."""
+"""The folder that a training run writes. One process holds it at a time, and each file is replaced whole."""
 
+import contextlib
 import itertools
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
-from stable_baselines3 import PPO
+import filelock
+import torch
 
+from gridworld_sensors.files import PARTIAL, replacing
 from gridworld_sensors.policies.model import MODEL_FILE
 
-MODEL, SETTINGS, CURVE, GIF = FILES = MODEL_FILE, "settings.json", "curve.png", "agent.gif"
+MODEL, BEST, RIVAL, CHECKPOINT = MODEL_FILE, "best.zip", "rival.zip", "checkpoint.pt"
+CONFIG, SETTINGS, LOG, CURVE, GIF = "config.toml", "settings.json", "progress.csv", "curve.png", "agent.gif"
+FILES = MODEL, BEST, RIVAL, CHECKPOINT, CONFIG, SETTINGS, LOG, CURVE, GIF
+EVENTS = ".gridworld-sensors"  # ends the name of a TensorBoard file that a run wrote
+LOCK = ".lock"
+CHECKPOINT_FORMAT = 1
 
 
 def new_folder(name: str) -> Path:
@@ -29,46 +35,60 @@ def new_folder(name: str) -> Path:
     return folder
 
 
-def chosen_folder(folder: Path, overwrite: bool) -> Path:
-    """Make `folder` ready now, so that no training is wasted on a place that cannot take it."""
-    earlier = [name for name in FILES if (folder / name).exists()]
-    if earlier and not overwrite:
-        raise FileExistsError(
-            f"{folder} already holds {', '.join(earlier)}. Choose another --out, or add --overwrite."
-        )
+@contextlib.contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Keep other runs out. The lock is the operating system's, so it dies with the process."""
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         raise PermissionError(f"cannot write to {folder}")
-    return folder
+    try:
+        lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise FileExistsError(
+            f"another run is training in {folder}. Stop it, or choose another --out."
+        ) from None
+    with lock:
+        for leftover in folder.glob(f"{PARTIAL}*"):  # of a run that was killed as it wrote
+            leftover.unlink()
+        yield
 
 
-def save_model(folder: Path, model: PPO) -> None:
-    """Write the model whole or not at all, and then clear away what an earlier run said of its own."""
-    partial = folder / f"partial-{MODEL}"
-    # The schedule is a closure, which another Python could not open. The rest is the last batch.
-    model.save(partial, exclude=["lr_schedule", "_last_obs", "_last_original_obs", "_last_episode_starts"])
-    partial.replace(folder / MODEL)
-    for name in (SETTINGS, CURVE, GIF):
+def require_no_run(folder: Path) -> None:
+    if earlier := [name for name in FILES if (folder / name).exists()]:
+        resume = f" To go on with that run, use --resume {folder}." if CHECKPOINT in earlier else ""
+        raise FileExistsError(
+            f"{folder} already holds {', '.join(earlier)}. Choose another --out, or add --overwrite.{resume}"
+        )
+
+
+def clear(folder: Path, names: Any) -> None:
+    for name in names:
         (folder / name).unlink(missing_ok=True)
 
 
+def save_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
 def save_settings(folder: Path, settings: Mapping[str, Any]) -> None:
-    (folder / SETTINGS).write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+    save_text(folder / SETTINGS, json.dumps(settings, indent=2, default=str) + "\n")
 
 
-def save_curve(
-    folder: Path, title: str, curve: Sequence[tuple[int, float]], levels: Mapping[str, float]
-) -> None:
-    """The returns during training, against a level line for each policy that was evaluated afterwards."""
-    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
-    axes = figure.add_subplot(xlabel="steps", ylabel="return per episode")
-    axes.set_title(title, parse_math=False)
-    axes.plot([steps for steps, _ in curve], [mean for _, mean in curve], ".-", label="while training")
-    colors = {"trained": "C0", "scripted": "C2", "random": "C7"}
-    for name, level in levels.items():
-        axes.axhline(level, color=colors[name], linestyle="--", linewidth=1, label=name)
-    axes.set_xlim(left=0)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside right center", frameon=False)
-    figure.savefig(folder / CURVE, dpi=120)
+def save_checkpoint(folder: Path, state: Mapping[str, Any]) -> None:
+    with replacing(folder / CHECKPOINT) as partial, open(partial, "wb") as file:
+        torch.save({"format": CHECKPOINT_FORMAT, **state}, file)
+
+
+def load_checkpoint(folder: Path) -> dict[str, Any]:
+    path = folder / CHECKPOINT
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        found = state["format"]
+    except Exception as error:  # reading a damaged file can raise anything
+        raise ValueError(
+            f"cannot open {path} as a checkpoint: it is damaged, or is another kind of file"
+        ) from error
+    if found != CHECKPOINT_FORMAT:
+        raise ValueError(f"{path} is of format {found}, which needs a later gridworld-sensors")
+    return state

@@ -1,119 +1,201 @@
-"""One training run, from an environment to a folder of results."""
+"""One training run, from a configuration to a folder of results."""
 
 import contextlib
-import dataclasses
 import signal
 import sys
-import threading
-from collections.abc import Iterator
-from importlib.metadata import version
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import VecEnv
 from tqdm import tqdm
 
-from gridworld_sensors.adapters.sb3.extractor import specs_of
+from gridworld_sensors import signals
 from gridworld_sensors.drawing.gif import write_gif
-from gridworld_sensors.policies.model import ORIGIN, ModelPolicy
-from gridworld_sensors.training import evaluation, folder, ppo
+from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.training import config as configs
+from gridworld_sensors.training import evaluation, folder, logs, schema
+from gridworld_sensors.training.config import Config
 from gridworld_sensors.training.setup import Setup
+from gridworld_sensors.training.trainer import Trainer
 
 SETTINGS_VERSION = 1
 FRAMES = 200  # of the GIF
+CHECKPOINT_SECONDS = 15.0
 
 
-def train(
-    setup: Setup, budget: ppo.Budget, seed: int, episodes: int, out: Path | None, overwrite: bool
-) -> None:
-    name = setup.name
-    with contextlib.closing(ppo.make_worlds(setup, seed)) as venv:
-        model = ppo.make_model(venv, seed)
-        setattr(model, ORIGIN, _origin(setup, venv))
-        can_draw = "rgb_array" in venv.get_attr("metadata")[0].get("render_modes", ())
-        _try_a_step(setup)
-        out = folder.chosen_folder(out, overwrite) if out else folder.new_folder(name)
-        sensors = ", ".join(venv.observation_space)
-        print(f"Training {name} on {sensors}. Ctrl-C stops early, and keeps the model.", flush=True)
-        for goal in setup.goals():
-            if goal not in venv.observation_space.spaces:
-                print(f"Without the sensor {goal!r}, the agent is not told its goal. Add it to --sensors.")
-        with _interruption() as interrupted:
-            progress = _learn(model, budget, interrupted)
-            folder.save_model(out, model)
-            settings = _settings(setup, budget, seed, progress)
-            folder.save_settings(out, settings)
-    print(f"Saved {out / folder.MODEL} after {progress.steps:,} steps in {progress.seconds:.0f} s.")
-
-    print(f"Playing {episodes} episodes on unseen seeds:\n", flush=True)
-    policy = ModelPolicy(out / folder.MODEL)
-    results = evaluation.compare(setup, {"trained": policy}, episodes, seed)
-    print(evaluation.table(results), flush=True)
-    means = {player: float(returns.mean()) for player, returns in results.items()}
-    folder.save_settings(out, settings | {"episodes": episodes, "returns": means})
-    folder.save_curve(out, name, progress.curve, means)
-    if can_draw:
-        with setup.open(1, render_mode="rgb_array") as envs:
-            frames = evaluation.film(envs, policy, FRAMES, seed)
-            write_gif(out / folder.GIF, frames, envs.metadata.get("render_fps", 10))
-    else:
-        print(f'\nThere is no {folder.GIF}, as {name} has no "rgb_array" mode. `record` can still draw it.')
-    print(f"\n{out} holds {', '.join(name for name in folder.FILES if (out / name).exists())}.")
+def train(config: Config, out: Path | None, *, overwrite: bool = False, resume: bool = False) -> int:
+    """Train, save and evaluate. Returns the exit status."""
+    with contextlib.ExitStack() as stack:
+        trainer = Trainer(config, stack)
+        out = out or folder.new_folder(trainer.setup.name)
+        stack.enter_context(folder.held(out))
+        if resume:
+            _restore(trainer, out)
+        elif not overwrite:
+            folder.require_no_run(out)
+        run = stack.enter_context(contextlib.closing(Run(trainer, out, resume)))
+        with signals.deferred() as received:
+            _announce(trainer)
+            run.learn(lambda: bool(received))
+        ending = next((number for number in received if number != signal.SIGINT), 0)
+        with contextlib.suppress(OSError) if ending else contextlib.nullcontext():  # the terminal may be gone
+            if not trainer.steps:
+                print("Stopped before the first step, so nothing was saved.", flush=True)
+                return 128 + received[0]
+            print(f"Saved {out / folder.MODEL} after {trainer.steps:,} steps in {trainer.seconds:.0f} s.")
+            if trainer.spent < 1:
+                print(f"To go on: gridworld-sensors train --resume {out}", flush=True)
+        if ending:  # whoever sent that will not wait for an evaluation
+            return 128 + ending
+        run.evaluate()
+    return 0
 
 
-def _try_a_step(setup: Setup) -> None:
-    """Let a faulty task or an opponent that does not fit fail now, before a folder is made."""
-    with setup.open(1) as envs:
-        envs.reset(seed=0)
-        envs.step(envs.action_space.sample())
-
-
-def _learn(model: PPO, budget: ppo.Budget, interrupted: threading.Event) -> ppo.Progress:
-    layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-    interval = 0.5 if sys.stderr.isatty() else 10  # seconds; a log keeps every redrawing
-    with tqdm(total=1.0, bar_format=layout, mininterval=interval, miniters=0, smoothing=0) as bar:
-
-        def watch(progress: ppo.Progress) -> bool:
-            latest = f", return {progress.curve[-1][1]:.2f}" if progress.curve else ""
-            bar.set_postfix_str(f"{progress.steps:,} steps{latest}", refresh=False)
-            bar.n = progress.spent
-            bar.update(0)
-            return not interrupted.is_set()
-
-        return ppo.learn(model, budget, watch)
-
-
-@contextlib.contextmanager
-def _interruption() -> Iterator[threading.Event]:
-    """Turns Ctrl-C into a flag, so that it cannot land in the middle of an update or a save."""
-    flag = threading.Event()
-    previous = signal.signal(signal.SIGINT, lambda *_: flag.set())
+def _restore(trainer: Trainer, out: Path) -> None:
+    state = folder.load_checkpoint(out)
     try:
-        yield flag
-    finally:
-        signal.signal(signal.SIGINT, previous)
+        trainer.restore(state)
+    except (RuntimeError, ValueError, LookupError, TypeError) as error:
+        raise ValueError(
+            f"{out / folder.CHECKPOINT} does not fit this run: its task, sensors or network have changed"
+        ) from error
 
 
-def _origin(setup: Setup, venv: VecEnv) -> dict[str, Any]:
-    """What the model carries with it. Who else played, and where the scene file lay, are not its own."""
-    return {
-        "env": setup.env_id,
-        "keywords": {k: v for k, v in setup.keywords.items() if k not in ("policies", "team", "path")},
-        "channels": {name: list(spec.channels) for name, spec in specs_of(venv).items()},
-    }
+def _announce(trainer: Trainer) -> None:
+    setup, worlds = trainer.setup, trainer.learners[0].worlds
+    sensors: Any = worlds.observation_space
+    resumed = f", from step {trainer.steps:,}" if trainer.steps else ""
+    lines = [
+        f"Training {setup.name} on {', '.join(sensors)}{resumed}. Ctrl-C stops early, and keeps the model."
+    ]
+    for goal in setup.goals():
+        if goal not in sensors.spaces:
+            lines.append(f"Without the sensor {goal!r}, the agent is not told its goal. Add it to --sensors.")
+    lines += [f"The agent does not see {key!r}: stable-baselines3 cannot read it." for key in worlds.left_out]
+    print("\n".join(lines), flush=True)
 
 
-def _settings(setup: Setup, budget: ppo.Budget, seed: int, progress: ppo.Progress) -> dict[str, Any]:
-    return {
-        "version": SETTINGS_VERSION,
-        "packages": {name: version(name) for name in ("gridworld-sensors", "stable-baselines3", "torch")},
-        "env": setup.env_id,
-        "keywords": dict(setup.keywords),
-        "seed": seed,
-        "budget": dataclasses.asdict(budget),
-        "ppo": {"n_envs": ppo.WORLDS, "net_arch": ppo.HIDDEN, **ppo.SETTINGS},
-        "steps": progress.steps,
-        "seconds": round(progress.seconds, 1),
-        "interrupted": progress.spent < 1,
-    }
+class Run:
+    """Keeps a folder up to date with a trainer. An earlier run there is whole until the first save."""
+
+    def __init__(self, trainer: Trainer, out: Path, resumed: bool) -> None:
+        self.trainer, self.out, self.resumed = trainer, out, resumed
+        self.events: logs.Events | None = None  # from the first save
+        self.config_text = configs.as_text(trainer.config)
+
+    def learn(self, stopped: Callable[[], bool]) -> None:
+        """Train, with a checkpoint after the first update, then every few seconds, and at the end."""
+        trainer, due = self.trainer, 0.0
+        layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        interval = 0.5 if sys.stderr.isatty() else 10  # seconds; a log keeps every redrawing
+        bar = tqdm(
+            total=1.0, initial=trainer.spent, bar_format=layout, mininterval=interval, miniters=0, smoothing=0
+        )
+        try:
+            with bar, contextlib.closing(trainer.learn(stopped)) as updates:  # type: ignore[type-var]
+                for _ in updates:
+                    if time.monotonic() >= due:
+                        due = time.monotonic() + CHECKPOINT_SECONDS
+                        self.save()
+                    bar.set_postfix_str(_standing(trainer), refresh=False)
+                    bar.n = trainer.spent
+                    bar.update(0)
+        except Exception:  # such as a fault in the task's rules, or a closed pipe
+            if self.events and all(learner.is_finite() for learner in trainer.learners):
+                with contextlib.suppress(OSError):  # the first error is the one to report
+                    self.save()
+            raise
+        if trainer.steps:
+            self.save()
+
+    def save(self) -> None:
+        trainer, out = self.trainer, self.out
+        trainer.learners[0].save(out / folder.MODEL)
+        if self.events is None:
+            outdated = [folder.CURVE, folder.GIF] if self.resumed else set(folder.FILES) - {folder.MODEL}
+            folder.clear(out, outdated)
+            folder.save_text(out / folder.CONFIG, self.config_text)
+            self.events = logs.Events(out)
+        folder.save_checkpoint(out, trainer.state())
+        trainer.learners[0].save(out / folder.BEST, trainer.best and trainer.best["weights"])
+        for rival in trainer.learners[1:]:
+            rival.save(out / folder.RIVAL)
+        folder.save_settings(out, self._settings())
+        logs.save_csv(out / folder.LOG, trainer.log)
+        self.events.write(trainer.log)
+
+    def evaluate(self) -> None:
+        trainer, out = self.trainer, self.out
+        episodes, seed = trainer.config["evaluation"]["episodes"], trainer.config["seed"]
+        print(f"Playing {episodes} episodes on unseen seeds:", flush=True)
+        files = [folder.MODEL, folder.RIVAL if trainer.learners[1:] else folder.MODEL]
+        summaries = {}
+        for side, file in zip(trainer.sides or [""], files, strict=False):
+            setup = trainer.goal.with_keywords(player=side) if side else trainer.goal
+            played = evaluation.contest(setup, {"trained": ModelPolicy(out / file)}, episodes, seed)
+            summaries[side] = evaluation.summary(played)
+            print(
+                f"\n{file} as {side}:" if side else "",
+                evaluation.table(summaries[side]),
+                sep="\n",
+                flush=True,
+            )
+        first = next(iter(summaries.values()))
+        results = {"episodes": episodes, "returns": {name: row["return"] for name, row in first.items()}}
+        results |= {"results": first, **({"sides": summaries} if trainer.sides else {})}
+        folder.save_settings(out, self._settings() | results)
+        levels = {name: row["aim"] for name, row in first.items()}
+        logs.save_curve(out / folder.CURVE, trainer.setup.name, trainer.log, {} if trainer.sides else levels)
+        self._film(trainer.learners[0].setup, seed)
+        print(f"\n{out} holds {', '.join(name for name in folder.FILES if (out / name).exists())}.")
+
+    def _film(self, setup: Setup, seed: int) -> None:
+        if "rgb_array" not in self.trainer.learners[0].arenas[0].envs.metadata.get("render_modes", ()):
+            print(f'\nThere is no {folder.GIF}, as {setup.name} has no "rgb_array" mode. Try `record`.')
+            return
+        with contextlib.ExitStack() as stack:
+            try:
+                envs = stack.enter_context(setup.open(1, render_mode="rgb_array"))
+            except TypeError as error:
+                print(f"\nThere is no {folder.GIF}, as {setup.name} takes no render_mode: {error}")
+                return
+            frames = evaluation.film(envs, ModelPolicy(self.out / folder.MODEL), FRAMES, seed)
+            write_gif(self.out / folder.GIF, frames, envs.metadata.get("render_fps", 10))
+
+    def _settings(self) -> dict[str, Any]:
+        trainer, config = self.trainer, self.trainer.config
+        settings = {
+            key: value for key, value in config["algorithm"].items() if key not in schema.OUR_SETTINGS
+        }
+        return {
+            "version": SETTINGS_VERSION,
+            "packages": configs.versions(),
+            "env": trainer.setup.env_id,
+            "keywords": dict(trainer.setup.keywords),
+            "seed": config["seed"],
+            "budget": {key: config.get(key) for key in ("seconds", "steps")},
+            "algorithm": config["algorithm"]["name"],
+            "ppo": {"n_envs": config["worlds"], "net_arch": config["network"]["layers"], **settings},
+            "steps": trainer.steps,
+            "seconds": round(trainer.seconds, 1),
+            "interrupted": trainer.spent < 1,
+            "lesson": trainer.curriculum.lesson + 1,
+            "best_steps": trainer.best["steps"] if trainer.best else trainer.steps,
+        }
+
+    def close(self) -> None:
+        if self.events:
+            self.events.close()
+
+
+def _standing(trainer: Trainer) -> str:
+    row = trainer.log[-1] if trainer.log else {}
+    shown = [
+        f"{key} {row[key]:.{digits}f}"
+        for key, digits in (("aim", 2), ("success", 2), ("elo", 0))
+        if key in row
+    ]
+    if len(trainer.curriculum.lessons) > 1:
+        shown.append(f"lesson {trainer.curriculum.lesson + 1}")
+    return ", ".join([f"{trainer.steps:,} steps", *shown])

@@ -1,30 +1,38 @@
-"""The environment of a run: a task's native batch, or copies of any other environment that has sensors."""
+"""The environment of a run: a task's native batch, or copies of any other environment."""
 
 import contextlib
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AutoresetMode
 
 from gridworld_sensors import registration
-from gridworld_sensors.adapters.introspection import has_script, sensors_of
-from gridworld_sensors.policies.outside import Outsiders
-from gridworld_sensors.policies.policy import Policy, consult
-from gridworld_sensors.policies.simple import RandomPolicy
+from gridworld_sensors.adapters.introspection import has_script
 from gridworld_sensors.sensors.spec import ObservationType
+from gridworld_sensors.sensors.vector import VectorSensor
+from gridworld_sensors.training.copies import Copies
+from gridworld_sensors.training.parallel_copies import ParallelCopies, is_parallel
 
 STEPS = 1_000  # ends the episodes of an environment that has no time limit
 
 
 @dataclass(frozen=True)
 class Setup:
+    """`keywords` make the environment, and `parameters` are then set within the room that those gave it."""
+
     env_id: str
     keywords: Mapping[str, Any]
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    def with_keywords(self, **keywords: Any) -> "Setup":
+        return replace(self, keywords={**self.keywords, **keywords})
+
+    def with_parameters(self, parameters: Mapping[str, Any]) -> "Setup":
+        return replace(self, parameters={**self.parameters, **parameters})
 
     @property
     def name(self) -> str:
@@ -33,19 +41,47 @@ class Setup:
         return gym.spec(self.env_id).name
 
     @property
-    def limited(self) -> dict[str, Any]:
-        """The keywords, with a time limit for certain. A scene file has its own."""
-        limited = self.env_id == registration.SCENE_ID or gym.spec(self.env_id).max_episode_steps
-        return {**({} if limited else {"max_episode_steps": STEPS}), **self.keywords}
+    def is_task(self) -> bool:
+        return registration.is_task(self.env_id)
+
+    @property
+    def time_limit(self) -> int | None:
+        """A limit for certain, or None for a scene file's own."""
+        limit = self.keywords.get("max_episode_steps")
+        if limit is None and self.env_id != registration.SCENE_ID:
+            return gym.spec(self.env_id).max_episode_steps or STEPS
+        return STEPS if limit == -1 else limit
 
     @functools.cached_property
     def has_script(self) -> bool:
         with self.open(1) as envs:
-            return has_script(envs.envs[0] if isinstance(envs, _Copies) else envs)
+            return (
+                has_script(envs if self.is_task else envs.envs[0]) if not self._parallel else envs.has_script
+            )
+
+    @functools.cached_property
+    def _parallel(self) -> bool:
+        return not self.is_task and is_parallel(self.env_id, self.keywords)
+
+    def at_every_frame(self) -> "Setup":
+        """Episodes as long as these, with no frameskip, under which the script would play worse."""
+        if not (self.is_task and "frameskip" in {*self.keywords, *gym.spec(self.env_id).kwargs}):
+            return self
+        with self.open(1) as envs:
+            frames, limit = envs.frameskip, self.time_limit
+        return (
+            self
+            if frames == 1
+            else self.with_keywords(frameskip=1, max_episode_steps=limit and limit * frames)
+        )
+
+    def unwatched(self) -> "Setup":
+        """The same episodes with one small sensor, for policies that do not look."""
+        return self.with_keywords(sensors=[VectorSensor()]) if self.is_task else self
 
     def goals(self) -> list[str]:
         """The names of the goal sensors that a task has by default."""
-        if not registration.is_task(self.env_id):
+        if not self.is_task:
             return []
         usual = {key: value for key, value in self.keywords.items() if key not in ("sensors", "policies")}
         with Setup(self.env_id, usual).open(1) as envs:
@@ -53,37 +89,18 @@ class Setup:
                 name for name, s in envs.sensors.items() if s.spec.observation_type is ObservationType.GOAL
             ]
 
-    def open(self, worlds: int, **keywords: Any) -> Any:
-        """A batch that resets in the same step and has `action_from`, for a `with` statement."""
-        keywords = self.limited | keywords
-        if registration.is_task(self.env_id):
+    @contextlib.contextmanager
+    def open(self, worlds: int, **keywords: Any) -> Iterator[Any]:
+        """A batch that resets in the same step and has `action_from`."""
+        keywords = {**self.keywords, "max_episode_steps": self.time_limit, **keywords}
+        envs: Any
+        if self.is_task:
             envs = gym.make_vec(self.env_id, worlds, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
+        elif self.parameters:
+            raise ValueError(f"{self.name} is not a task, so it has no parameter {min(self.parameters)!r}")
         else:
-            copies = [functools.partial(gym.make, self.env_id, **keywords)] * worlds
-            envs = _Copies(copies, autoreset_mode=AutoresetMode.SAME_STEP)
-        return contextlib.closing(envs)
-
-
-class _Copies(SyncVectorEnv):
-    """Lets a policy play environments that are not tasks."""
-
-    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
-        self.steps = np.zeros(self.num_envs, int)
-        self.action_space.seed(seed)
-        self._agents = Outsiders(
-            sensors_of(self.envs[0]),
-            self.single_action_space,
-            lambda: np.array(self.call("scripted_action")),
-            self.action_space.np_random,
-        )
-        return super().reset(seed=seed, options=options)
-
-    def step(self, actions: Any) -> Any:
-        _, _, terminated, truncated, _ = result = super().step(actions)
-        self.steps = np.where(terminated | truncated, 0, self.steps + 1)
-        return result
-
-    def action_from(self, policy: Policy, observations: Mapping[str, np.ndarray]) -> Any:
-        if isinstance(policy, RandomPolicy):
-            return self.action_space.sample()  # which suits every kind of space
-        return consult(policy, self._agents.request(observations, self.steps, self._rewards, {}))
+            envs = (ParallelCopies if self._parallel else Copies)(self.env_id, worlds, keywords)
+        with contextlib.closing(envs):
+            if self.parameters:
+                envs.set_parameters(**self.parameters)
+            yield envs

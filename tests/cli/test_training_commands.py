@@ -1,44 +1,22 @@
 import json
-import re
-import signal
 import sys
 
 import gymnasium as gym
-import numpy as np
 import pytest
 import torch
 from PIL import Image
+from runs import DEFAULTS, rows, settings_of
 from stable_baselines3 import PPO
 from worlds import FOOD, ROOT
 
 from gridworld_sensors import cli
-from gridworld_sensors.training import evaluation, ppo, run
+from gridworld_sensors.training import config, evaluation
 from gridworld_sensors.training.setup import Setup
 
 SMALL = ["--sensors", "entities,state", "--set", "max_episode_steps=10"]
 BRIEF = ["--steps", "300", "--episodes", "4"]
 
-
-@pytest.fixture(autouse=True)
-def small_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(ppo, "WORLDS", 8)
-    monkeypatch.setattr(run, "FRAMES", 5)
-
-
-@pytest.fixture
-def command(capsys):
-    def succeed(*arguments):
-        status = cli.main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
-        assert status == 0, err
-        return out
-
-    return succeed
-
-
-def rows(output):
-    return re.findall(r"^(?:trained|random|scripted) .*", output, re.MULTILINE)
+pytestmark = pytest.mark.usefixtures("small_runs")
 
 
 def test_list_shows_each_task_with_its_sensors_and_keywords(command):
@@ -48,6 +26,7 @@ def test_list_shows_each_task_with_its_sensors_and_keywords(command):
     )
     assert "grid 20x20x4" in listing
     assert "food=25" in listing
+    assert "shaping=1.0" in listing
 
 
 def test_list_describes_one_scene_file_or_task_script(command):
@@ -60,12 +39,8 @@ def test_list_describes_one_scene_file_or_task_script(command):
 def test_a_run_holds_its_results_and_evaluate_repeats_them_unprompted(command, tmp_path):
     trained = command("train", "FoodCollector", *SMALL, "--set", "food=60", "--continuous", *BRIEF)
     folder = tmp_path / "runs" / "FoodCollector"
-    assert {path.name for path in folder.iterdir()} == {
-        "model.zip",
-        "settings.json",
-        "curve.png",
-        "agent.gif",
-    }
+    written = "model.zip best.zip checkpoint.pt config.toml settings.json progress.csv curve.png agent.gif"
+    assert {path.name for path in folder.glob("[!.e]*")} == set(written.split())
     assert list(PPO.load(folder / "model.zip").observation_space) == ["entities", "state"]
     settings = json.loads((folder / "settings.json").read_text())
     assert (settings["version"], settings["keywords"]["food"], settings["interrupted"]) == (1, 60, False)
@@ -92,15 +67,6 @@ def test_an_earlier_run_is_replaced_only_when_asked_and_a_seed_repeats(command, 
     assert PPO.load(first).seed == 1
 
 
-def test_ctrl_c_keeps_the_model_so_far(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(PPO, "train", lambda _: signal.raise_signal(signal.SIGINT))
-    handler = signal.getsignal(signal.SIGINT)
-    command("train", "FoodCollector", *SMALL, "--seconds", 600, "--episodes", 2, "--out", "stopped")
-    assert PPO.load(tmp_path / "stopped/model.zip").num_timesteps >= 8 * ppo.SETTINGS["n_steps"]
-    assert json.loads((tmp_path / "stopped/settings.json").read_text())["interrupted"]
-    assert signal.getsignal(signal.SIGINT) is handler
-
-
 def test_a_team_of_chasers_trains_against_a_saved_runner(command, tmp_path):
     command("train", "Tag", *SMALL, *BRIEF, "--player", "runner", "--out", "runner")
     command(
@@ -120,13 +86,21 @@ def test_scene_files_scripts_and_wrapped_games_train_and_evaluate(command, name)
     assert rows(command("evaluate", path, "--policy", "run/model.zip", "--episodes", 4)) == rows(trained)
 
 
-def test_the_default_settings_learn_to_follow_a_goal(monkeypatch):
-    monkeypatch.undo()
-    setup = Setup("GridworldSensors/GridWorld-v0", {"sensors": ["entities", "goal"], "size": 3})
-    model = ppo.make_model(ppo.make_worlds(setup, 0), 0)
-    curve = ppo.learn(model, ppo.Budget(steps=32_000)).curve
-    baselines = evaluation.compare(setup, {}, episodes=100, seed=0)
-    assert evaluation.score(baselines | {"trained": np.array(curve[-1][1])}, "trained") > 0.6
+def test_the_default_settings_learn_to_follow_a_goal(command, monkeypatch):
+    monkeypatch.setattr(config, "defaults", DEFAULTS)
+    command(
+        "train",
+        "GridWorld",
+        "--sensors",
+        "entities,goal",
+        "--set",
+        "size=3",
+        "--steps",
+        32_000,
+        "--out",
+        "run",
+    )
+    assert settings_of("run")["results"]["trained"]["score"] > 0.6
 
 
 def test_returns_equal_those_of_single_environments_on_unseen_seeds(monkeypatch):

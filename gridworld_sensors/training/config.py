@@ -1,0 +1,151 @@
+"""A run's whole configuration: the defaults, under a --config file, under the command's arguments."""
+
+import contextlib
+import functools
+import tomllib
+import warnings
+from collections.abc import Callable, Mapping
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from gridworld_sensors import registration, validation
+from gridworld_sensors.tasks.scene_file.source import Source
+from gridworld_sensors.training import schema
+from gridworld_sensors.training.setup import Setup
+
+Config = dict[str, Any]  # in the form of a --config file
+
+PACKAGES = ("gridworld-sensors", "gymnasium", "numpy", "stable-baselines3", "sb3-contrib", "torch")
+NONE = {"none": True}  # stands for a keyword's None, which TOML lacks
+
+
+def read(path: Path) -> Config:
+    """A checked file. The paths in it are taken from its own folder."""
+    source = Source(path)
+    config = schema.checked(_replaced(source.document, NONE, None), source.at)
+    with source.at("steps"):
+        if "steps" in config and "seconds" in config:
+            raise ValueError("give either `steps` or `seconds`, not both")
+    for index, lesson in enumerate(lessons := config.get("lessons", [])):
+        with source.at("lessons", index):
+            if index < len(lessons) - 1 and not lesson.get("until"):
+                raise ValueError("every lesson but the last needs an end, such as until = { score = 0.8 }")
+            if index == len(lessons) - 1 and "until" in lesson:
+                raise ValueError("the last lesson goes on to the end of the run, so it takes no `until`")
+    installed = versions()
+    for name, version in config.pop("versions", {}).items():
+        if installed.get(name, version) != version:
+            warnings.warn(f"{path} is from {name} {version}, but this is {installed[name]}", stacklevel=2)
+    return _with_paths(config, lambda name: str(path.parent / name))
+
+
+def as_text(config: Config) -> str:
+    """A file from which `read` gives the same run, in any working folder."""
+    import tomli_w
+
+    whole = _with_paths(config, _absolute) | {"versions": versions()}
+    return tomli_w.dumps({key: _replaced(whole[key], None, NONE) for key in schema.SCHEMA if key in whole})
+
+
+def versions() -> dict[str, str]:
+    found = {}
+    for name in PACKAGES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found
+
+
+def merged(under: Config, over: Config) -> Config:
+    """`over` wins, key by key. Its budget replaces either kind, and its keyword a parameter of that name."""
+    if "steps" in over or "seconds" in over:
+        under = {key: value for key, value in under.items() if key not in ("steps", "seconds")}
+    if "parameters" in under:
+        kept = {
+            key: value for key, value in under["parameters"].items() if key not in over.get("keywords", ())
+        }
+        under = under | {"parameters": kept}
+    return _merged_tables(under, over, schema.SCHEMA)
+
+
+def _merged_tables(under: Config, over: Config, keys: Mapping[str, Any]) -> Config:
+    tables = [key for key in over if key in under and isinstance(keys.get(key), dict)]
+    return under | over | {key: _merged_tables(under[key], over[key], keys[key]) for key in tables}
+
+
+def differences(saved: Config, asked: Config) -> list[str]:
+    """The keys of a run's configuration that `asked` would change."""
+    saved = _with_paths(saved, _absolute)
+    changed = _merged_tables(saved, _with_paths(asked, _absolute), schema.SCHEMA)
+    return [key for key in changed if changed[key] != saved.get(key)]
+
+
+def defaults() -> dict[str, Any]:
+    return tomllib.loads(resources.files(__package__).joinpath("defaults.toml").read_text("utf-8"))
+
+
+def completed(given: Config) -> Config:
+    """With a value for everything that it leaves out, stable-baselines3's own defaults included."""
+    if "env" not in given:
+        raise ValueError(
+            "name an environment: as in `train FoodCollector`, or with `env` in the --config file"
+        )
+    tables = defaults()
+    spec = gym.spec(registration.resolve(given["env"])[0])
+    task = tables["tasks"].get(spec.name, {}) if spec.namespace == registration.NAMESPACE else {}
+    name = functools.reduce(merged, [tables["all"], task, given])["algorithm"]["name"]
+    settings = schema.library_defaults(name)
+    for key in given.get("algorithm", ()):
+        validation.one_of(f"setting of {name}", key, [*schema.OUR_SETTINGS, *settings])
+    if not name.endswith("PPO"):
+        task = task | {"algorithm": {k: v for k, v in task.get("algorithm", {}).items() if k == "gamma"}}
+        task.pop("worlds", None)
+    layers = [
+        {"algorithm": {key: value for key, value in settings.items() if value is not None}},
+        tables["all"],
+        {"self_play": tables["self_play"], "team": True} if "self_play" in given else {},
+        *(layer for family, layer in tables["algorithms"].items() if name.endswith(family)),
+        {key: value for key, value in task.items() if key != "self_play" or key in given},
+        given,
+    ]
+    config = functools.reduce(merged, layers)
+    if "memory" in given.get("network", ()) and name != "RecurrentPPO":
+        raise ValueError(f"{name} has no memory for network.memory to size. Add --recurrent.")
+    if isinstance(config["algorithm"].get("ent_coef"), str) and name != "SAC":
+        raise ValueError(f"algorithm.ent_coef must be a number for {name}: only SAC tunes it")
+    return config
+
+
+def setup_of(config: Config) -> Setup:
+    """The environment before any lesson."""
+    env_id, located = registration.resolve(config["env"])
+    chosen = {key: config.get(key) for key in ("sensors", "continuous", "player", "team")}
+    chosen["policies"] = config.get("other")
+    keywords = located | config.get("keywords", {}) | {key: value for key, value in chosen.items() if value}
+    return Setup(env_id, keywords, config.get("parameters", {}))
+
+
+def _with_paths(config: Config, place: Callable[[str], str]) -> Config:
+    config = dict(config)
+    if Path(config.get("env", "")).suffix.lower() in (".toml", ".py"):
+        config["env"] = place(config["env"])
+    if "other" in config:
+        config["other"] = {
+            side: policy if policy in ("scripted", "random") else place(policy)
+            for side, policy in config["other"].items()
+        }
+    return config
+
+
+def _absolute(name: str) -> str:
+    return str(Path(name).resolve())
+
+
+def _replaced(value: Any, old: Any, new: Any) -> Any:
+    if value == old:
+        return new
+    if isinstance(value, dict):
+        return {key: _replaced(each, old, new) for key, each in value.items()}
+    return [_replaced(each, old, new) for each in value] if isinstance(value, list) else value

@@ -1,0 +1,162 @@
+"""The loop of a run: its learners take turns until the budget is spent."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from gridworld_sensors.training import self_play
+from gridworld_sensors.training.config import Config, setup_of
+from gridworld_sensors.training.curriculum import Curriculum
+from gridworld_sensors.training.episodes import Episode, column, means
+from gridworld_sensors.training.learner import Learner
+from gridworld_sensors.training.setup import Setup
+from gridworld_sensors.training.worlds import Arena
+
+LOG_ROWS = 400  # in a whole budget, at most
+
+
+class Trainer:
+    """`stack` closes its environments."""
+
+    def __init__(self, config: Config, stack: contextlib.ExitStack) -> None:
+        self.config, self.setup = config, setup_of(config)
+        self.steps, self.seconds, self.turns = 0, 0.0, 0
+        self.log: list[dict[str, float]] = []
+        self.best: dict[str, Any] | None = None  # its merit, its steps and its weights
+        self._unlogged: list[Episode] = []
+        self._logged_at = 0.0
+        self.curriculum = Curriculum(config, self.setup)
+        self.curriculum.check()
+        # The task as it is meant in the end, on which models are evaluated.
+        self.goal = self.setup.with_parameters(self.curriculum.parameters(len(self.curriculum.lessons) - 1))
+        self.goal = self.goal.with_parameters(config["evaluation"].get("parameters", {}))
+        _try_a_step(self.goal)
+        self.sides = self_play.sides(self.setup) if "self_play" in config else None
+        self.learners = self._learners(stack)
+        self.league = self.sides and self_play.League(self.learners, self.sides, config["self_play"])
+
+    def _learners(self, stack: contextlib.ExitStack) -> list[Learner]:
+        def arena(worlds: int, **keywords: Any) -> Arena:
+            return Arena(stack.enter_context(self.setup.open(worlds, **keywords)), worlds)
+
+        def learner(arenas: list[Arena], **keywords: Any) -> Learner:
+            return Learner(self.config, self.goal.with_keywords(**keywords), arenas, lambda: self.spent)
+
+        worlds = self.config["worlds"]
+        if not self.sides:
+            return [learner([arena(worlds)])]
+        if len({side.rpartition("/")[0] or side for side in self.sides}) == 1:
+            halves = [arena(max(worlds // 2, 1), player=side) for side in self.sides]
+            return [learner(halves, player=self.sides[0])]
+        return [learner([arena(worlds, player=side)], player=side) for side in self.sides]
+
+    @property
+    def spent(self) -> float:
+        """The share of the budget that is used up."""
+        steps = self.config.get("steps")
+        return min(1.0, self.steps / steps if steps else self.seconds / self.config["seconds"])
+
+    def learn(self, stopped: Callable[[], bool] = lambda: False) -> Iterator[None]:
+        """Train until the budget is spent or `stopped`. It yields between updates, where `state` is whole."""
+        start = time.perf_counter() - self.seconds
+
+        def stepped(rows: int) -> bool:
+            self.steps, self.seconds = self.steps + rows, time.perf_counter() - start
+            return self.spent < 1 and not stopped()
+
+        # A resumed run goes on in new episodes, and not in its first ones again.
+        seed = (self.config["seed"] + self.steps) % 2**31
+        rng, arenas = np.random.default_rng(seed), [arena for each in self.learners for arena in each.arenas]
+        for learner in self.learners:
+            learner.model.set_random_seed(seed)
+        self.curriculum.begin(self.curriculum.lesson, arenas)
+        if self.league:
+            self.league.draw_opponents(rng)
+        with _quick_torch():
+            while self.spent < 1 and not stopped():
+                turn, self.turns = self.turns % len(self.learners), self.turns + 1
+                playing = self.learners[0].weights()
+                episodes = self.learners[turn].take_turn(stepped)
+                if not self.learners[turn].is_finite():
+                    raise ValueError(
+                        "training diverged: the weights are not finite. Lower the learning_rate."
+                    )
+                if self.league:
+                    self.league.hear(turn, episodes)
+                    self.league.advance(self.steps, rng)
+                if turn == 0:
+                    self.curriculum.hear(episodes)
+                    self._unlogged += episodes
+                if self._unlogged and self.spent >= min(self._logged_at + 1 / LOG_ROWS, 1):
+                    self._take_stock(playing)
+                while self.curriculum.is_passed(self.spent):
+                    self.curriculum.begin(self.curriculum.lesson + 1, arenas)
+                yield
+
+    def _take_stock(self, weights: Mapping[str, torch.Tensor]) -> None:
+        """Log the episodes since the last row, and keep the `weights` that played if they are the best."""
+        learner, recent = self.learners[0], self.curriculum.recent
+        row = {"steps": self.steps, "seconds": round(self.seconds, 2), "episodes": len(self._unlogged)}
+        averages = means(self._unlogged)
+        row |= {
+            key: averages[key] for key in ("aim", "return", "success", "result", "length") if key in averages
+        }
+        row["lesson"] = self.curriculum.lesson + 1
+        if self.league:
+            row["elo"] = self.league.rating
+        row |= {key: value for key, value in averages.items() if key.startswith("reward/")}
+        self.log.append(row | learner.statistics())
+        self._unlogged, self._logged_at = [], self.spent
+        if self.league or len(recent) == recent.maxlen:
+            merit = [
+                row["lesson"],
+                self.league.rating if self.league else float(column(recent, "aim").mean()),
+            ]
+            if self.best is None or merit > self.best["merit"]:
+                self.best = {"merit": merit, "steps": self.steps, "weights": weights}
+
+    def state(self) -> dict[str, Any]:
+        return {
+            **{name: getattr(self, name) for name in ("steps", "seconds", "turns", "log", "best")},
+            "lesson": self.curriculum.lesson,
+            "learners": [learner.state() for learner in self.learners],
+            "league": self.league and self.league.state(),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        for name in ("steps", "seconds", "turns", "log", "best"):
+            setattr(self, name, state[name])
+        self.curriculum.lesson = min(state["lesson"], len(self.curriculum.lessons) - 1)
+        for learner, saved in zip(self.learners, state["learners"], strict=True):
+            learner.restore(saved)
+        if self.league:
+            self.league.restore(state["league"])
+
+
+def _try_a_step(setup: Setup) -> None:
+    """Let a faulty task or an opponent that does not fit fail now, before a folder is made."""
+    with setup.open(1) as envs:
+        if not isinstance(envs.single_observation_space, spaces.Dict):
+            raise ValueError(
+                f"{setup.env_id} has no sensors. Add some with gridworld_sensors.SensorObservation."
+            )
+        envs.reset(seed=0)
+        envs.step(envs.action_space.sample())
+
+
+@contextlib.contextmanager
+def _quick_torch() -> Iterator[None]:
+    threads, distribution = torch.get_num_threads(), torch.distributions.Distribution
+    validates = distribution._validate_args
+    torch.set_num_threads(1)  # the layers are too small to gain from more
+    distribution.set_default_validate_args(False)  # the environment checks every action anyway
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        distribution.set_default_validate_args(validates)

@@ -1,0 +1,44 @@
+import pytest
+from runs import DEFAULTS
+
+from gridworld_sensors import cli
+from gridworld_sensors.training import config, logs, run
+
+
+@pytest.fixture
+def small_runs(tmp_path, monkeypatch):
+    def few_worlds():
+        defaults = DEFAULTS()
+        defaults["all"]["worlds"] = 8
+        return defaults
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(config, "defaults", few_worlds)
+    monkeypatch.setattr(run, "FRAMES", 3)
+
+
+@pytest.fixture
+def no_pictures(small_runs, monkeypatch):
+    """They take most of a small run's time."""
+    monkeypatch.setattr(logs, "save_curve", lambda *_: None)
+    monkeypatch.setattr(run, "write_gif", lambda *_: None)
+
+
+@pytest.fixture
+def command(capsys):
+    def succeed(*arguments):
+        status = cli.main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert status == 0, err
+        return out
+
+    return succeed
+
+
+@pytest.fixture
+def refusal(capsys):
+    def fail(*arguments):
+        assert cli.main([str(argument) for argument in arguments]) == 1
+        return capsys.readouterr().err.splitlines()[-1]
+
+    return fail

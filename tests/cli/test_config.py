@@ -1,0 +1,218 @@
+import contextlib
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from runs import DEFAULTS, log_of, rows, settings_of, weights_of
+from skirmish import ID as SKIRMISH
+from stable_baselines3 import PPO
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from worlds import ROOT
+
+import gridworld_sensors as gs
+from gridworld_sensors.adapters.sb3 import make_vec_env
+from gridworld_sensors.training import config, curriculum, schema
+
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
+TINY = "worlds = 4\nevaluation = { episodes = 2 }\nkeywords = { max_episode_steps = 4 }\n"
+
+
+class Wage(gs.Task):
+    """Pays its parameters, and a tip that is only shaping. The script earns 1 more by working."""
+
+    actions = {"work": gs.Button()}  # noqa: RUF012
+    parameters = {"wage": 0, "bonus": 0.0}  # noqa: RUF012
+    shaping_terms = ("tip",)
+    scene = gs.Scene(size=(4, 4), bodies=[gs.Agent()], world_fields={"worked": 0.0})
+    sensors = (gs.VectorSensor(),)
+
+    def act(self, world, actions):
+        world["worked"][:] = actions["work"][:, 0]
+        return actions
+
+    def step(self, world):
+        reward = {"wage": world["wage"] + world["bonus"], "work": world["worked"], "tip": 100}
+        return gs.Outcome(reward=reward, terminated=True, info={"is_success": world["wage"] > 5})
+
+    def script(self, world):
+        return {"work": np.ones((len(world), 1), bool)}
+
+
+WAGE = "Tests/Wage-v0"
+gs.register(WAGE, Wage)
+
+
+def written(text, name="run.toml"):
+    Path(name).write_text(text)
+    return name
+
+
+def test_a_saved_configuration_is_whole_and_repeats_the_run_from_anywhere(command, monkeypatch):
+    Path("scene.toml").write_bytes((ROOT / "envs/orchard.toml").read_bytes())
+    text = """
+        env = "scene.toml"
+        steps = 1e2
+        seed = 3
+        sensors = ["state", { kind = "grid", name = "near", shape = [3, 5], tags = ["wall"] }]
+        algorithm = { n_steps = 8, batch_size = 16, gamma = 0.5 }
+        network = { layers = [7, 5], visual = { filters = [2, 3], size = 6 } }
+    """
+    command("train", "--config", written(TINY + text), "--seed", 4, "--out", "first")
+    model = PPO.load("first/model.zip")
+    assert (model.gamma, model.seed, model.n_envs, model.observation_space["near"].shape) == (
+        0.5,
+        4,
+        4,
+        (3, 5, 1),
+    )
+    assert model.policy.features_dim == 6 + model.observation_space["state"].shape[0]
+    assert model.policy.action_net.in_features == 5
+    saved = tomllib.loads(Path("first/config.toml").read_text())
+    assert (saved["algorithm"]["clip_range"], saved["versions"]["torch"]) == (0.2, torch.__version__)
+    monkeypatch.chdir("first")
+    command("train", "--config", "config.toml", "--out", "again")
+    torch.testing.assert_close(weights_of("again/model.zip"), weights_of("model.zip"), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "env", "settings"),
+    [
+        ("DQN", "FoodCollector", "learning_starts = 8, batch_size = 4, buffer_size = 64, train_freq = 16"),
+        ("SAC", "FoodCollector", "learning_starts = 8, batch_size = 4, buffer_size = 64, train_freq = 16"),
+        ("MaskablePPO", SKIRMISH, "n_steps = 8, batch_size = 32"),
+        ("RecurrentPPO", SKIRMISH, "n_steps = 8, batch_size = 32"),
+    ],
+)
+def test_each_algorithm_trains_resumes_and_is_evaluated_alike(command, name, env, settings):
+    camera = "sensors = [{ kind = 'render', shape = [6, 6], extent = 5 }, 'state']\n"
+    file = written(f"{TINY}{camera}algorithm = {{ name = '{name}', scale_rewards = true, {settings} }}")
+    command("train", env, "--config", file, "--steps", 80, "--out", "run")
+    before = weights_of("run/model.zip")
+    trained = command("train", "--resume", "run", "--steps", 160)
+    model = schema.algorithm_class(name).load("run/model.zip")
+    assert model.num_timesteps == 160
+    assert any(not torch.equal(values, model.policy.state_dict()[key]) for key, values in before.items())
+    assert rows(command("evaluate", env, "--policy", "run", "--episodes", 2)) == rows(trained)
+
+
+def test_a_trained_model_goes_on_learning_in_plain_stable_baselines3(command):
+    camera = {"kind": "render", "shape": [6, 8], "extent": 5}
+    file = written(
+        TINY + "sensors = [{ kind = 'render', shape = [6, 8], extent = 5 }]\nalgorithm.n_steps = 4"
+    )
+    with pytest.warns(UserWarning, match="mini-batch"):
+        command("train", "FoodCollector", "--config", file, "--steps", 20, "--out", "run")
+    assert b"gridworld_sensors.training" not in Path("run/model.zip").read_bytes()
+    model = PPO.load("run/model.zip", make_vec_env("FoodCollector", 2, sensors=[camera]))
+    assert model.learn(8).num_timesteps == 8
+
+
+def test_scores_are_of_the_aim_and_the_log_has_every_term(command):
+    out = command("train", WAGE, "--set", "wage=7", "--set", "shaping=0.5", "--steps", 64, "--out", "run")
+    assert rows(out)[2].split() == ["scripted", "8.00", "0.00", "1.00", "58.00", "1.00"]
+    assert "policy aim std error score return success" in " ".join(out.split())
+    last = log_of("run")[-1]
+    assert (last["reward/tip"], last["reward/wage"], last["success"], last["lesson"]) == (50, 7, 1, 1)
+    assert (last["aim"], last["return"]) == (7 + last["reward/work"], 57 + last["reward/work"])
+    events = EventAccumulator("run").Reload()
+    for key in ("aim", "reward/tip", "success", "lesson"):
+        assert [(each.step, each.value) for each in events.Scalars(key)] == [(64, last[key])]
+
+
+def test_lessons_advance_by_progress_and_by_score_and_the_last_is_evaluated(command, monkeypatch):
+    monkeypatch.setattr(curriculum, "JUDGED", 64)
+    text = """
+        algorithm = { n_steps = 8, batch_size = 32, learning_rate = 0.004, scale_rewards = false }
+        parameters = { shaping = 0 }
+        [[lessons]]
+        parameters = { wage = 1, bonus = 0.5 }
+        until = { progress = 0.1 }
+        [[lessons]]
+        parameters = { wage = 2 }
+        until = { score = 0.8 }
+        [[lessons]]
+        parameters = { wage = { low = 10, high = 12 } }
+    """
+    out = command("train", WAGE, "--config", written(text), "--steps", 1280, "--out", "run")
+    log = log_of("run")
+    first, second, third = ([row for row in log if row["lesson"] == lesson] for lesson in (1, 2, 3))
+    assert [(row["steps"], row["reward/wage"]) for row in first] == [(64, 1.5), (128, 1.5)]
+    assert second[-1]["reward/wage"] == 2.5
+    assert second[0]["reward/work"] < 0.85 < second[-1]["reward/work"]  # a score of 0.8 is about 0.9
+    assert 11 < third[-1]["reward/wage"] < 12
+    assert 12 < settings_of("run")["results"]["scripted"]["aim"] < 13
+    assert rows(command("evaluate", WAGE, "--policy", "run")) == rows(out)
+
+
+def test_evaluation_takes_a_range_that_training_never_drew(command):
+    text = "parameters.wage = { low = 0, high = 3 }\nevaluation.parameters.wage = { low = 100, high = 101 }"
+    command("train", WAGE, "--config", written(text), "--steps", 64, "--out", "run")
+    assert log_of("run")[-1]["reward/wage"] < 3
+    assert 101 < settings_of("run")["results"]["scripted"]["aim"] < 102
+    for given, low, high in (("wage=20..22", 21.5, 22.5), ("wage=4", 5, 5)):
+        scripted = rows(command("evaluate", WAGE, "--policy", "run", "--set", given))[2]
+        assert low <= float(scripted.split()[1]) <= high
+
+
+def test_a_keyword_of_none_survives_the_saved_file():
+    given = config.completed({"env": "Tag", "keywords": {"max_episode_steps": None}})
+    assert config.read(Path(written(config.as_text(given)))) == given
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "envs/configs").glob("*.toml")), ids=lambda path: path.name)
+def test_each_shipped_configuration_can_begin_every_lesson(path):
+    whole = config.completed(config.read(path))
+    setup = config.setup_of(whole)
+    curriculum.Curriculum(whole, setup).check()
+    with setup.with_parameters(whole["evaluation"].get("parameters", {})).open(1) as envs:
+        assert envs.single_observation_space.keys() == envs.reset(seed=0)[0].keys()
+
+
+def test_the_defaults_keep_the_format_and_name_real_tasks():
+    defaults = DEFAULTS()
+    for table in (defaults["all"], *defaults["algorithms"].values(), *defaults["tasks"].values()):
+        assert schema.checked(table, lambda *_: contextlib.nullcontext()) == table
+    for name, table in defaults["tasks"].items():
+        assert config.completed({"env": name})["algorithm"].items() >= table.get("algorithm", {}).items()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("wrlds = 3", "line 1: unknown key 'wrlds'. Did you mean 'worlds'?"),
+        (
+            "\n[algorithm]\nlearning_rte = 0.1",
+            "line 3: unknown key of [algorithm] 'learning_rte'. Did you mean",
+        ),
+        ("gamma = 0.9", "'gamma' belongs under [algorithm]"),
+        ("[network]\nseed = 1", "Move it above the first table"),
+        ("algorithm = 'PPO'", "algorithm must be a table"),
+        ("algorithm.name = 'ppo'", "Known: PPO"),
+        ("algorithm.gamma = 99", "algorithm.gamma must be a number from 0 to 1"),
+        ("algorithm.gamma = '0.9'", "algorithm.gamma must be a number"),
+        ("algorithm.buffer_size = 9", "unknown setting of PPO 'buffer_size'"),
+        ("algorithm.n_steps = 1_000_000_000", "past the limit of 8 GiB"),
+        ("algorithm = { name = 'DQN', buffer_size = 1e12 }", "past the limit of 8 GiB"),
+        ("algorithm.name = 'SAC'\ncontinuous = false", "Add --continuous"),
+        ("network.layers = [100_000]", "past the limit"),
+        ("network.memory = 8", "Add --recurrent"),
+        ("device = 'abacus'", "cannot use the device 'abacus'"),
+        ("steps = 5\nseconds = 5", "not both"),
+        ("sensors = [{ kind = 'grid', shap = [3, 3] }]", "Did you mean 'shape'?"),
+        ("parameters.wag = 3", "Did you mean 'wage'?"),
+        ("parameters.wage = [1, 3]", "{ low = 2, high = 6 }"),
+        ("[lessons]\nparameters.wage = 1", "under [[lessons]]"),
+        ("[[lessons]]\n[[lessons]]", "line 1: every lesson but the last needs an end"),
+        (
+            "[[lessons]]\nuntil.aim = 1\n[[lessons]]\nparameters.wage = 0.5",
+            "lesson 2: parameter 'wage' must be",
+        ),
+        ("[self_play]", "needs one side on another team"),
+    ],
+)
+def test_a_mistake_in_a_file_names_its_cause_and_leaves_nothing(refusal, text, cause, tmp_path):
+    assert cause in refusal("train", WAGE, "--config", written(text))
+    assert [path.name for path in tmp_path.iterdir()] == ["run.toml"]
