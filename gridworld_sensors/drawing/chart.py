@@ -16,6 +16,8 @@ from gridworld_sensors.world.world import World
 
 GRIP = 4  # pixels by which the mouse may miss a body
 RIM = 0.025  # of an arena's size: how much of its walls shows
+SMALL = 1_600  # pixels. A polygon in a box this small would look lumpy with its corners on whole pixels,
+SAMPLES = 4  # so it is drawn this many times larger, and shrunk
 DART = np.array([0.72j, -0.5 - 0.45j, -0.15j, 0.5 - 0.45j])  # marks the way that an agent faces
 CROSS = 0.5 * np.array([[-1 - 1j, 1 + 1j], [-1 + 1j, 1 - 1j]])  # marks where one finished
 
@@ -52,14 +54,19 @@ class Chart:
         width, height = np.divide(self.rect.size, 2 * self.scale)
         return (np.abs(away.real) <= width + reach) & (np.abs(away.imag) <= height + reach)
 
-    def shown(self, world: Bodies) -> np.ndarray:
-        """The slots in sight, in the camera's order: the ground and then the rest, each largest first."""
+    def layers(self, world: Bodies) -> tuple[np.ndarray, np.ndarray]:
+        """The slots in sight, in the camera's order: the ground and the rest, each largest first."""
         bodies, forms = world.records[0], world.shapes_of(0).forms
         slots = np.flatnonzero(bodies["alive"] & self.in_sight(bodies["position"], forms["reach"]))
-        area, ground = forms["area"][slots], forms["decor"][slots]
+        slots = slots[np.argsort(-forms["area"][slots], kind="stable")]
+        ground = forms["decor"][slots]
         if forms["decor"].any():  # markings lie on pads, which are the triggers larger than any agent
-            ground |= forms["trigger"][slots] & (area > forms["area"][forms["pointed"]].max(initial=0))
-        return slots[np.lexsort((-area, ~ground))]
+            largest = forms["area"][forms["pointed"]].max(initial=0)
+            ground |= forms["trigger"][slots] & (forms["area"][slots] > largest)
+        return slots[ground], slots[~ground]
+
+    def shown(self, world: Bodies) -> np.ndarray:
+        return np.concatenate(self.layers(world))
 
     def body_at(self, world: Bodies, pixel: tuple[int, int]) -> int | None:
         """The slot of the topmost body under a pixel."""
@@ -84,9 +91,11 @@ class Chart:
         radius = max(forms["radius"][slot] + margin / self.scale, 0.5 / self.scale)
         return self.pixels((core[:, None] + radius * np.exp(1j * arcs)).ravel())
 
-    def draw(self, surface: pygame.Surface, world: Bodies, finished: Iterable[int] = ()) -> None:
-        """Fill every body in its colour. The agents in `finished` leave a cross."""
-        bodies, forms, slots = world.records[0], world.shapes_of(0).forms, self.shown(world)
+    def draw(
+        self, surface: pygame.Surface, world: Bodies, slots: np.ndarray, finished: Iterable[int] = ()
+    ) -> None:
+        """Fill some bodies in their colours. The agents in `finished` leave a cross."""
+        bodies, forms = world.records[0], world.shapes_of(0).forms
         for slot, color, radius, core in self._shapes(world, slots):
             if len(core) == 1:
                 pygame.draw.aacircle(surface, color, core[0], min(max(radius, 1.5), 1e4))
@@ -102,7 +111,7 @@ class Chart:
             for ends in self.pixels(body["position"] + CROSS * forms["reach"][slot]):
                 pygame.draw.aaline(surface, color, *ends)
         for slot in slots[forms["pointed"][slots]]:
-            body, size = bodies[slot], max(forms["reach"][slot] - 1.5 / self.scale, 0)  # smoothing adds some
+            body, size = bodies[slot], max(forms["reach"][slot] - 0.5 / self.scale, 0)
             dart = self.pixels(body["position"] + DART * cmath.rect(size, body["angle"]))
             _fill(surface, theme.mix(theme.BACK, body["color"], 0.15), dart)
 
@@ -112,7 +121,9 @@ class Chart:
             if len(core) == 1:
                 pygame.draw.aacircle(surface, color, core[0], min(max(radius, 2), 1e4), 2)
             else:
-                pygame.draw.aalines(surface, color, True, core if radius < 0.5 else self.outline(world, slot))
+                pygame.draw.lines(
+                    surface, color, True, core if radius < 0.5 else self.outline(world, slot), 2
+                )
 
     def _shapes(self, world: Bodies, slots: np.ndarray) -> Iterable[tuple[int, Color, float, list]]:
         """Each body's slot and colour, and in pixels its radius and the corners of its core."""
@@ -144,13 +155,22 @@ class Chart:
 
 
 def _fill(surface: pygame.Surface, color: Color, outline: list) -> None:
-    """pygame fills between whole pixels, so the smooth edge must run between the same ones."""
     points = [(round(x), round(y)) for x, y in outline]
-    if len(points) == 4:
-        (x0, y0), (x1, y1), (x2, y2), (x3, y3) = points
-        if (x0, y1, x2, y3) == (x1, y2, x3, y0) or (y0, x1, y2, x3) == (y1, x2, y3, x0):  # an upright box
-            upright = Rect(min(x0, x2), min(y0, y2), abs(x2 - x0) + 1, abs(y2 - y0) + 1)
-            surface.fill(color, upright.clip(surface.get_clip()))
-            return
-    pygame.draw.polygon(surface, color, points)
-    pygame.draw.aalines(surface, color, True, points)
+    xs, ys = zip(*points, strict=True)
+    box = Rect(min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1)
+    if len(points) == 4 and _is_upright(outline):
+        surface.fill(color, box.clip(surface.get_clip()))
+    elif box.width * box.height <= SMALL:
+        fine = pygame.Surface((box.width * SAMPLES, box.height * SAMPLES), pygame.SRCALPHA)
+        fine.fill((*color, 0))
+        left, top = box.left - 0.5, box.top - 0.5
+        pygame.draw.polygon(fine, color, [((x - left) * SAMPLES, (y - top) * SAMPLES) for x, y in outline])
+        surface.blit(pygame.transform.smoothscale(fine, box.size), box)
+    else:  # pygame fills between whole pixels, so the smooth edge must run between the same ones
+        pygame.draw.polygon(surface, color, points)
+        pygame.draw.aalines(surface, color, True, points)
+
+
+def _is_upright(corners: list) -> bool:
+    sides = zip(corners, corners[1:] + corners[:1], strict=True)
+    return all(min(abs(a[0] - b[0]), abs(a[1] - b[1])) < 0.01 for a, b in sides)

@@ -44,7 +44,7 @@ def draw_whole(
     surface.set_clip(floor)
     surface.fill(theme.FLOOR)
     chart = Chart(floor, centre, scale)
-    chart.draw(surface, world, finished)
+    chart.draw(surface, world, chart.shown(world), finished)
     chart.write_labels(surface, world, face)
     surface.set_clip(None)
 

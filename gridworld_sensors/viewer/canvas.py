@@ -31,6 +31,7 @@ class Canvas:
 
     def __init__(self, size: tuple[int, int], letters: int) -> None:
         self.surface = pygame.Surface(size, depth=32)
+        self.layer = self.surface.copy()  # to draw on what will be blended in
         self.plain, self.bold = Typeface(letters), Typeface(letters, bold=True)
         self.line = round(letters * 1.45)  # the height of a line of text
         self.gap = round(letters * 0.65)

@@ -1,4 +1,4 @@
-"""Where each sensor looks, drawn on the floor of the chart."""
+"""Where each sensor looks, drawn on black, to be added to the ground of the chart."""
 
 import numpy as np
 import pygame
@@ -34,13 +34,11 @@ def overlay_kind(reading: Reading) -> str | None:
 class Overlay:
     """One sensor's overlay in one frame."""
 
-    def __init__(self, canvas: Canvas, chart: Chart, panel: SensorPanel, kind: str, filled: bool) -> None:
-        """Unless it is `filled`, it is all lines, and hides nothing that lies under it."""
+    def __init__(self, canvas: Canvas, chart: Chart, panel: SensorPanel, kind: str) -> None:
         assert panel.reading.view is not None
-        self.surface, self.chart, self.panel, self.kind = canvas.surface, chart, panel, kind
+        self.surface, self.chart, self.panel, self.kind = canvas.layer, chart, panel, kind
         self.view: View = panel.reading.view
         self.position, self.axes = (complex(self.view.records[name][0]) for name in ("position", "axes"))
-        self.filled = filled
         self.color = theme.OVERLAYS[kind]
         self.focus = canvas.focus.cell if canvas.focus.sensor == panel.name else None
 
@@ -51,7 +49,7 @@ class Overlay:
         pygame.draw.aalines(self.surface, color, closed, self.chart.pixels(points))
 
     def _faded(self, share: float, color: Color | None = None) -> Color:
-        return theme.mix(theme.FLOOR, color or self.color, share)
+        return theme.mix(theme.BLACK, color or self.color, 0.9 * share)
 
     def _grid(self, sensor: GridSensor) -> None:
         (rows, columns), (width, height) = sensor.shape, np.broadcast_to(sensor.cell_size, 2)
@@ -62,24 +60,20 @@ class Overlay:
             return self.position + (local + complex(*sensor.offset)) * (self.axes if sensor.rotate else 1)
 
         border = at(_SQUARE.real * columns + 1j * _SQUARE.imag * rows)
-        if self.filled:
-            pygame.draw.polygon(self.surface, self._faded(0.06), self.chart.pixels(border))
+        pygame.draw.polygon(self.surface, self._faded(0.06), self.chart.pixels(border))
         if min(width, height) * self.chart.scale >= 4 and isinstance(self.panel, GridPanel):
             pixels = self.panel.pixels()
             down, across = (pixels != theme.FLOOR).any(axis=-1).nonzero()
             near = self.chart.in_sight(at(across + 1j * down), width + height)
             down, across = down[near], across[near]
-            share = 0.3 if self.filled else 0.7
-            shades = (pixels[down, across] * share + np.multiply(theme.FLOOR, 1 - share)).astype(int).tolist()
-            for shade, square in zip(
-                shades, self.chart.pixels(at((across + 1j * down)[:, None] + _SQUARE)), strict=True
-            ):
-                pygame.draw.polygon(self.surface, shade, square, 0 if self.filled else 1)
-            ends = [[c, c + rows * 1j] for c in range(1, columns)] + [
-                [r * 1j, columns + r * 1j] for r in range(1, rows)
-            ]
-            faint = self._faded(0.22)
-            for start, end in self.chart.pixels(at(np.array(ends, complex))) if self.filled else ():
+            shades = (pixels[down, across] * 0.28).astype(int).tolist()
+            squares = self.chart.pixels(at((across + 1j * down)[:, None] + _SQUARE))
+            for shade, square in zip(shades, squares, strict=True):
+                pygame.draw.polygon(self.surface, shade, square)
+            ends = [[c, c + rows * 1j] for c in range(1, columns)]
+            ends += [[r * 1j, columns + r * 1j] for r in range(1, rows)]
+            faint = self._faded(0.2)
+            for start, end in self.chart.pixels(at(np.array(ends, complex))):
                 pygame.draw.aaline(self.surface, faint, start, end)
         self._lines(border, self._faded(0.8), closed=True)
         if self.focus is not None:

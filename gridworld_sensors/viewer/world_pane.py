@@ -97,18 +97,28 @@ class WorldPane:
         surface.fill(theme.FLOOR)
         if backdrop:
             draw_backdrop(surface, chart, backdrop)
-        for panel, kind in sorted(self.overlays.items(), key=lambda item: LAYERS.index(item[1])):
-            if panel.name not in self.hidden or panel.name == canvas.focus.sensor:
-                Overlay(canvas, chart, panel, kind, filled=not backdrop).draw()
-        if backdrop:
+            self._overlays(canvas)
             chart.trace(surface, world)
         else:
-            chart.draw(surface, world, self.session.finished)
+            ground, rest = chart.layers(world)
+            chart.draw(surface, world, ground)
+            self._overlays(canvas)
+            chart.draw(surface, world, rest, self.session.finished)
             chart.write_labels(surface, world, canvas.bold)
         _mark_observer(surface, chart, view)
         for slot in canvas.focus.slots[:100]:
             chart.ring(surface, world, slot, theme.WHITE)
         surface.set_clip(None)
+
+    def _overlays(self, canvas: Canvas) -> None:
+        """They are drawn on black and added as light, so that the ground shows through."""
+        layer, rect = canvas.layer, self.chart.rect
+        layer.set_clip(rect)
+        layer.fill(theme.BLACK)
+        for panel, kind in sorted(self.overlays.items(), key=lambda item: LAYERS.index(item[1])):
+            if panel.name not in self.hidden or panel.name == canvas.focus.sensor:
+                Overlay(canvas, self.chart, panel, kind).draw()
+        canvas.surface.blit(layer, rect, rect, pygame.BLEND_RGB_ADD)
 
     def _legends(self, canvas: Canvas, rect: Rect, legend: Legend, backdrop: Backdrop | None) -> None:
         """Write lines at the foot of `rect`, from the last upward, and shrink it to what is left."""
@@ -122,7 +132,7 @@ class WorldPane:
 
         if values := parameters.summaries(self.session.simulation):
             canvas.chips(
-                line("M parameters"), values, lambda _: (None, True), lambda _: self.open_parameters()
+                line("parameters (M)"), values, lambda _: (None, True), lambda _: self.open_parameters()
             )
         if backdrop and backdrop.is_guess:
             canvas.text("The frame's place is a guess: give arena=", line(), theme.NOTICE)
