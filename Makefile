@@ -27,7 +27,7 @@ test-bounds:
 # PyPI's old torch brings gigabytes of CUDA, so the oldest that we allow comes from conda-forge.
 test-lowest:
 	test -d .venv-lowest || micromamba create -q -y -p ./.venv-lowest -c conda-forge \
-		python=3.11 pip pytorch-cpu=2.4.0 numpy=2.0.0
+		python=3.11 pip pytorch-cpu=2.5.1 numpy=2.0.0
 	$(MAKE) pytest PYTHON=true VENV=.venv-lowest CONSTRAINTS=constraints-lowest.txt
 
 # Heavy libraries, some of which pin an older Gymnasium, have environments of their own.
