@@ -9,6 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from gridworld_sensors.adapters import rendering, states
 from gridworld_sensors.core.keys import keys_to_action
+from gridworld_sensors.core.results import first_rows
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.policies.policy import consult
@@ -76,28 +77,22 @@ class TaskEnv(gym.Env[Any, Any]):
         super().reset(seed=seed)
         self.simulation.generators[0] = self.np_random
         self.simulation.reset(None, parameters)
-        return self._look()
+        observation, info = self.simulation.observe(self._agents)
+        first_rows(observation, info)
+        if self.render_mode == "human":
+            self.render()
+        return observation, info | self.simulation.last.report_one(self._agents.first)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         agent = self._agents
         result = self.simulation.step([agent.codec.decode(action)])
-        observation, info = self._look()
-        return (
-            observation,
-            result.reward.item(agent.first),
-            result.terminated.item(),
-            result.truncated.item(),
-            info,
-        )
-
-    def _look(self) -> tuple[Observation, dict[str, Any]]:
-        observation, info = self.simulation.observe(self._agents)
-        for part in (observation, info):
-            for key, rows in part.items():
-                part[key] = rows[0]
+        observation, info = self.simulation.observe(agent)
+        first_rows(observation, info)
+        info |= result.report_one(agent.first)
         if self.render_mode == "human":
             self.render()
-        return observation, info | self.simulation.last.report_one(self._agents.first)
+        reward = result.reward.item(agent.first)
+        return observation, reward, result.terminated.item(), result.truncated.item(), info
 
     def set_parameters(self, **values: Any) -> None:
         """Give parameters a number or a `Uniform`, from the next episode."""

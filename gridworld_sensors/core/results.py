@@ -68,6 +68,13 @@ class Result(NamedTuple):
         return entries
 
 
+def first_rows(*parts: Arrays) -> None:
+    """Replace each array of some dicts by its first row."""
+    for part in parts:
+        for key, rows in part.items():
+            part[key] = rows[0]
+
+
 def rows_of(values: np.ndarray, agents: slice | np.ndarray) -> np.ndarray:
     """Some agents' part of (worlds, agents, ...), as a fresh array with a row for each, world by world."""
     part = values[:, agents].copy()

@@ -154,6 +154,25 @@ class Rules:
         return info
 
 
+class Checkpoint:
+    """A copy of all that a step can change in some worlds, to go back to if a hook raises."""
+
+    def __init__(self, world: World) -> None:
+        live = world.records.view(np.uint8), world.episodes.view(np.uint8), *world.fields.values()
+        self.arrays = [(array, np.empty_like(array)) for array in live]
+        self.world, self.contacts = world, world.contacts
+
+    def save(self) -> None:
+        self.contacts = self.world.contacts
+        for live, kept in self.arrays:
+            kept[...] = live
+
+    def roll_back(self) -> None:
+        self.world.contacts = self.contacts
+        for live, kept in self.arrays:
+            live[...] = kept
+
+
 def require_finite(world: World, culprit: str) -> None:
     stray = _find_stray(world.records)
     if stray >= 0:

@@ -10,7 +10,7 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for, sides_of, slots_of
 from gridworld_sensors.core.results import Result, joined
 from gridworld_sensors.core.roster import Assignment, Roster
-from gridworld_sensors.core.rules import Rules, require_finite
+from gridworld_sensors.core.rules import Checkpoint, Rules, require_finite
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.policies.simple import FunctionPolicy, as_policy, is_live
 from gridworld_sensors.sensors.rig import Look
@@ -53,6 +53,7 @@ class Simulation:
         self.world = World(
             self.task.scene, worlds, {name: kind() for name, kind in self.parameters.types.items()}
         )
+        self.checkpoint = Checkpoint(self.world)
         self.players: list[Agents] = []
         self.ends_with: int | None = None  # the slot of an agent whose finishing ends its world
         self.roster = Roster(len(self.world), self.rules.agents)
@@ -182,19 +183,20 @@ class Simulation:
             self.last = self.last.unpaid()
             return
         commands = self._gather(given, active, repeating)
+        advance = self.rules.step if self.threads.count == 1 else self._advance_in_threads
         if active is None:
-            self.world.checkpoint()
+            self.checkpoint.save()
             try:
-                result = self._advance(self.world, commands, self.last.finished)
+                result = advance(self.world, commands, self.last.finished)
             except BaseException:
-                self.world.rollback()
+                self.checkpoint.roll_back()
                 require_finite(self.world, "code that ran between steps")
                 raise
         else:
             worlds = np.flatnonzero(active)
             part = self.world.part(worlds)  # a copy, which an error leaves behind
             result = self.last.unpaid().with_worlds(
-                worlds, self._advance(part, commands[worlds], self.last.finished[worlds])
+                worlds, advance(part, commands[worlds], self.last.finished[worlds])
             )
             self.world.put(worlds, part)
         if self.ends_with is not None and result.finished is not self.last.finished:
@@ -217,10 +219,7 @@ class Simulation:
             commands[:, player.index] = values.reshape(shape[0], player.count, shape[2])
         return commands
 
-    def _advance(self, world: World, commands: np.ndarray, finished: np.ndarray) -> Result:
-        if self.threads.count == 1:
-            return self.rules.step(world, commands, finished)
-
+    def _advance_in_threads(self, world: World, commands: np.ndarray, finished: np.ndarray) -> Result:
         def advance(worlds: slice) -> tuple[slice, World, Result]:
             part = world.part(worlds)
             return worlds, part, self.rules.step(part, commands[worlds], finished[worlds])

@@ -29,7 +29,6 @@ class Draft(NamedTuple):
 
 class Batch(Bodies):
     __slots__ = (
-        "_checkpoint",
         "_source",
         "contacts",
         "draft",
@@ -40,7 +39,6 @@ class Batch(Bodies):
         "traits",
     )
 
-    _checkpoint: states.Checkpoint | None
     _source: tuple[np.ndarray, slice] | None  # the records that a view is a slice of
     draft: Draft | None  # None once the episodes are under way
 
@@ -123,23 +121,6 @@ class Batch(Bodies):
                 array[...] = state[name]
         self.contacts = np.array(state["contacts"], order="C")
 
-    def checkpoint(self) -> None:
-        """Remember all that a step can change, for `rollback`."""
-        if self._checkpoint is None:
-            self._checkpoint = states.Checkpoint(self)
-        kept = self._checkpoint
-        kept.contacts = self.contacts
-        for live, copy in kept.arrays:
-            copy[...] = live
-
-    def rollback(self) -> None:
-        """Go back to the last `checkpoint`."""
-        if self._checkpoint is None:
-            raise RuntimeError("there is no checkpoint to go back to")
-        self.contacts = self._checkpoint.contacts
-        for live, copy in self._checkpoint.arrays:
-            live[...] = copy
-
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         return self[field][worlds, slots] if field in self.scene.body_fields else self[field][worlds]
 
@@ -156,12 +137,12 @@ class Batch(Bodies):
         self.records, self.episodes = layout.start.records.repeat(worlds, axis=0), np.zeros(worlds, EPISODE)
         starts = layout.fields | self.parameters
         self.fields = {name: value[None].repeat(worlds, axis=0) for name, value in starts.items()}
-        self.contacts, self.draft, self._checkpoint, self._source = NO_CONTACTS, None, None, None
+        self.contacts, self.draft, self._source = NO_CONTACTS, None, None
 
     def _sibling(self) -> Self:
         """A batch of the same scene, which has yet to be given its arrays."""
         new = object.__new__(type(self))
         new.scene, new.extent, new.slots = self.scene, self.extent, self.slots
         new.tags, new.sided, new.parameters = self.tags, self.sided, self.parameters
-        new.contacts, new.draft, new._checkpoint, new._source = NO_CONTACTS, None, None, None
+        new.contacts, new.draft, new._source = NO_CONTACTS, None, None
         return new

@@ -44,15 +44,6 @@ def tables_from(world: "Batch", state: Mapping[str, np.ndarray]) -> Tables:
     return tables
 
 
-class Checkpoint:
-    """Room for a copy of each array that a step writes to."""
-
-    def __init__(self, world: "Batch") -> None:
-        live = world.records.view(np.uint8), world.episodes.view(np.uint8), *world.fields.values()
-        self.arrays = [(array, np.empty_like(array)) for array in live]
-        self.contacts = world.contacts
-
-
 def check(world: "Batch", state: Mapping[str, np.ndarray]) -> None:
     """Refuse a state that does not fit these worlds, or that would send a kernel out of bounds."""
     own, rows = arrays_of(world), world.shapes.rows

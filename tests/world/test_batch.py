@@ -9,6 +9,7 @@ import pytest
 from worlds import assert_same, begun, run
 
 import gridworld_sensors as gs
+from gridworld_sensors.core.rules import Checkpoint
 
 BODIES = [gs.Agent(count=4), gs.Circle(tag="food", count=6, fields={"n": 2})]
 
@@ -46,8 +47,9 @@ def test_a_fresh_world_has_touched_nothing_and_has_its_starting_fields():
 def test_a_rollback_a_restore_and_a_pickle_each_bring_back_everything():
     world = jostling()
     state, stored = world.state(), pickle.dumps(world)
-    world.checkpoint()
-    for go_back in (world.rollback, lambda: world.restore(state)):
+    checkpoint = Checkpoint(world)
+    checkpoint.save()
+    for go_back in (checkpoint.roll_back, lambda: world.restore(state)):
         run(world, 3, drive=(-1, 1))["n"] += 1
         go_back()
         assert_same(world.state(), state)
