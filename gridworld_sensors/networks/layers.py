@@ -81,9 +81,12 @@ class VisualEncoder(Encoder):
         # Scaling the few weights is the same as scaling the many pixels, and far cheaper.
         weight = self.patches.weight * self.scale[:, None, None]
         x = functional.conv2d(x, weight, self.patches.bias, self.patches.stride)
-        x = self.conditioning(x.permute(0, 2, 3, 1), goal).permute(0, 3, 1, 2).relu()
-        x = self.convolution(x).relu()
-        return self.linear(x.flatten(1)).relu()
+        if goal is not None:
+            x = self.conditioning(x.permute(0, 2, 3, 1), goal).permute(0, 3, 1, 2)
+        x = self.convolution(x.relu_()).relu_()
+        # Likewise, reordering the weights leaves the pictures channels-last, as they lie in memory.
+        weight = self.linear.weight.view(self.size, x.shape[1], -1).transpose(1, 2).flatten(1)
+        return functional.linear(x.permute(0, 2, 3, 1).flatten(1), weight, self.linear.bias).relu()
 
 
 class SetEncoder(Encoder):

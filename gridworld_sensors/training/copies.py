@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from gridworld_sensors.adapters.introspection import sensors_of
+from gridworld_sensors.adapters.introspection import has_script, sensors_of
 from gridworld_sensors.policies.outside import Outsiders
 from gridworld_sensors.policies.policy import Policy, consult
 from gridworld_sensors.policies.simple import RandomPolicy
@@ -20,6 +20,7 @@ class Copies(SyncVectorEnv):
         makers = [functools.partial(gym.make, env_id, **keywords)] * worlds
         super().__init__(makers, autoreset_mode=AutoresetMode.SAME_STEP)
         self.sensors = sensors_of(self.envs[0])
+        self.has_script = has_script(self.envs[0])
         self.has_masks = self.envs[0].has_wrapper_attr("action_masks")
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:

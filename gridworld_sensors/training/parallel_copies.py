@@ -1,41 +1,20 @@
 """Copies of a PettingZoo parallel environment, as a batch with a row for each agent of one behaviour."""
 
-import contextlib
 import dataclasses
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
 from gridworld_sensors import validation
+from gridworld_sensors.adapters.parallel_games import behaviour_of_agent, make_parallel
 from gridworld_sensors.policies.outside import Outsiders
 from gridworld_sensors.policies.policy import Policy, consult
 from gridworld_sensors.policies.simple import RandomPolicy, ScriptedPolicy, as_policy
 from gridworld_sensors.training.copies import is_scored
-
-_NOT_THE_GAMES = ("max_episode_steps", "disable_env_checker", "player", "team", "policies")
-
-
-def is_parallel(env_id: str, keywords: Mapping[str, Any]) -> bool:
-    """Whether an id's entry point makes a PettingZoo environment, which `gym.make` would refuse."""
-    try:
-        env = _make(env_id, keywords)
-    except TypeError:  # a keyword was the game's after all, or is wrong: `gym.make` will say which
-        return False
-    with contextlib.closing(env):
-        return not isinstance(env, gym.Env) and hasattr(env, "possible_agents")
-
-
-def _make(env_id: str, keywords: Mapping[str, Any]) -> Any:
-    spec = gym.spec(env_id)
-    make: Any = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-    return make(**spec.kwargs | {key: value for key, value in keywords.items() if key not in _NOT_THE_GAMES})
 
 
 class _Behaviour:
@@ -103,13 +82,13 @@ class ParallelCopies(VectorEnv):
     """An agent's behaviour is its name without a closing number. A world ends with the player's agents."""
 
     def __init__(self, env_id: str, worlds: int, keywords: Mapping[str, Any]) -> None:
-        self.envs = [_make(env_id, keywords) for _ in range(worlds)]
+        self.envs = [make_parallel(env_id, keywords) for _ in range(worlds)]
         self.limit = validation.time_limit(keywords["max_episode_steps"])
         self.has_script, self.has_masks = hasattr(self.envs[0], "scripted_action"), False
         self.metadata = dict(getattr(self.envs[0], "metadata", {}))
         named: dict[str, list[Any]] = {}
         for agent in self.envs[0].possible_agents:
-            named.setdefault(re.sub(r"[_-]?\d+$", "", str(agent)) or "agent", []).append(agent)
+            named.setdefault(behaviour_of_agent(agent), []).append(agent)
         player = validation.one_of("behaviour", keywords.get("player") or next(iter(named)), named)
         self.player = _Behaviour(player, named.pop(player), self.envs)
         policies = dict.fromkeys(named, "scripted" if self.has_script else "random")

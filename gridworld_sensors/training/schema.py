@@ -21,7 +21,6 @@ ALGORITHMS = {
     "DQN": "stable_baselines3",
     "SAC": "stable_baselines3",
 }
-LAYER_SIZE, LAYERS = 4_096, 16
 
 
 def _whole(limit: int = 2**60, low: int = 1) -> Check:
@@ -65,7 +64,7 @@ def _parameter(what: str, value: Any) -> Any:
 
 _share = functools.partial(validation.number, low=0, high=1)
 _weight = functools.partial(validation.number, low=0)
-_size = _whole(LAYER_SIZE)
+_size = _whole(limits.LAYER_SIZE)
 ANY = "any key"  # stands for the keys of a table that the user names
 _PARAMETERS = {ANY: _parameter}
 
@@ -121,7 +120,7 @@ SCHEMA: dict[str, Any] = {
     "parameters": _PARAMETERS,
     "algorithm": OUR_SETTINGS | SETTINGS,
     "network": {
-        "layers": _list_of(_size, LAYERS),
+        "layers": _list_of(_size, limits.LAYERS),
         "memory": _size,
         "encoders": validation.flag,
         "visual": {"filters": _list_of(_whole(256), 2, least=2), "patches": _whole(64), "size": _size},

@@ -12,10 +12,11 @@ from gymnasium.vector import AutoresetMode
 
 from gridworld_sensors import registration
 from gridworld_sensors.adapters.introspection import has_script
+from gridworld_sensors.adapters.parallel_games import make_parallel
 from gridworld_sensors.sensors.spec import ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.training.copies import Copies
-from gridworld_sensors.training.parallel_copies import ParallelCopies, is_parallel
+from gridworld_sensors.training.parallel_copies import ParallelCopies
 
 STEPS = 1_000  # ends the episodes of an environment that has no time limit
 
@@ -55,13 +56,14 @@ class Setup:
     @functools.cached_property
     def has_script(self) -> bool:
         with self.open(1) as envs:
-            return (
-                has_script(envs if self.is_task else envs.envs[0]) if not self._parallel else envs.has_script
-            )
+            return has_script(envs) if self.is_task else envs.has_script
 
     @functools.cached_property
     def _parallel(self) -> bool:
-        return not self.is_task and is_parallel(self.env_id, self.keywords)
+        game = None if self.is_task else make_parallel(self.env_id, self.keywords)
+        if game is not None:
+            game.close()
+        return game is not None
 
     def at_every_frame(self) -> "Setup":
         """Episodes as long as these, with no frameskip, under which the script would play worse."""

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from pettingzoo.utils.conversions import aec_to_parallel, parallel_to_aec
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO, SAC
+from stable_baselines3.common import env_util
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import (
@@ -20,6 +22,8 @@ from stable_baselines3.common.vec_env import (
 from worlds import FOOD, assert_same
 
 import gridworld_sensors as gs
+from gridworld_sensors.adapters.env import TaskEnv
+from gridworld_sensors.adapters.pettingzoo import parallel_env
 from gridworld_sensors.adapters.sb3 import make_vec_env, policy_kwargs
 from gridworld_sensors.policies.model import ModelPolicy
 
@@ -214,3 +218,43 @@ def test_the_checker_warns_only_of_the_grid_and_the_buffer():
     assert len(caught) == len(expected), [str(warning.message) for warning in caught]
     for warning, text in zip(caught, expected, strict=True):
         assert text in str(warning.message)
+
+
+def test_a_pettingzoo_environment_gives_the_network_that_its_agents_share():
+    env = parallel_env(TAG, sensors=["entities", "grid"])
+    assert kinds(env) == kinds(aec_to_parallel(parallel_to_aec(env))) == {"entities": "set", "grid": "visual"}
+    with pytest.raises(ValueError, match="cannot play 'chaser_0' and 'runner_0'"):
+        policy_kwargs(parallel_env(TAG, sensors={"chaser": ["grid"], "runner": ["state"]}))
+
+
+def test_a_vec_env_that_hides_its_sensors_is_refused_and_not_guessed_at():
+    hiding = VecFrameStack(make_vec_env(FOOD, sensors=["state"]), 1)
+    hiding.venv = gym.make_vec(FOOD, 1, sensors=["state"])  # as SuperSuit's wrapper holds a Gymnasium batch
+    with pytest.raises(TypeError, match="Give it the PettingZoo environment itself"):
+        policy_kwargs(hiding)
+
+
+def test_its_own_make_vec_env_asks_for_pictures_and_none_is_drawn(monkeypatch):
+    monkeypatch.setattr(TaskEnv, "render", lambda _: pytest.fail("a picture was drawn"))
+    venv = env_util.make_vec_env(FOOD, 2, env_kwargs={"sensors": ["state"]})
+    assert venv.render_mode == "rgb_array"
+    assert PPO("MultiInputPolicy", venv, **BRIEF).learn(16).num_timesteps == 16
+
+
+def test_a_rollout_holds_each_steps_own_observation():
+    ours, twin = (make_vec_env(FOOD, 2, seed=0, sensors=["entities"], max_episode_steps=3) for _ in range(2))
+    buffer = PPO("MultiInputPolicy", ours, **BRIEF).learn(16).rollout_buffer
+    stored, seen = buffer.observations["entities"].reshape(2, 8, 8, 8), twin.reset()
+    for step, actions in enumerate(buffer.actions.reshape(2, 8).T):
+        np.testing.assert_array_equal(stored[:, step], seen["entities"])
+        seen = twin.step(actions.astype(int))[0]
+
+
+def test_what_it_cannot_take_by_itself_is_as_the_manual_says():
+    with pytest.raises(ValueError, match="not a Gymnasium environment"):
+        PPO("MultiInputPolicy", gym.make_vec(FOOD, 2))
+    small = make_vec_env(FOOD, sensors=[gs.RenderSensor(shape=(35, 35))])
+    with pytest.raises(RuntimeError, match="Kernel size"):
+        PPO("MultiInputPolicy", small)
+    own = PPO("MultiInputPolicy", make_vec_env(FOOD, sensors=["entities", "grid"]), **BRIEF)
+    assert own.policy.features_dim == 8 * 8 + 20 * 20 * 4  # both are flattened

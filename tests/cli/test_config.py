@@ -1,4 +1,6 @@
 import contextlib
+import itertools
+import re
 import tomllib
 from pathlib import Path
 
@@ -8,12 +10,14 @@ import torch
 from runs import DEFAULTS, log_of, rows, settings_of, weights_of
 from skirmish import ID as SKIRMISH
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecNormalize
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from worlds import ROOT
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.sb3 import make_vec_env
 from gridworld_sensors.training import config, curriculum, schema
+from gridworld_sensors.training.trainer import Trainer
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
@@ -216,3 +220,32 @@ def test_the_defaults_keep_the_format_and_name_real_tasks():
 def test_a_mistake_in_a_file_names_its_cause_and_leaves_nothing(refusal, text, cause, tmp_path):
     assert cause in refusal("train", WAGE, "--config", written(text))
     assert [path.name for path in tmp_path.iterdir()] == ["run.toml"]
+
+
+def test_the_trainers_rollouts_equal_those_of_plain_stable_baselines3():
+    """Its own VecEnv and buffer only save copies, so the same seed must give the same weights."""
+    sensors = [{"kind": "render", "shape": [6, 8], "extent": 9}, "entities"]
+    settings = {"n_steps": 8, "batch_size": 16, "schedule": "constant"}
+    given = {"env": "Sorter", "steps": 999, "sensors": sensors, "keywords": {"max_episode_steps": 5}}
+    whole = config.completed(given | {"algorithm": settings})
+    with contextlib.ExitStack() as stack:
+        trainer = Trainer(whole, stack)
+        start = trainer.learners[0].weights()
+        for _ in itertools.islice(trainer.learn(), 2):
+            ours = trainer.learners[0].weights()
+    venv = make_vec_env("Sorter", 8, sensors=sensors, max_episode_steps=5)
+    network = trainer.learners[0].model.policy_kwargs
+    settings = {key: value for key, value in whole["algorithm"].items() if key in schema.SETTINGS}
+    scaled = VecNormalize(venv, norm_obs=False, gamma=settings["gamma"])
+    plain = PPO("MultiInputPolicy", scaled, policy_kwargs=network, seed=0, **settings)
+    plain.set_random_seed(0)
+    torch.testing.assert_close(plain.learn(128).policy.state_dict(), ours, rtol=0, atol=1e-4)
+    assert (ours["action_net.weight"] - start["action_net.weight"]).abs().max() > 1e-2
+
+
+def test_the_manuals_files_train(command):
+    files = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL)
+    assert files
+    for text in files:
+        brief = ["--steps", 16, "--episodes", 1, "--set", "max_episode_steps=2"]
+        assert len(rows(command("train", "--config", written(text), *brief))) == 3

@@ -8,7 +8,6 @@ import torch
 from runs import checkpoint_of, log_of, rows, settings_of, weights_of
 from skirmish import ID as SKIRMISH
 
-
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import parallel_env
 from gridworld_sensors.policies.simple import as_policy

@@ -18,8 +18,10 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeImage, unwrap_vec_wrapper
 from torch import Tensor
 
+from gridworld_sensors.adapters.parallel_games import is_parallel_env
 from gridworld_sensors.networks import SensorEncoder, describe
 from gridworld_sensors.networks.encoder import Description
+from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec
 
 
@@ -40,21 +42,23 @@ class SensorExtractor(BaseFeaturesExtractor):
         return self.encoder({**observations, **restored})
 
 
-def policy_kwargs(env: gym.Env | VecEnv) -> dict[str, Any]:
+def policy_kwargs(env: Any) -> dict[str, Any]:
     """The `policy_kwargs` that give each of `env`'s sensors an encoder of its kind.
 
-    They suit the "MultiInputPolicy" of any algorithm. Add your own to them, such as `net_arch`.
+    `env` is a Gymnasium environment, a VecEnv, or a PettingZoo parallel environment whose agents see alike.
+    The result suits the "MultiInputPolicy" of any algorithm. Add your own keywords to it, such as `net_arch`.
     """
-    if not isinstance(env.observation_space, spaces.Dict):
-        raise TypeError(f"policy_kwargs needs a Dict observation space, not {env.observation_space}")
+    whole = _shared_space(env) if is_parallel_env(env) else env.observation_space
+    if not isinstance(whole, spaces.Dict):
+        raise TypeError(f"policy_kwargs needs a Dict observation space, not {whole}")
     known = specs_of(env)
     specs = {
         name: _checked(name, known[name], space) if name in known else _guessed(space)
-        for name, space in env.observation_space.items()
+        for name, space in whole.items()
     }
     description = describe(specs)
     _check_normalisation(env, description)
-    if mixes_channel_orders(env.observation_space) and not _wrapper(env, VecTransposeImage):
+    if mixes_channel_orders(whole) and not _wrapper(env, VecTransposeImage):
         raise ValueError(
             "stable-baselines3 takes a picture whose rows are its smallest axis for channels-first, and "
             "crashes on one beside other pictures. Use VecTransposeImage(venv, skip=True)."
@@ -72,11 +76,36 @@ def mixes_channel_orders(space: spaces.Dict) -> bool:
     return len(set(map(is_image_space_channels_first, pictures))) > 1
 
 
-def specs_of(env: gym.Env | VecEnv) -> Mapping[str, ObservationSpec]:
+def specs_of(env: Any) -> Mapping[str, ObservationSpec]:
     """Its sensors' specs, if it has sensors."""
+    if is_parallel_env(env):
+        return _shared_specs(env)
     if isinstance(env, VecEnv):
+        if not isinstance(inner := getattr(env.unwrapped, "venv", env.unwrapped), VecEnv):
+            raise TypeError(
+                f"policy_kwargs cannot find the sensors inside a {type(inner).__name__}. "
+                "Give it the PettingZoo environment itself, from before it was made a vector environment."
+            )
         return env.get_attr("_specs", indices=0)[0] if env.has_attr("_specs") else {}
     return env.get_wrapper_attr("_specs") if env.has_wrapper_attr("_specs") else {}
+
+
+def _shared_space(env: Any) -> spaces.Space:
+    first, *others = env.possible_agents
+    for agent in others:
+        if env.observation_space(agent) != env.observation_space(first):
+            raise ValueError(f"one network cannot play {first!r} and {agent!r}, as their observations differ")
+    return env.observation_space(first)
+
+
+def _shared_specs(env: Any) -> Mapping[str, ObservationSpec]:
+    first = env.possible_agents[0]
+    while env is not None:
+        sensors = getattr(env, "sensors", None)  # somebody else's may be anything
+        if isinstance(sensors, Mapping) and isinstance(own := sensors.get(first), Mapping):
+            return {name: sensor.spec for name, sensor in own.items() if isinstance(sensor, Sensor)}
+        env = vars(env).get("env") or vars(env).get("aec_env")  # not every wrapper passes attributes on
+    return {}
 
 
 def _wrapper(env: gym.Env | VecEnv, kind: type) -> Any:
