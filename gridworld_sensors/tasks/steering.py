@@ -1,6 +1,15 @@
-"""Pieces of scripted play."""
+"""Pieces of scripted play: for arrays, and beneath those for one agent, as compiled scripts call them.
+
+In compiled code a direction is complex: right + ahead * 1j.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
+
+from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.geometry.vectors import dot, length
 
 TURN = 0.4  # radians in one step, for a default Agent
 
@@ -10,16 +19,19 @@ def steer(direction: np.ndarray) -> np.ndarray:
 
     An agent turns towards its direction, and thrusts once that is well ahead. A zero direction idles.
     """
-    right, ahead = direction[..., 0], direction[..., 1]
-    bearing = np.arctan2(-right, ahead + 0.0)
-    thrust = np.clip(2.5 - 2.5 * np.abs(bearing), 0, 1) * ((right != 0) | (ahead != 0))
-    return np.stack([thrust, np.clip(bearing / TURN, -1, 1)], axis=-1)
+    commands = _filled((*np.shape(direction)[:-1], 2), direction)
+    right, ahead = commands.reshape(-1, 2).T
+    _steer_all(np.arctan2(-right, ahead + 0.0), commands.reshape(-1, 2))  # a kernel's atan2 rounds otherwise
+    return commands
 
 
 def rotated(vectors: np.ndarray, angle: np.ndarray) -> np.ndarray:
     """Vectors of shape (..., 2), turned counter-clockwise. By minus an agent's angle, into its frame."""
     x, y, cos, sin = vectors[..., 0], vectors[..., 1], np.cos(angle), np.sin(angle)
-    return np.stack([cos * x - sin * y, sin * x + cos * y], axis=-1)
+    right = cos * x - sin * y
+    turned = np.empty((*right.shape, 2), right.dtype)
+    turned[..., 0], turned[..., 1] = right, sin * x + cos * y
+    return turned
 
 
 def cheapest(offsets: np.ndarray, alive: np.ndarray) -> np.ndarray:
@@ -27,14 +39,12 @@ def cheapest(offsets: np.ndarray, alive: np.ndarray) -> np.ndarray:
 
     `alive` is (worlds, bodies). With no body, the result is zero.
     """
-    if not offsets.shape[2]:
-        return np.zeros((*offsets.shape[:2], 2))
-    right, ahead = offsets[..., 0], offsets[..., 1]
-    cost = np.hypot(right, ahead) + 1.5 * np.abs(np.arctan2(right, ahead))
-    best = np.where(alive[:, None], cost, np.inf).argmin(axis=-1)
-    return np.take_along_axis(offsets, best[..., None, None], axis=2)[:, :, 0] * np.any(
-        alive[:, None], axis=2, keepdims=True
+    worlds, agents, bodies, _ = offsets.shape
+    best = np.zeros((worlds, agents, 1), complex)
+    _pick_cheapest(
+        _filled(offsets.shape, offsets).view(complex), _filled((worlds, bodies), alive, bool), best
     )
+    return best.view(float)
 
 
 def swerve(target: np.ndarray, hazards: np.ndarray, alive: np.ndarray, berth: float) -> np.ndarray:
@@ -42,12 +52,90 @@ def swerve(target: np.ndarray, hazards: np.ndarray, alive: np.ndarray, berth: fl
 
     `hazards` are `world.offsets`, and `alive` is (worlds, bodies). The result is a direction.
     """
-    distance = np.hypot(target[..., :1], target[..., 1:])
-    way = target / np.maximum(distance, 1e-9)
-    left = np.stack([-way[..., 1], way[..., 0]], axis=-1)
-    along, aside = ((hazards * axis[:, :, None]).sum(axis=-1) for axis in (way, left))
-    threat = (
-        alive[:, None] & (along > 0) & (along < np.minimum(distance, 4 * berth)) & (np.abs(aside) < berth)
-    )
-    dodge = (aside - np.copysign(berth, aside)) / np.maximum(along, 0.25 * berth)
-    return way + left * (dodge * threat).sum(axis=-1, keepdims=True)
+    worlds, agents, bodies = shape = np.broadcast(target[..., :1], hazards[..., 0]).shape
+    ways, hazards = _filled((worlds, agents, 2), target), _filled((*shape, 2), hazards)
+    alive = _filled((worlds, bodies), alive, bool)
+    _swerve_all(ways.view(complex), hazards.view(complex), alive, _filled(shape, berth))
+    return ways
+
+
+def _filled(shape: tuple[int, ...], values: Any, dtype: type = float) -> np.ndarray:
+    """A new array, so that a kernel meets one type and one layout, and shapes that fit."""
+    array = np.empty(shape, dtype)
+    array[...] = values
+    return array
+
+
+@helper
+def cost_of(offset: complex) -> float:
+    """The way to a place, and the turn towards it, as one distance."""
+    return math.hypot(offset.real, offset.imag) + 1.5 * abs(math.atan2(offset.real, offset.imag))
+
+
+@helper
+def way_to(target: complex) -> complex:
+    distance = max(math.hypot(target.real, target.imag), 1e-9)
+    return complex(target.real / distance, target.imag / distance)
+
+
+@helper
+def bend_for(target: complex, way: complex, hazard: complex, berth: float) -> float:
+    """How far to the left one hazard bends a way. Only one that is within 4.2 berths can."""
+    along, aside = dot(hazard, way), dot(hazard, way * 1j)
+    if abs(aside) < berth and 0 < along < 4 * berth and along < length(target):
+        return (aside - math.copysign(berth, aside)) / max(along, 0.25 * berth)
+    return 0.0
+
+
+@helper
+def total(bends: np.ndarray) -> float:
+    """A sum in NumPy's order for up to 128 terms: in eight lanes, then the rest. It leaves zeros.
+
+    Scripted episodes depend on how it rounds.
+    """
+    whole, result = len(bends) - len(bends) % 8, 0.0
+    if whole:
+        for lane in range(8):
+            for k in range(lane + 8, whole, 8):
+                bends[lane] += bends[k]
+        for lane in (0, 4):
+            result += (bends[lane] + bends[lane + 1]) + (bends[lane + 2] + bends[lane + 3])
+    for k in range(whole, len(bends)):
+        result += bends[k]
+    for k in range(len(bends)):
+        bends[k] = 0.0
+    return result
+
+
+@kernel
+def _steer_all(bearings: np.ndarray, commands: np.ndarray) -> None:
+    """Replace directions by commands. NaN stays, to be reported."""
+    for k in range(len(commands)):
+        thrust, turn = 2.5 - 2.5 * abs(bearings[k]), bearings[k] / TURN
+        idle = commands[k, 0] == 0 and commands[k, 1] == 0
+        commands[k, 0] = 0.0 if thrust < 0 or idle else 1.0 if thrust > 1 else thrust
+        commands[k, 1] = -1.0 if turn < -1 else 1.0 if turn > 1 else turn
+
+
+@kernel
+def _pick_cheapest(offsets: np.ndarray, alive: np.ndarray, best: np.ndarray) -> None:
+    for world in range(offsets.shape[0]):
+        for agent in range(offsets.shape[1]):
+            least = math.inf
+            for body in range(offsets.shape[2]):
+                offset = offsets[world, agent, body, 0]
+                if alive[world, body] and length(offset) <= least and cost_of(offset) < least:
+                    best[world, agent, 0], least = offset, cost_of(offset)
+
+
+@kernel
+def _swerve_all(targets: np.ndarray, hazards: np.ndarray, alive: np.ndarray, berths: np.ndarray) -> None:
+    """Replace targets by ways. `berths` is used up."""
+    for world in range(hazards.shape[0]):
+        for agent in range(hazards.shape[1]):
+            target, bends = targets[world, agent, 0], berths[world, agent]
+            way = way_to(target)
+            for body in range(len(bends)):
+                hazard = hazards[world, agent, body, 0]
+                bends[body] = bend_for(target, way, hazard, bends[body]) if alive[world, body] else 0.0
+            targets[world, agent, 0] = way + way * 1j * total(bends)
