@@ -1,6 +1,10 @@
-"""Draw docs/images/games/: each task's script at play beside its camera, and the README's strip of games."""
+"""Draw docs/images/games/: each task's script at play beside its camera, and the README's strip of games.
+
+Arguments name the tasks to draw. With none, it draws all.
+"""
 
 import re
+import sys
 from pathlib import Path
 
 import gymnasium as gym
@@ -60,7 +64,7 @@ def side_by_side(pictures):
 
 
 IMAGES.mkdir(exist_ok=True)
-films = {name: film(name) for name in FILMS}
+films = {name: film(name) for name in sys.argv[1:] or FILMS}
 for name, frames in films.items():
     rows = (
         side_by_side([fitted(arena, HEIGHT), fitted(camera, CAMERA, Image.Resampling.NEAREST)])
@@ -68,6 +72,7 @@ for name, frames in films.items():
     )
     slug = re.sub(r"(?<=.)([A-Z])", r"-\1", name).lower()
     write_gif(IMAGES / f"{slug}.gif", rows, fps=4 if name == "GridWorld" else 10)
-moments = zip(*(films[name] for name in STRIP), strict=True)
-strip = (side_by_side([fitted(arena, STRIP_HEIGHT) for arena, _ in moment]) for moment in moments)
-write_gif(IMAGES / "strip.gif", strip, fps=10)
+if films.keys() >= set(STRIP):
+    moments = zip(*(films[name] for name in STRIP), strict=True)
+    strip = (side_by_side([fitted(arena, STRIP_HEIGHT) for arena, _ in moment]) for moment in moments)
+    write_gif(IMAGES / "strip.gif", strip, fps=10)

@@ -6,7 +6,7 @@ import gridworld_sensors as gs
 
 DOOR, PORTAL = np.array([0.0, -7.8]), np.array([6.0, 5.0])
 LAIR, DRAGON = ((-7.5, 2), (-4, 7.5)), [(1.1, 0), (-0.2, 1.0), (-0.9, 0), (-0.2, -1.0)]
-KEY = [(0, 0.6), (-0.3, -0.15), (-0.2, -0.4), (0.2, -0.4), (0.3, -0.15)]
+BLADE = [(-0.08, 0), (0.08, 0), (0.25, 0.85), (-0.08, 0.85)]
 SEEN = ["agent", "dragon", "key", "door", "portal", "pillar"]
 
 
@@ -29,8 +29,8 @@ class DungeonEscape(gs.Task):
             gs.Polygon(tag="dragon", vertices=DRAGON, kind="trigger", region=LAIR, color="#009e73"),
             gs.Circle(tag="portal", radius=1.0, position=PORTAL, color="#aa4499"),
             gs.Box(tag="door", size=(3, 0.4), position=DOOR, color="#d55e00"),
-            gs.Polygon(tag="key", vertices=KEY, kind="trigger", color="#f0e442", alive=False),
-            gs.Box(tag="grave", size=(0.7, 0.9), kind="decor", count=3, color="#50545c", alive=False),
+            gs.Circle(tag="key", radius=0.3, color="#f0e442", alive=False),
+            gs.Polygon(tag="blade", vertices=BLADE, kind="decor", color="#f0e442", alive=False),
             gs.Circle(tag="pillar", radius=0.8, position=(-4, -1), kind="static", color="gray"),
             gs.Circle(tag="pillar", radius=0.8, position=(4, -1), kind="static", color="gray"),
         ],
@@ -60,11 +60,11 @@ class DungeonEscape(gs.Task):
         slain, fallen = slayer.any(axis=1), slayer | world.touched(agents, "portal")
         world.emit("key", source="dragon", where=slain)
         world.remove("dragon", slain)
-        world.respawn("grave", fallen, at=agents.position)
         has_key |= finder
         worlds, carrier = has_key.nonzero()
         key.angle[worlds, 0] = angle = agents.angle[worlds, carrier]
         key.position[worlds, 0] = agents.position[worlds, carrier] + gs.rotated(np.array([0.8, 0.2]), angle)
+        world.emit("blade", source=key, lifetime=0)  # only to make the key look like one
         escaped = (has_key & world.touched(agents, "door")).any(axis=1)
         ends = escaped | world.touched(dragon, "portal")[:, 0] & ~slain | (has_key & fallen).any(axis=1)
         reward = {"escaped": escaped, "milestone": 0.25 * (slayer | finder).any(axis=1), "approach": approach}

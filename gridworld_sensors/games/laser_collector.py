@@ -28,9 +28,9 @@ class LaserCollector(gs.Task):
             gs.Agent(count=AGENTS),
             gs.Circle(tag="food", count=25),
             gs.Circle(tag="poison", count=15),
+            gs.Circle(tag="frozen", color="#eeeeee", alive=False),  # it only gives the tag its colour
             gs.Box(tag="beam", kind="decor", size=(0.2, 1.3), count=8 * AGENTS, color="#f0e442", alive=False),
         ],
-        tags=["frozen"],
         body_fields={"frozen": 0, "firing": False, "score": 0},  # `frozen` counts the steps until it thaws
     )
     sensors = (
@@ -64,7 +64,6 @@ class LaserCollector(gs.Task):
         hit = world.tally(agents, laser.slot, agents["firing"] & laser.has_tag("agent")) > 0
         agents["frozen"] = np.where(hit, FROZEN, np.maximum(agents["frozen"] - 1, 0))
         world.retag(agents, "frozen", hit)
-        agents.color[hit] = 238  # white
         world.retag(agents, "agent", agents["frozen"] == 0)
 
         ahead = gs.rotated(np.array([0.0, 1.0]), agents.angle) * laser.distance[..., None]
