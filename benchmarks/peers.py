@@ -1,90 +1,21 @@
-"""What the speed benchmark runs: ours and the peers, each as a `Contender`."""
+"""The peers that share our virtual environment, each as a `Contender`. jax_peers.py has the others."""
 
 import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import gymnasium as gym
 import numpy as np
+from timing import Contender, batch, drawn, single
 
-from gridworld_sensors import registration
-from gridworld_sensors.core.simulation import Simulation
-
-FOOD = "GridworldSensors/FoodCollector-v0"
 DOOR_KEY = "MiniGrid-DoorKey-8x8-v0"
-NO_CAMERA = ["entities", "grid", "state"]
 
 
-@dataclass
-class Contender:
-    run: Callable[[], object]  # one round: whole episodes, with their resets, on actions drawn beforehand
-    steps: int  # agent-steps in a round
-    size: int  # bytes in one agent's observation
-
-
-def drawn(choices: int, *shape: int) -> np.ndarray:
-    return np.random.default_rng(0).integers(choices, size=shape)
-
-
-def size_of(observation: dict, agents: int = 1) -> int:
-    return sum(value.nbytes for value in observation.values() if isinstance(value, np.ndarray)) // agents
-
-
-def single(env: gym.Env, steps: int) -> Contender:
-    actions = drawn(env.action_space.n, steps).tolist()
-
-    def run() -> None:
-        for action in actions:
-            _, _, terminated, truncated, _ = env.step(action)
-            if terminated or truncated:
-                env.reset()
-
-    return Contender(run, steps, size_of(env.reset(seed=0)[0]))
-
-
-def batch(envs: gym.vector.VectorEnv, first: dict, actions: np.ndarray) -> Contender:
-    def run() -> None:
-        for row in actions:
-            envs.step(row)
-
-    return Contender(run, actions.size, size_of(first, actions.shape[1]))
-
-
-def food(worlds: int | None, **keywords: object) -> Contender:
-    if worlds is None:
-        return single(gym.make(FOOD, **keywords), 3000)
-    envs = gym.make_vec(FOOD, worlds, **keywords)
-    return batch(envs, envs.reset(seed=0)[0], drawn(9, 301, worlds))  # the last step is the reset
-
-
-def tag(worlds: int) -> Contender:
-    """All four agents act and observe."""
-    task, limit = registration.load_task("GridworldSensors/Tag-v0")
-    simulation = Simulation(task, worlds, sensors=["entities", "state"])
-    players = [simulation.add_named_player(behaviour, team=True) for behaviour in ("chaser", "runner")]
-    simulation.seed(0)
-    actions = list(zip(*(drawn(9, limit, worlds * player.count) for player in players), strict=True))
-
-    def observe() -> list:
-        return [simulation.observe(player).observations for player in players]
-
-    def run() -> None:
-        for row in actions:
-            simulation.step([p.codec.decode(a, a.shape) for p, a in zip(players, row, strict=True)])
-            observe()
-        simulation.reset()
-        observe()
-
-    simulation.reset()
-    return Contender(run, limit * worlds * 4, size_of(observe()[1], worlds))
-
-
-def minigrid(rgb: bool) -> Contender:
+def minigrid(rgb: bool = False, size: int = 8) -> Contender:
     from minigrid.wrappers import RGBImgPartialObsWrapper
 
-    env = gym.make(DOOR_KEY)
-    return single(RGBImgPartialObsWrapper(env), 640) if rgb else single(env, 1920)
+    env = gym.make(DOOR_KEY, size=size)
+    limit = env.unwrapped.max_steps
+    return single(RGBImgPartialObsWrapper(env), limit) if rgb else single(env, 3 * limit)
 
 
 def envpool(worlds: int) -> Contender:

@@ -1,67 +1,109 @@
-"""Our speed beside the peers', on one core, in one interleaved run; then where our time goes."""
+"""Our speed beside the peers', on one core, taking turns; then where our time goes."""
 
-import argparse
 import statistics
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import ours
 import peers
-from peers import FOOD, NO_CAMERA, Contender
+import timing
+from timing import Finish, Race, print_head, print_row, seconds, times
 
+import gridworld_sensors as gs
 from gridworld_sensors.sensors.rig import Rig
 from gridworld_sensors.sensors.view import View
 
-CONTENDERS: dict[str, Callable[[], Contender]] = {
-    "`gym.make`, no camera": lambda: peers.food(None, sensors=NO_CAMERA),
-    "MiniGrid": lambda: peers.minigrid(rgb=False),
-    "`gym.make`, all four sensors": lambda: peers.food(None),
-    "MiniGrid with RGB": lambda: peers.minigrid(rgb=True),
-    "256 worlds, all four sensors": lambda: peers.food(256),
-    "Pymunk and pygame.draw": lambda: peers.single(peers.UsualFoodCollector(), 300),
-    "256 worlds, no camera": lambda: peers.food(256, sensors=NO_CAMERA),
-    "EnvPool, 256": lambda: peers.envpool(256),
-    "Tag, 256 worlds": lambda: peers.tag(256),
-    "VMAS, 256": lambda: peers.vmas(256),
-    "Tag, 4,096 worlds": lambda: peers.tag(4096),
-    "VMAS, 4,096": lambda: peers.vmas(4096),
+COLUMNS = (  # how a task is run, and against whom
+    ("`gym.make`", "MiniGrid"),
+    ("256 worlds", "EnvPool, 256"),
+    ("256 worlds with `camera`", "MiniGrid with RGB"),
+)
+TARGETS = {  # for each column
+    "FoodCollector": (4, 2, 40),
+    "Tag": (2, 0.6, 20),
+    "PushBlock": (2, 1, 20),
+    "Sorter": (2, 1.2, 20),
+    "GridWorld": (2, 1, 20),
+    "maze": (2, 0.4),  # it has no camera
 }
-RACES = [  # ours, the peer, the target
-    ("`gym.make`, no camera", "MiniGrid", 2),
-    ("`gym.make`, all four sensors", "MiniGrid with RGB", 4),
-    ("256 worlds, no camera", "MiniGrid", 10),
-    ("256 worlds, no camera", "EnvPool, 256", 1),
-    ("256 worlds, all four sensors", "MiniGrid with RGB", 20),
-    ("256 worlds, all four sensors", "Pymunk and pygame.draw", 30),
-    ("Tag, 256 worlds", "VMAS, 256", 15),
-    ("Tag, 4,096 worlds", "VMAS, 4,096", 3),
+GAMES = ("Dodge", "DungeonEscape", "Hallway", "LaserCollector", "Soccer", "KeyDoor")
+KEY_DOOR_SIZE = 9  # its default
+
+BY_TASK = {
+    name: [Race(f"{name}, {way}", peer, target) for (way, peer), target in zip(COLUMNS, row, strict=False)]
+    for name, row in (TARGETS | dict.fromkeys(GAMES, (None,) * 3)).items()
+}
+RACES = [
+    Race("FoodCollector, `gym.make`", "MiniGrid", 2),
+    Race("FoodCollector, `gym.make` with `camera`", "MiniGrid with RGB", 4),
+    Race("FoodCollector, `gym.make` with `camera`", "Pymunk and pygame.draw"),
+    Race("FoodCollector, 256 worlds", "MiniGrid", 10),
+    Race("FoodCollector, 256 worlds", "EnvPool, 256", 1),
+    Race("FoodCollector, 256 worlds with `camera`", "MiniGrid with RGB", 20),
+    Race("FoodCollector, 256 worlds with `camera`", "Pymunk and pygame.draw", 30),
+    Race("Tag's four agents, 256 worlds", "VMAS, 256", 15),
+    Race("Tag's four agents, 256 worlds, 10 substeps", "VMAS, 256"),
+    Race("Tag's four agents, 4,096 worlds", "VMAS, 4,096", 3),
+    *(Race(f"{name}, 256 worlds", "MiniGrid", 10) for name in GAMES if name != "KeyDoor"),
+    Race("KeyDoor, 256 worlds", "MiniGrid of KeyDoor's size", 10),
 ]
+MAKERS = {
+    "MiniGrid": peers.minigrid,
+    "MiniGrid with RGB": partial(peers.minigrid, rgb=True),
+    "MiniGrid of KeyDoor's size": partial(peers.minigrid, size=KEY_DOOR_SIZE),
+    "EnvPool, 256": partial(peers.envpool, 256),
+    "Pymunk and pygame.draw": lambda: timing.single(peers.UsualFoodCollector(), 300),
+    "VMAS, 256": partial(peers.vmas, 256),
+    "VMAS, 4,096": partial(peers.vmas, 4096),
+    "FoodCollector, `gym.make` with `camera`": partial(ours.task, "FoodCollector", None, camera=True),
+    "Tag's four agents, 256 worlds": partial(ours.tag, 256),
+    "Tag's four agents, 256 worlds, 10 substeps": partial(ours.tag, 256, substeps=10),
+    "Tag's four agents, 4,096 worlds": partial(ours.tag, 4096),
+}
+for name in BY_TASK:
+    MAKERS[f"{name}, `gym.make`"] = partial(ours.task, name, None)
+    MAKERS[f"{name}, 256 worlds"] = partial(ours.task, name, 256, team=name in GAMES)
+    MAKERS[f"{name}, 256 worlds with `camera`"] = partial(
+        ours.task, name, 256, camera=True, team=name in GAMES
+    )
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+def print_tasks(finishes: dict[Race, Finish]) -> None:
+    def cell(race: Race) -> str:
+        if race not in finishes:
+            return ""
+        ratio, notes = finishes[race].ratio, [f"{np.median(finishes[race].ours):,.0f}/s"]
+        if race.target:
+            notes.append(timing.verdict(f"{race.target:g}x", ratio >= race.target))
+        return f"**{times(ratio)}** ({'; '.join(notes)})"
+
+    if rows := {name: races for name, races in BY_TASK.items() if finishes.keys() & races}:
+        print_head("Task", *(f"{way} over {peer}" for way, peer in COLUMNS))
+        for name, races in rows.items():
+            print_row(name, *map(cell, races), *[""] * (len(COLUMNS) - len(races)))
+        spans = (column_of(finishes, index).values() for index in range(len(COLUMNS)))
+        print_row("all", *(f"{times(min(span))} to {times(max(span))}" if span else "" for span in spans))
 
 
-def rates(contenders: dict[str, Contender], rounds: int) -> dict[str, np.ndarray]:
-    """Agent-steps a second in each round, after one round to warm up."""
-    rows = [[each.steps / seconds(each.run) for each in contenders.values()] for _ in range(rounds + 1)]
-    return dict(zip(contenders, np.array(rows[1:]).T, strict=True))
+def column_of(finishes: dict[Race, Finish], index: int) -> dict[str, float]:
+    """The ratios in one column, by task."""
+    races = {name: row[index] for name, row in BY_TASK.items() if index < len(row)}
+    return {name: finishes[race].ratio for name, race in races.items() if race in finishes}
 
 
 def breakdown(worlds: int, repeats: int = 300) -> dict[str, float]:
     """Microseconds for each world, in the middle of random play."""
-    envs = gym.make_vec(FOOD, worlds)
+    envs = gym.make_vec(gs.resolve("FoodCollector")[0], worlds)
     observations, _ = envs.reset(seed=0)
-    actions, world = peers.drawn(9, repeats, worlds), envs.world
+    actions, world = timing.drawn(9, repeats, worlds), envs.world
     rigs = {name: Rig([sensor], worlds) for name, sensor in envs.sensors.items()}
-    times: dict[str, list[float]] = {}
+    spent: dict[str, list[float]] = {}
 
     def clock(name: str, work: Callable, *arguments: object) -> None:
-        times.setdefault(name, []).append(seconds(lambda: work(*arguments)))
+        spent.setdefault(name, []).append(seconds(lambda: work(*arguments)))
 
     for row in actions:
         clock("physics", world.advance, envs._agents.codec.decode(row, (worlds,))[:, None])
@@ -69,50 +111,52 @@ def breakdown(worlds: int, repeats: int = 300) -> dict[str, float]:
         for name, rig in rigs.items():
             clock(f"`{name}`", rig.look, View.of(world, envs._agents.index))
             clock(f"writing `{name}`", np.full_like, observations[name], 1)
-    return {name: statistics.median(values) / worlds * 1e6 for name, values in times.items()}
+    return {name: statistics.median(values) / worlds * 1e6 for name, values in spent.items()}
 
 
-def chart(path: Path, ratios: list[float]) -> None:
+def print_parts() -> None:
+    def cells(spent: dict[str, float], part: str) -> tuple[str, ...]:
+        whole, writing = sum(spent[each] for each in parts), spent.get(f"writing {part}")
+        against = f"{writing:.2f} ({spent[part] / writing:.0f}x)" if writing else ""
+        return f"{spent[part]:.2f}", f"{spent[part] / whole:.0%}", against
+
+    one, many = breakdown(1), breakdown(256)
+    parts = [name for name in one if not name.startswith("writing")]
+    print_head("Part", "1 world, µs", "share", "writing", "256 worlds, µs each", "share", "writing")
+    for part in parts:
+        print_row(part, *cells(one, part), *cells(many, part))
+
+
+def chart(path: Path, finishes: dict[Race, Finish]) -> None:
     import matplotlib.pyplot as plt
 
-    figure, axes = plt.subplots(figsize=(8.5, 3.6), layout="constrained")
-    labels = [f"{ours} / {peer}".replace("`", "") for ours, peer, _ in RACES]
-    bars = axes.barh(labels, np.array(ratios) - 0.5, left=0.5, color="#0072b2", height=0.6)
-    axes.bar_label(bars, [f"{ratio:.1f}x" for ratio in ratios], padding=3)
-    axes.axvline(1, color="#d55e00", linewidth=1)
-    axes.set(xscale="log", xlim=(0.5, 2 * max(ratios)), xlabel="our rate over the peer's, on one core")
-    axes.xaxis.set_major_formatter("{x:g}x")
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
+    figure, panels = plt.subplots(1, len(COLUMNS), figsize=(9.5, 4), sharey=True, layout="constrained")
+    for index, (axes, (way, peer)) in enumerate(zip(panels, COLUMNS, strict=True)):
+        ratios = column_of(finishes, index)
+        bars = axes.barh(list(ratios), list(ratios.values()), color="#0072b2", height=0.6)
+        axes.bar_label(bars, [times(ratio) for ratio in ratios.values()], padding=3)
+        axes.axvline(1, color="#d55e00", linewidth=1)
+        axes.margins(x=0.2)
+        axes.set_title(f"{way}\nover {peer}".replace("`", ""), fontsize=10)
+        axes.xaxis.set_major_formatter("{x:g}x")
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].invert_yaxis()
+    figure.supxlabel("our rate over the peer's, on one core", fontsize=10)
     figure.savefig(path, dpi=100)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--chart", type=Path, help="where to write a picture of the ratios")
-    args = parser.parse_args()
-    contenders = {name: make() for name, make in CONTENDERS.items()}
-    measured, medians = rates(contenders, args.rounds), []
-    print(
-        "| Ours | steps/s | bytes | Peer | steps/s | bytes | Ratio (range) | Target |",
-        "|---" * 8 + "|",
-        sep="\n",
-    )
-    for ours, peer, target in RACES:
-        ratios = measured[ours] / measured[peer]
-        medians.append(float(np.median(ratios)))
-        sides = (
-            f"{name} | {np.median(measured[name]):,.0f} | {contenders[name].size:,}" for name in (ours, peer)
-        )
-        ratio = f"**{medians[-1]:.1f}x** ({ratios.min():.1f} to {ratios.max():.1f})"
-        print(f"| {' | '.join(sides)} | {ratio} | {target}x |")
-    one, many = breakdown(1), breakdown(256)
-    print("\n| µs for each world | 1 world | 256 worlds |", "|---|---|---|", sep="\n")
-    for name in one:
-        print(f"| {name} | {one[name]:.1f} | {many[name]:.2f} |")
-    if args.chart:
-        chart(args.chart, medians)
+    parser = timing.parser(__doc__, rounds=5)
+    parser.add_argument("--chart", type=Path, help="where to write a picture of the tasks' ratios")
+    options = parser.parse_args()
+    races = [*(race for row in BY_TASK.values() for race in row), *RACES]
+    finishes = timing.run_races(races, MAKERS, options)
+    print_tasks(finishes)
+    timing.print_races(RACES, finishes)
+    if timing.wanted("parts", options):
+        print_parts()
+    if options.chart:
+        chart(options.chart, finishes)
 
 
 if __name__ == "__main__":
