@@ -67,7 +67,8 @@ class Parameters:
     def __init__(self, task: Task) -> None:
         self.defaults = declared_parameters(task)
         self.types = {name: _type_of(default) for name, default in self.defaults.items()}
-        self.ranges = dict(task.parameter_ranges)
+        fields = {*task.scene.body_fields, *task.scene.world_fields}
+        self.ranges = {name: ends for name, ends in task.parameter_ranges.items() if name not in fields}
         for name in self.ranges:
             validation.one_of("parameter in `parameter_ranges`:", name, self.defaults)
         self.settings = self.defaults | self.checked({name: self.defaults[name] for name in self.ranges})

@@ -194,7 +194,7 @@ def test_a_bad_action_or_outcome_names_its_cause_and_moves_nothing(changes, acti
             {"step": lambda s, w: gs.Outcome(info={"x": 0.5 if w.steps.max() > 3 else 0})},
             "'x' changes its type",
         ),
-        ({"step": lambda s, w: gs.Outcome(finished=w.steps[0] == 50)}, "leak"),
+        ({"step": lambda s, w: gs.Outcome(finished=w.random("fate")[0] < 0.1)}, "leak"),
     ],
 )
 def test_check_task_knows_the_mistakes(changes, message):
