@@ -147,7 +147,9 @@ def _travel(each, eye, direction, length, radius):
         path = LineString([eye, eye + direction * distance]) if distance else Point(eye)
         return each.core.distance(path) <= each.radius + radius
 
-    if not touches(length):
+    gap = each.core.distance(Point(eye))
+    leads_away = gap > each.radius and each.core.distance(Point(eye + direction * 1e-6)) >= gap
+    if leads_away or not touches(length):
         return math.inf
     low, high = 0.0, 0.0 if touches(0) else length
     while high - low > 1e-8:
@@ -156,19 +158,30 @@ def _travel(each, eye, direction, length, radius):
     return high
 
 
+def _way_out(ground, eye, direction, length):
+    """How far a line stays within a region."""
+    outside = LineString([eye, eye + direction * length]).difference(ground)
+    return math.inf if outside.is_empty else outside.distance(Point(eye))
+
+
 def rays(sensor, bodies):
-    eye, solids, count, out = np.array(bodies[0].position), others(bodies), sensor.rays_per_side, []
-    for step in [0, *(side * k for k in range(1, count + 1) for side in (-1, 1))]:
-        direction = turned((0, 1), bodies[0].angle + sensor.half_angle * step / max(count, 1))
+    heading, count, out = bodies[0].angle * sensor.rotate, sensor.rays_per_side, []
+    eye = bodies[0].position + turned(sensor.offset, heading)
+    solids = [each for each in others(bodies) if each.body.tag not in (*sensor.ignore, *sensor.within)]
+    holders = [each for each in others(bodies) if each.body.tag in sensor.within]
+    ground = shapely.union_all([each.core.buffer(each.radius, quad_segs=512) for each in holders])
+    steps = [0, *(side * k for k in range(1, count + 1) for side in (-1, 1))]
+    given = isinstance(sensor.angles, tuple)
+    for angle in sensor.angles if given else [sensor.half_angle * step / max(count, 1) for step in steps]:
+        direction = turned((0, 1), heading + angle)
         hits = [
             (_travel(s, eye, direction, sensor.length, sensor.radius), s.area, s.body.tag) for s in solids
         ]
+        hits += [(_way_out(ground, eye, direction, sensor.length), math.inf, "")] if sensor.within else []
         distance, _, tag = min(hits, default=(math.inf, 0, None))
         missed = distance == math.inf
-        out += [not missed and tag == each for each in sensor.tags] + [
-            missed,
-            min(distance / sensor.length, 1),
-        ]
+        out += [not missed and tag == each for each in sensor.tags]
+        out += [missed, min(distance / sensor.length, 1)]
     return np.array(out, np.float32)
 
 

@@ -1,100 +1,160 @@
 """Pictures of bodies, drawn by pygame straight into NumPy memory, with no display."""
 
-import itertools
+import functools
+from threading import get_ident
 
 import numpy as np
 import pygame
 
-from gridworld_sensors.drawing.projection import OUTLINE_POINTS, POLYGON, DrawList, Lens, project, sprite_of
-from gridworld_sensors.geometry.arrays import EYE
+from gridworld_sensors.drawing.projection import (
+    OUTLINE_POINTS,
+    POLYGON,
+    SHOWN,
+    THING,
+    TILE,
+    Lens,
+    disc_of,
+    project,
+    tile_of,
+)
+from gridworld_sensors.drawing.retouching import FLOOR, clear_hidden, close_seams
+from gridworld_sensors.geometry.arrays import EYE, read_only
+from gridworld_sensors.geometry.nearby import scratch_for
+from gridworld_sensors.geometry.observers import roles_of
+from gridworld_sensors.geometry.occlusion import shadows_for
+from gridworld_sensors.geometry.teams import ALLY, ENEMY
 from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.teams import team_color
 
-FLOOR = 24  # a dark grey
 ROWS = 4096  # of one surface: few enough to stay in the cache, and for SDL's 16-bit coordinates
+RGB = tuple[int, int, int]
 
 
-def _rgb(color: int) -> tuple[int, int, int]:
+def _rgb(color: int) -> RGB:
     return color >> 16, color >> 8 & 255, color & 255
 
 
+def _draw_polygon(surface: pygame.Surface, rgb: RGB, points: list) -> None:
+    if len(points) == 4:
+        (x0, y0), (x1, y1), (x2, y2), (x3, y3) = points
+        if (x0 == x1 and y1 == y2 and x2 == x3 and y3 == y0) or (
+            y0 == y1 and x1 == x2 and y2 == y3 and x3 == x0
+        ):
+            surface.fill(rgb, (min(x0, x2), min(y0, y2), abs(x2 - x0) + 1, abs(y2 - y0) + 1))
+            return
+    pygame.draw.polygon(surface, rgb, points)
+    pygame.draw.lines(surface, rgb, True, points)  # a fill alone leaves gaps in a sliver
+
+
+def _disc(color: int, diameter: int, above: int, below: int) -> pygame.Surface:
+    """The pixels whose centres a circle covers."""
+    across = np.arange(diameter) - (diameter - 1) / 2
+    inside = np.hypot(across, across[above : diameter - below, None]) <= diameter / 2
+    pixels = np.where(inside[..., None], _rgb(color), _rgb(color ^ 0xFFFFFF)).astype(np.uint8)
+    sprite = pygame.image.frombytes(pixels.tobytes(), pixels.shape[1::-1], "RGB")
+    sprite.set_colorkey(_rgb(color ^ 0xFFFFFF))
+    return sprite
+
+
+def _tile(color: int, points: list[tuple[int, int]]) -> pygame.Surface:
+    (width, height), clear = (max(each) + 1 for each in zip(*points, strict=True)), _rgb(color ^ 0xFFFFFF)
+    sprite = pygame.image.frombytes(bytes(clear) * width * height, (width, height), "RGB")
+    _draw_polygon(sprite, _rgb(color), points)
+    sprite.set_colorkey(clear)
+    return sprite
+
+
 class _Sprites(dict[int, pygame.Surface]):
-    """Discs by key, each made when first asked for: the pixels whose centres a circle covers."""
+    """Discs and tiles, each made when first asked for."""
 
     def __missing__(self, key: int) -> pygame.Surface:
-        if len(self) > 8192:
+        if len(self) > 16_384:
             self.clear()
-        color, diameter, above, below = sprite_of(key)
-        across = np.arange(diameter) - (diameter - 1) / 2
-        inside = np.hypot(across, across[above : diameter - below, None]) <= diameter / 2
-        clear = _rgb(color ^ 0xFFFFFF)
-        pixels = np.where(inside[..., None], _rgb(color), clear).astype(np.uint8)
-        sprite = pygame.image.frombytes(pixels.tobytes(), pixels.shape[1::-1], "RGB")
-        sprite.set_colorkey(clear)
-        self[key] = sprite
+        sprite = self[key] = _tile(*tile_of(key)) if key & TILE else _disc(*disc_of(key))
         return sprite
 
 
 _SPRITES = _Sprites()
 
 
-def draw_views(bodies: Bodies, eyes: np.ndarray, lens: Lens, out: np.ndarray) -> None:
-    """Draw what each eye sees into `out`, uint8 of shape (eyes, height, width, 3): large bodies first."""
-    views = max(ROWS // lens.height, 1)
-    for first in range(0, len(eyes), views):
+@functools.lru_cache(maxsize=256)
+def _palette(tags: tuple[str, ...], sided: tuple[str, ...]) -> np.ndarray:
+    """The colours of allies and of enemies, as `color_of` takes them: the same to either side."""
+    palette = np.full((len(tags) if sided else 0, 3), -1, np.int32)
+    for colors, tag in zip(palette, tags, strict=False):
+        if tag in sided:
+            colors[[ALLY, ENEMY]] = [int.from_bytes(bytes(team_color(tag, team))) for team in (0, 1)]
+    return palette
+
+
+@functools.lru_cache(maxsize=64)
+def _room_for(thread: int, bits: int) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
+    """A thread's DrawList, and the boxes and the spans of `close_seams`."""
+    size = 1 << bits
+    points, outline = np.empty((OUTLINE_POINTS + size, 2), np.int32), np.empty((2, OUTLINE_POINTS), complex)
+    return (
+        (np.empty(size, THING), np.empty(size, SHOWN), points, outline),
+        np.empty((size, 4)),
+        np.empty((ROWS, 2)),
+    )
+
+
+def draw_views(
+    bodies: Bodies,
+    observers: np.ndarray,
+    lens: Lens,
+    out: np.ndarray,
+    sided: tuple[str, ...] = (),
+    occluders: tuple[str, ...] = (),
+) -> None:
+    """Draw what each observer sees into `out`, contiguous uint8 of shape (observers, height, width, 3).
+
+    Bodies with a tag in `sided` are coloured as the observer's allies or enemies.
+    """
+    thread, bits, palette = get_ident(), bodies.records.shape[1].bit_length(), _palette(bodies.tags, sided)
+    scratch, views, room = scratch_for(thread, bits), max(ROWS // lens.height, 1), 12
+    roles = roles_of(bodies.tags, (), occluders)
+    for first in range(0, len(observers), views):
         pixels = out[first : first + views]
+        scene = bodies.records, bodies.shapes[:], observers[first : first + views]
+        while True:
+            listed, boxes, spans = _room_for(thread, room)
+            count, shown, used = project(*scene, roles, palette, lens[:], scratch, listed)
+            if count >= 0:
+                break
+            room += 2
+        things = listed[0][:count]
         pixels.fill(FLOOR)
         surface = pygame.image.frombuffer(pixels.data, (lens.width, len(pixels) * lens.height), "RGB")
-        _draw(surface, *_list(bodies, eyes[first : first + views], lens))
+        layered = things.take(things["layer"].argsort(kind="stable")) if len(pixels) > 1 else things
+        _draw(surface, layered, listed[2][:used].tolist())
+        close_seams(*scene, lens[:], listed[1][:shown], scratch[1], boxes, spans, pixels)
+        if occluders:
+            clear_hidden(*scene, roles, palette, lens[:], scratch, shadows_for(thread, bits), pixels)
 
 
-def _list(bodies: Bodies, eyes: np.ndarray, lens: Lens) -> tuple[list[int], list[list[int]], list[list[int]]]:
-    room = 256 + 32 * len(eyes)
-    while True:
-        listed = DrawList(
-            np.empty(room, np.int64),
-            np.empty((2, room), np.int32),
-            np.empty((OUTLINE_POINTS + room, 2), np.int32),
-            np.empty((2, OUTLINE_POINTS), complex),
-        )
-        count, used = project(
-            bodies.records, bodies.shapes[:], bodies.largest_first, eyes, lens[:], listed[:]
-        )
-        if count >= 0:
-            return (
-                listed.sprites[:count].tolist(),
-                listed.places[:, :count].tolist(),
-                listed.points[:used].tolist(),
-            )
-        room *= 4
-
-
-def _draw(
-    surface: pygame.Surface, sprites: list[int], places: list[list[int]], points: list[list[int]]
-) -> None:
+def _draw(surface: pygame.Surface, things: np.ndarray, points: list[list[int]]) -> None:
     """Each run of sprites between two polygons takes one call."""
-    pairs = zip(*places, strict=True)
-    start = used = 0
+    sprites, xs, ys = things["sprite"].tolist(), things["x"].tolist(), things["y"].tolist()
+    colors, start = things["color"].tolist(), 0
     sprites.append(POLYGON)
     while True:
         end = sprites.index(POLYGON, start)
         if end > start:
-            images = map(_SPRITES.__getitem__, sprites[start:end])
-            surface.fblits(zip(images, itertools.islice(pairs, end - start), strict=True))
-        if end == len(sprites) - 1:
+            places = zip(xs[start:end], ys[start:end], strict=True)
+            surface.fblits(zip(map(_SPRITES.__getitem__, sprites[start:end]), places, strict=True))
+        if end == len(colors):
             return
-        color, size = next(pairs)
-        rgb, outline = _rgb(color), points[used : used + size]
-        pygame.draw.polygon(surface, rgb, outline)
-        pygame.draw.lines(surface, rgb, True, outline)  # a fill alone leaves gaps in a sliver
-        start, used = end + 1, used + size
+        _draw_polygon(surface, _rgb(colors[end]), points[xs[end] : ys[end]])
+        start = end + 1
 
 
 def overview(bodies: Bodies, extent: tuple[float, float], longest: int = 512) -> np.ndarray:
     """A picture of all of each world: (worlds, height, width, 3), with even sides, as video wants."""
     scale = longest / max(extent)
     width, height = (max(2 * round(side * scale / 2), 2) for side in extent)
-    eyes = np.zeros(len(bodies.records), EYE)
-    eyes["world"] = np.arange(len(eyes))
-    out = np.empty((len(eyes), height, width, 3), np.uint8)
-    draw_views(bodies, eyes, Lens(height, width, scale, False, False, 0j), out)
+    observers = np.zeros(len(bodies.records), EYE)
+    observers["world"] = np.arange(len(observers))
+    out = np.empty((len(observers), height, width, 3), np.uint8)
+    draw_views(bodies, read_only(observers), Lens(height, width, scale, False, False, 0j), out)
     return out

@@ -6,15 +6,33 @@ from typing import NamedTuple
 import numpy as np
 
 from gridworld_sensors import limits
-from gridworld_sensors.compiling import helper, kernel
-from gridworld_sensors.geometry.arrays import Record, ShapeTables, row_of, shapes_of
+from gridworld_sensors.compiling import helper, kernel, record, routine
+from gridworld_sensors.geometry.arrays import Record, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, is_round
-from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, rotation, scaled, within
+from gridworld_sensors.geometry.nearby import Scratch, find_near, hash_bodies, starts_world
+from gridworld_sensors.geometry.observers import is_other, precedence, role_of
+from gridworld_sensors.geometry.ranking import put, sort_least
+from gridworld_sensors.geometry.teams import relation
+from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, rotation, scaled
 
 LARGEST_DISC = 96  # pixels across; a larger circle is drawn as a polygon
+LARGEST_TILE = 10  # pixels across; a larger quadrilateral takes too many forms to keep as sprites
 ARC_POINTS = 128  # in a full turn, at most
 OUTLINE_POINTS = 2 * limits.VERTICES + ARC_POINTS + 16
 POLYGON = -1
+TILE = 1 << 56  # the bit that tells a tile's sprite from a disc's
+
+# One thing to draw, on a surface where the views stand one below the other.
+THING = record(
+    sprite=np.int64,  # see `disc_of` and `tile_of`; or POLYGON
+    x=np.int32,  # a sprite's left and top, or where a polygon's points start and stop
+    y=np.int32,
+    color=np.int32,  # 0xRRGGBB
+    layer=np.int32,  # counts the changes between polygons and sprites in its view
+)
+
+# A body that is in a view or at its border, and a colour that it is drawn in.
+SHOWN = record(slot=np.int64, observer=np.int32, color=np.int32)
 
 
 class Lens(NamedTuple):
@@ -27,39 +45,79 @@ class Lens(NamedTuple):
 
 
 class DrawList(NamedTuple):
-    """Things to draw, in order, on a surface where the views stand one below the other."""
-
-    sprites: np.ndarray  # (things,) a `sprite_key`, or POLYGON
-    places: np.ndarray  # (2, things) a sprite's left and top, or a polygon's colour and number of points
-    points: np.ndarray  # (points, 2) of the polygons, one after another
+    things: np.ndarray  # of THING, view by view, in the order of drawing
+    shown: np.ndarray  # of SHOWN, in that order too
+    points: np.ndarray  # (points, 2) of the polygons
     outline: np.ndarray  # (2, OUTLINE_POINTS) complex scratch space
 
 
+def disc_of(sprite: int) -> tuple[int, int, int, int]:
+    """A disc's colour, its diameter, and the rows cut from its top and from its bottom."""
+    return sprite >> 24, sprite >> 16 & 255, sprite >> 8 & 255, sprite & 255
+
+
+def tile_of(sprite: int) -> tuple[int, list[tuple[int, int]]]:
+    """A small quadrilateral's colour and corners."""
+    return sprite >> 32 & 0xFFFFFF, [(sprite >> at + 4 & 15, sprite >> at & 15) for at in (24, 16, 8, 0)]
+
+
 @helper
-def _sprite_key(color: int, diameter: int, above: int, below: int) -> int:
-    return color << 24 | diameter << 16 | above << 8 | below
-
-
-def sprite_of(key: int) -> tuple[int, int, int, int]:
-    """A disc's colour as 0xRRGGBB, its diameter, and the rows cut from its top and from its bottom."""
-    return key >> 24, key >> 16 & 255, key >> 8 & 255, key & 255
+def camera_of(observer: Record, lens: Lens) -> tuple[complex, complex]:
+    """Where a view is centred, and its right-hand direction."""
+    axes = observer.axes if lens.follow and lens.rotate else 1 + 0j
+    return (observer.position if lens.follow else lens.centre), axes
 
 
 @helper
-def _add_disc(
-    centre: complex, radius: float, color: int, view: int, lens: Lens, out: DrawList, count: int
-) -> int:
+def to_pixels(offset: complex, axes: complex, lens: Lens) -> complex:
+    """From an offset from the centre of a view to its pixels, in which y is down."""
+    return (
+        complex(lens.width / 2, lens.height / 2) + scaled(offset * axes.conjugate(), lens.scale).conjugate()
+    )
+
+
+@helper
+def to_offset(column: int, row: int, axes: complex, lens: Lens) -> complex:
+    """From a pixel to its centre's offset from the centre of the view."""
+    pixel = complex(column + 0.5 - lens.width / 2, lens.height / 2 - row - 0.5)
+    return scaled(pixel * axes, 1 / lens.scale)
+
+
+@helper
+def packed(color: np.ndarray) -> int:
+    return int(color[0]) * 65536 + int(color[1]) * 256 + int(color[2])
+
+
+@helper
+def color_of(slot: int, observer: Record, bodies: np.ndarray, palette: np.ndarray) -> int:
+    """`palette` is (tags, 3) by relation, and negative where a body keeps its own; or it is empty."""
+    body = bodies[slot]
+    chosen = palette[body.tag, relation(bodies[observer.slot], body)] if len(palette) else -1
+    return int(chosen) if chosen >= 0 else packed(body.color)
+
+
+@helper
+def _snapped(point: complex, sided: bool) -> complex:
+    """Where there are sides, the rounding in a half turn must not move anything into another pixel."""
+    return (
+        scaled(complex(np.rint(point.real * 2**20), np.rint(point.imag * 2**20)), 0.5**20) if sided else point
+    )
+
+
+@helper
+def _disc(centre: complex, radius: float, color: int, lens: Lens, thing: Record) -> bool:
+    """Make a thing a disc. Returns whether any of it shows."""
     diameter = max(int(2 * radius + 0.5), 1)
     left, top = math.floor(centre.real - diameter / 2 + 0.5), math.floor(centre.imag - diameter / 2 + 0.5)
-    if not (-diameter < left < lens.width and -diameter < top < lens.height):
-        return count
     above, below = max(-top, 0), max(top + diameter - lens.height, 0)  # or it would show in the next view
-    out.sprites[count] = _sprite_key(color, diameter, above, below)
-    out.places[0, count], out.places[1, count] = left, view * lens.height + top + above
-    return count + 1
+    if not (-diameter < left < lens.width and -diameter < top < lens.height):
+        return False
+    thing.sprite, thing.color = color << 24 | diameter << 16 | above << 8 | below, color
+    thing.x, thing.y = left, top + above
+    return True
 
 
-@helper
+@routine
 def _trace(form: Record, corners: np.ndarray, scale: float, outline: np.ndarray) -> int:
     """A body's outline in its own frame, in pixels. It is half a pixel small, as pygame fills borders too."""
     radius, count = form.radius * scale - 0.5, 0
@@ -81,7 +139,7 @@ def _trace(form: Record, corners: np.ndarray, scale: float, outline: np.ndarray)
     return count
 
 
-@helper
+@routine
 def _cut(points: np.ndarray, count: int, normal: complex, limit: float, kept: np.ndarray) -> int:
     """The part of a convex polygon that is no further than `limit` along `normal`."""
     size = 0
@@ -97,59 +155,161 @@ def _cut(points: np.ndarray, count: int, normal: complex, limit: float, kept: np
     return size
 
 
-@helper
-def _add_outline(
-    centre: complex, turn: complex, size: int, view: int, lens: Lens, out: DrawList, used: int
-) -> int:
-    """Place the traced outline in a view, and add its points. Returns how many: none, or at least three."""
-    outline, spare = out.outline[0], out.outline[1]
+@routine
+def _place(centre: complex, turn: complex, size: int, sided: bool, lens: Lens, scratch: np.ndarray) -> int:
+    """Move the outline in `scratch[1]` into a view, and leave what shows in `scratch[0]`. Returns its size.
+
+    pygame's fill depends on which point comes first. Where there are sides, that is the leftmost.
+    """
+    outline, spare, first = scratch[0], scratch[1], 0
     for k in range(size):
-        outline[k] = centre + (turn * outline[k]).conjugate()
+        spare[k] = _snapped(centre + (turn * spare[k]).conjugate(), sided)
+        if sided and (spare[k].real, spare[k].imag) < (spare[first].real, spare[first].imag):
+            first = k
+    inside = True
+    for k in range(size):
+        point = outline[k] = spare[k + first if k + first < size else k + first - size]
+        inside &= (0 <= point.real <= lens.width) & (0 <= point.imag <= lens.height)
+    if inside:
+        return size
     size = _cut(outline, size, 1 + 0j, float(lens.width), spare)
     size = _cut(spare, size, -1 + 0j, 0.0, outline)
     size = _cut(outline, size, 1j, float(lens.height), spare)
-    size = _cut(spare, size, -1j, 0.0, outline)
-    total = max(size, 3) if size else 0
-    for k in range(total):
-        point = outline[min(k, size - 1)]
-        out.points[used + k, 0] = int(clamp(point.real, 0.0, lens.width - 1.0))
-        out.points[used + k, 1] = int(clamp(point.imag, 0.0, lens.height - 1.0)) + view * lens.height
-    return total
+    return _cut(spare, size, -1j, 0.0, outline)
+
+
+@routine
+def _polygon(
+    outline: np.ndarray, color: int, lens: Lens, points: np.ndarray, used: int, thing: Record
+) -> int:
+    """Make a thing a polygon, or if that is small a sprite. Returns how many `points` are now used."""
+    size, left, top, right, bottom = max(len(outline), 3), lens.width, lens.height, 0, 0
+    for k in range(size):
+        point = outline[min(k, len(outline) - 1)]
+        x, y = int(clamp(point.real, 0.0, lens.width - 1.0)), int(clamp(point.imag, 0.0, lens.height - 1.0))
+        points[used + k, 0], points[used + k, 1] = x, y
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    thing.sprite, thing.color, thing.x, thing.y = POLYGON, color, used, used + size
+    if size != 4 or max(right - left, bottom - top) >= LARGEST_TILE:
+        return used + size
+    sprite = color
+    for k in range(used, used + size):
+        sprite = sprite << 8 | (int(points[k, 0]) - left) << 4 | (int(points[k, 1]) - top)
+    thing.sprite, thing.x, thing.y = TILE | sprite, left, top
+    return used
+
+
+@helper
+def _ground_area(forms: np.ndarray) -> float:
+    """Triggers larger than this are ground, as decor is: those larger than any agent, if there is decor."""
+    largest, decor = 0.0, False
+    for slot in range(len(forms)):
+        largest, decor = max(largest, forms[slot].area * forms[slot].pointed), decor | forms[slot].decor
+    return largest if decor else math.inf
+
+
+@routine
+def _in_order(
+    near: np.ndarray,
+    observer: Record,
+    sided: bool,
+    ground: float,
+    roles: np.ndarray,
+    bodies: np.ndarray,
+    forms: np.ndarray,
+    ranks: np.ndarray,
+) -> None:
+    """Put some slots in the order of drawing: the ground, the rest, the occluders; each from large to small.
+
+    Occluders come last so that nothing which they hide can spill over them.
+    """
+    for k in range(len(near)):
+        put(ranks, k, (-forms[near[k]].area, precedence(near[k], observer, bodies, sided), float(near[k])))
+    sort_least(ranks, len(near), len(near))
+    for k in range(len(near)):
+        slot = int(ranks[k, 2])
+        ranks[k, 0] = not (forms[slot].decor or (forms[slot].trigger and forms[slot].area > ground))
+        if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, forms):
+            ranks[k, 0] = 2
+    count = 0
+    for tier in range(3):
+        for k in range(len(near)):
+            if ranks[k, 0] == tier:
+                near[count] = int(ranks[k, 2])
+                count += 1
+
+
+@helper
+def _may_show(centre: complex, reach: float, lens: Lens) -> bool:
+    return (-reach <= centre.real <= lens.width + reach) & (-reach <= centre.imag <= lens.height + reach)
+
+
+@helper
+def _add(thing: Record, view: int, layer: int, lens: Lens, points: np.ndarray) -> int:
+    """Move a thing down to its view. Returns its layer: even for a polygon, and odd for a sprite."""
+    is_sprite = thing.sprite != POLYGON
+    thing.layer = layer + (layer % 2 != is_sprite)
+    if is_sprite:
+        thing.y += view * lens.height
+    else:
+        for k in range(thing.x, thing.y):
+            points[k, 1] += view * lens.height
+    return thing.layer
 
 
 @kernel
 def project(
-    worlds: np.ndarray, tables: ShapeTables, order: np.ndarray, eyes: np.ndarray, lens: Lens, out: DrawList
-) -> tuple[int, int]:
-    """List what each eye sees, slot by slot in `order`. Returns both counts, or -1 if out of room."""
-    tables, lens, out = ShapeTables(*tables), Lens(*lens), DrawList(*out)
-    middle = complex(lens.width / 2, lens.height / 2)
-    reach = (length(middle) + 1) / lens.scale
-    count = used = 0
-    for k in range(order.shape[1]):
-        for view in range(len(eyes)):
-            eye = eyes[view]
-            shapes, slot = shapes_of(tables, eye.world), order[row_of(order, tables.rows, eye.world), k]
-            body, form = worlds[eye.world, slot], shapes.forms[slot]
+    worlds: np.ndarray,
+    tables: ShapeTables,
+    observers: np.ndarray,
+    roles: np.ndarray,
+    palette: np.ndarray,
+    lens: Lens,
+    scratch: Scratch,
+    out: DrawList,
+) -> tuple[int, int, int]:
+    """List what each observer sees. Returns the lengths of the three lists, or -1 if out of room."""
+    lens, scratch, (things, shown, points, outline) = Lens(*lens), Scratch(*scratch), out
+    reach, sided = (length(complex(lens.width, lens.height)) / 2 + 1) / lens.scale, len(palette) > 0
+    count, listed, used, side, ground = 0, 0, 0, 0.0, 0.0
+    for view in range(len(observers)):
+        observer = observers[view]
+        bodies, (forms, corners) = worlds[observer.world], shapes_of(tables, observer.world)
+        if starts_world(observers, view):
+            side, ground = hash_bodies(observers[view:], reach, bodies, forms, scratch), _ground_area(forms)
+        middle, axes = camera_of(observer, lens)
+        near, kept, layer = scratch.near[: find_near(middle, reach, side, bodies, forms, scratch)], 0, 0
+        for k in range(len(near)):
+            slot = near[kept] = near[k]
+            centre = to_pixels(bodies[slot].position - middle, axes, lens)
+            kept += _may_show(centre, forms[slot].reach * lens.scale + 2, lens)
+        _in_order(near[:kept], observer, sided, ground, roles, bodies, forms, scratch.ranks)
+        for k in range(kept):
+            if listed + 2 > len(shown) or used + OUTLINE_POINTS > len(points):
+                return -1, -1, -1
+            slot, thing = near[k], things[count]
+            body, form, color = bodies[slot], forms[slot], color_of(slot, observer, bodies, palette)
+            centre = _snapped(to_pixels(body.position - middle, axes, lens), sided)
             radius = form.radius * lens.scale
-            offset = body.position - (eye.position if lens.follow else lens.centre)
-            if not (body.alive and within(offset, reach + form.reach)):
-                continue
-            if count + 2 > len(out.sprites) or used + OUTLINE_POINTS > len(out.points):
-                return -1, -1
-            back = eye.axes.conjugate() if lens.follow and lens.rotate else 1 + 0j
-            centre = middle + scaled(offset * back, lens.scale).conjugate()
-            color = int(body.color[0]) * 65536 + int(body.color[1]) * 256 + int(body.color[2])
+            shown[listed].observer, shown[listed].slot, shown[listed].color = view, slot, color
+            listed += 1
             if is_round(form) and 2 * radius <= LARGEST_DISC:
-                count = _add_disc(centre, radius, color, view, lens, out, count)
+                shows = _disc(centre, radius, color, lens, thing)
             else:
-                size = _trace(form, shapes.corners, lens.scale, out.outline[0])
-                size = _add_outline(centre, axes_of(body, form) * back, size, view, lens, out, used)
-                if size:
-                    out.sprites[count], out.places[0, count], out.places[1, count] = POLYGON, color, size
-                    count, used = count + 1, used + size
+                turn = 1 + 0j if sided and is_round(form) else axes_of(body, form) * axes.conjugate()
+                size = _place(
+                    centre, turn, _trace(form, corners, lens.scale, outline[1]), sided, lens, outline
+                )
+                shows = size > 0
+                if shows:
+                    used = _polygon(outline[0, :size], color, lens, points, used, thing)
+            if shows:
+                count, layer = count + 1, _add(thing, view, layer, lens, points)
             if form.pointed and radius >= 4:
-                nose = centre + scaled(rotation(body.angle) * 1j * back, radius * 0.55).conjugate()
-                shade = color >> 2 & 0x3F3F3F
-                count = _add_disc(nose, min(radius * 0.3, LARGEST_DISC / 2), shade, view, lens, out, count)
-    return count, used
+                ahead = scaled(rotation(body.angle) * 1j * axes.conjugate(), radius * 0.55).conjugate()
+                nose, shade = _snapped(centre + ahead, sided), color >> 2 & 0x3F3F3F
+                shown[listed].observer, shown[listed].slot, shown[listed].color = view, slot, shade
+                listed += 1
+                if _disc(nose, min(radius * 0.3, LARGEST_DISC / 2), shade, lens, things[count]):
+                    count, layer = count + 1, _add(things[count], view, layer, lens, points)
+    return count, listed, used

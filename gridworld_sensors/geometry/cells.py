@@ -1,30 +1,42 @@
 """Which cells of an observer's grid each body overlaps, found by walking the body's rows."""
 
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.compiling import helper, kernel, record, routine
 from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, is_round, nearest_point
-from gridworld_sensors.geometry.eyes import Finds, find_screens, is_other, is_visible, note
+from gridworld_sensors.geometry.nearby import Scratch, find_near, hash_bodies, starts_world
+from gridworld_sensors.geometry.observers import Detections, is_other, note, precedence, role_of
+from gridworld_sensors.geometry.occlusion import DARK, UNSURE, Shadows, cast_shadows, is_visible, shade
 from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
 
 EDGE = 1e-6  # the share of a cell's side by which a body must reach into the cell
 
+# The body that has a cell, for the observer in hand, and its mark or its channel.
+CLAIM = record(observer=np.int32, slot=np.int32, entry=np.int32)
 
-class Lattice(NamedTuple):
+
+class GridLayout(NamedTuple):
     rows: int
     columns: int
     cell: complex  # a cell's width and height
     offset: complex  # of the grid's centre from the observer, in the grid's frame
     rotate: bool
     closest: bool  # whether a cell keeps one body
-    occluded: bool
+    indexed: bool  # whether the built-in encoding is one channel of tag indices, or a channel for each tag
 
 
-class Stamp(NamedTuple):
+@functools.lru_cache(maxsize=64)
+def cells_for(thread: int, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """A thread's working space for a grid: a CLAIM for each cell, and a span of x for each row."""
+    return np.empty(math.prod(shape), CLAIM), np.empty((shape[0], 2))
+
+
+class Placed(NamedTuple):
     """A body in the grid's frame, with the grid's top left corner as the origin."""
 
     position: complex
@@ -34,9 +46,9 @@ class Stamp(NamedTuple):
 
 
 @helper
-def _stamp(
+def _place(
     body: Record, form: Record, corner: complex, axes: complex, edge: float, corners: np.ndarray
-) -> Stamp:
+) -> Placed:
     """A thin segment is thickened to show on a border, and shortened so that its ends only touch."""
     radius, shrink = form.radius, 1.0
     if form.last - form.first == 2 and radius < edge * 1.01:
@@ -44,7 +56,7 @@ def _stamp(
     if form.reach < 4 * edge:
         radius = 2 * edge
     back = axes.conjugate()
-    return Stamp((body.position - corner) * back, axes_of(body, form) * back, radius, shrink)
+    return Placed((body.position - corner) * back, axes_of(body, form) * back, radius, shrink)
 
 
 @helper
@@ -61,25 +73,25 @@ def _widen(spans: np.ndarray, row: int, one: float, other: float) -> None:
 
 @helper
 def _scan(
-    stamp: Stamp, form: Record, corners: np.ndarray, height: float, edge: float, spans: np.ndarray
+    placed: Placed, form: Record, corners: np.ndarray, height: float, edge: float, spans: np.ndarray
 ) -> tuple[int, int]:
     """Widen each row's span of x to hold a body, by walking its outline. Returns the range of rows met."""
     top, bottom = len(spans), 0
     for k in range(form.first, form.last):
         corner = corners[k]
-        start = stamp.position + scaled(stamp.axes * corner.point, stamp.shrink)
-        if stamp.radius:  # the disc round this corner
+        start = placed.position + scaled(placed.axes * corner.point, placed.shrink)
+        if placed.radius:  # the disc round this corner
             depth = -start.imag
-            first, last = _cells_of(depth - stamp.radius, depth + stamp.radius, height, len(spans), edge)
+            first, last = _cells_of(depth - placed.radius, depth + placed.radius, height, len(spans), edge)
             top, bottom = min(top, first), max(bottom, last)
             for row in range(first, last):
                 away = max(row * height + edge - depth, depth - (row + 1) * height + edge, 0.0)
-                half = math.sqrt(max(stamp.radius**2 - away**2, 0.0))
+                half = math.sqrt(max(placed.radius**2 - away**2, 0.0))
                 _widen(spans, row, start.real - half, start.real + half)
-        normal = stamp.axes * corner.normal
-        run = scaled(complex(-normal.imag, normal.real), corner.length * stamp.shrink)
+        normal = placed.axes * corner.normal
+        run = scaled(complex(-normal.imag, normal.real), corner.length * placed.shrink)
         if abs(run.imag) > 1e-200:  # the side that follows it, unless that is level
-            start += scaled(normal, stamp.radius)
+            start += scaled(normal, placed.radius)
             depth, rate = -start.imag, -1 / run.imag
             ends = min(depth, depth - run.imag), max(depth, depth - run.imag)
             first, last = _cells_of(ends[0], ends[1], height, len(spans), edge)
@@ -91,37 +103,31 @@ def _scan(
     return top, bottom
 
 
-@helper
+@routine
 def _beats(
-    slot: int, rival: int, origin: complex, centre: complex, bodies: np.ndarray, shapes: Shapes
+    slot: int, rival: int, observer: Record, centre: complex, sided: bool, bodies: np.ndarray, shapes: Shapes
 ) -> bool:
     """Whether a body takes a cell from an earlier one: if it is closer, or as close and smaller."""
-    form, other = shapes.forms[slot], shapes.forms[rival]
+    form, other, origin = shapes.forms[slot], shapes.forms[rival], observer.position
     ours = length(nearest_point(centre, bodies[slot], form, shapes.corners) - origin)
     theirs = length(nearest_point(centre, bodies[rival], other, shapes.corners) - origin)
     if abs(ours - theirs) > 1e-9 + 1e-14 * length(origin):
         return ours < theirs
+    if sided and abs(form.area - other.area) <= 1e-9 * other.area:
+        return precedence(slot, observer, bodies, sided) < precedence(rival, observer, bodies, sided)
     return form.area < other.area * (1 - 1e-9)
-
-
-@helper
-def _candidates(
-    centre: complex, axes: complex, half: complex, bodies: np.ndarray, forms: np.ndarray, near: np.ndarray
-) -> int:
-    """List the bodies whose bounding circles may meet a turned rectangle. It has no branch to mispredict."""
-    count = 0
-    for slot in range(len(bodies)):
-        offset, reach = (bodies[slot].position - centre) * axes.conjugate(), forms[slot].reach
-        near[count] = slot
-        count += (abs(offset.real) <= half.real + reach) & (abs(offset.imag) <= half.imag + reach)
-    return count
 
 
 @helper
 def _misses(
     centre: complex, axes: complex, half: complex, body: Record, form: Record, corners: np.ndarray
 ) -> bool:
-    """Whether a turned rectangle lies wholly beyond one side of a body, as it often does of a long wall."""
+    """Whether a turned rectangle is clear of a body's bounding circle, or beyond one of its sides."""
+    offset = (body.position - centre) * axes.conjugate()
+    if abs(offset.real) > half.real + form.reach or abs(offset.imag) > half.imag + form.reach:
+        return True
+    if is_round(form):
+        return False
     back = axes_of(body, form).conjugate()
     local, turn = (centre - body.position) * back, (axes * back).conjugate()
     for k in range(form.first, form.last):
@@ -136,68 +142,90 @@ def _misses(
 def detect_cells(
     worlds: np.ndarray,
     tables: ShapeTables,
-    eyes: np.ndarray,
+    observers: np.ndarray,
     roles: np.ndarray,
-    lattice: Lattice,
-    finds: Finds,
-    integers: np.ndarray,
-    spans: np.ndarray,
+    grid: GridLayout,
+    sided: bool,
+    scratch: Scratch,
+    cells: tuple[np.ndarray, np.ndarray],
+    occlusion: Shadows | None,
+    found: Detections,
+    out: np.ndarray,
 ) -> tuple[int, int]:
-    """Fill `finds`. Returns the number of sightings and of marks, or -1 twice if either does not fit.
+    """Encode into `out`, zeros of shape (observers, rows, columns, channels), or if it is empty fill `found`.
 
-    `integers`, of shape (cells + bodies,), and `spans`, of shape (rows, 2), are scratch space.
+    Returns the number of sightings and of marks in `found`, or -1 twice if either does not fit.
     """
-    lattice, finds, slots = Lattice(*lattice), Finds(*finds), worlds.shape[1]
-    claims, near = integers[slots:], integers[:slots]  # a claim is the mark that holds a cell
-    claims[:], spans[:, 0], spans[:, 1] = -1, math.inf, -math.inf
-    width, height = lattice.cell.real, lattice.cell.imag
-    half = complex(lattice.columns * width / 2, lattice.rows * height / 2)
-    edge, slack = EDGE * min(width, height), length(lattice.cell) / 2
-    sight = length(half) + length(lattice.offset) + slack
-    sightings = marks = 0
-    for e in range(len(eyes)):
-        eye, bodies, earliest = eyes[e], worlds[eyes[e].world], marks
-        shapes = shapes_of(tables, eye.world)
+    grid, scratch, found, (claims, spans) = GridLayout(*grid), Scratch(*scratch), Detections(*found), cells
+    for cell in range(len(claims)):
+        claims[cell].observer = -1
+    spans[:, 0], spans[:, 1] = math.inf, -math.inf
+    width, height = grid.cell.real, grid.cell.imag
+    half = complex(grid.columns * width / 2, grid.rows * height / 2)
+    edge, slack = EDGE * min(width, height), length(grid.cell) / 2
+    loose = slack + 8 * edge  # no target of `is_visible` is further from its cell's centre
+    reach = length(half) if occlusion is None else length(half) + length(grid.offset) + slack
+    sightings, marks, side, encodes = 0, 0, 0.0, len(out) > 0
+    for index in range(len(observers)):
+        observer = observers[index]
+        origin, bodies, shapes = observer.position, worlds[observer.world], shapes_of(tables, observer.world)
         forms, corners = shapes
-        axes = eye.axes if lattice.rotate else 1 + 0j
-        centre = eye.position + axes * lattice.offset
+        if starts_world(observers, index):
+            side = hash_bodies(observers[index:], reach, bodies, forms, scratch)
+        axes = observer.axes if grid.rotate else 1 + 0j
+        centre = origin + axes * grid.offset
         corner = centre - axes * half.conjugate()
-        hiding = find_screens(eye, sight, bodies, forms, roles, finds.screens) if lattice.occluded else 0
-        screens = finds.screens[:hiding]
-        for k in range(_candidates(centre, axes, half, bodies, forms, near)):
-            slot = int(near[k])
-            body, form = bodies[slot], forms[slot]
-            if roles[body.tag].listed < 0 or not is_other(slot, eye, bodies, forms):
+        near = scratch.near[
+            : find_near(centre if occlusion is None else origin, reach, side, bodies, forms, scratch)
+        ]
+        if occlusion is not None:
+            shadows = cast_shadows(observer, loose, near, roles, bodies, shapes, Shadows(*occlusion))
+        for k in range(len(near)):
+            slot = near[k]
+            body, form, listed = bodies[slot], forms[slot], role_of(slot, observer, bodies, roles).listed
+            if listed < 0 or not is_other(slot, observer, forms):
                 continue
-            if not is_round(form) and _misses(centre, axes, half, body, form, corners):
+            if _misses(centre, axes, half, body, form, corners):
                 continue
-            stamp, shown = _stamp(body, form, corner, axes, edge, corners), False
-            top, bottom = _scan(stamp, form, corners, height, edge, spans)
-            if sightings == len(finds.sightings) or marks + (bottom - top) * lattice.columns > len(
-                finds.marks
-            ):
+            placed, shown = _place(body, form, corner, axes, edge, corners), False
+            top, bottom = _scan(placed, form, corners, height, edge, spans)
+            fits = sightings < len(found.sightings) and marks + (bottom - top) * grid.columns <= len(
+                found.marks
+            )
+            if not (encodes or fits):
                 return -1, -1
+            channel, value = (0, listed + 1) if grid.indexed else (int(listed), 1)
             for row in range(top, bottom):
-                first, last = _cells_of(spans[row, 0], spans[row, 1], width, lattice.columns, edge)
+                first, last = _cells_of(spans[row, 0], spans[row, 1], width, grid.columns, edge)
                 spans[row, 0], spans[row, 1] = math.inf, -math.inf
                 for column in range(first, last):
-                    cell, mark = row * lattice.columns + column, marks
-                    contested = lattice.closest and claims[cell] >= earliest
-                    if contested or hiding:
-                        place = corner + axes * complex((column + 0.5) * width, -(row + 0.5) * height)
-                        if hiding and not is_visible(
-                            eye.position, place, slack, slot, screens, bodies, shapes
+                    place = corner + axes * complex((column + 0.5) * width, -(row + 0.5) * height)
+                    claim = claims[row * grid.columns + column]
+                    contested = grid.closest and claim.observer == index
+                    if occlusion is not None:
+                        light = shade(place - origin, loose, form.owner, shadows)
+                        if light == DARK:
+                            continue
+                        if light == UNSURE and not is_visible(
+                            origin, place, slack, slot, shadows, bodies, shapes
                         ):
                             continue
+                    if contested and not _beats(slot, claim.slot, observer, place, sided, bodies, shapes):
+                        continue
+                    if encodes:
                         if contested:
-                            mark = claims[cell]
-                            rival = finds.sightings[finds.marks[mark].sighting].slot
-                            if not _beats(slot, rival, eye.position, place, bodies, shapes):
-                                continue
-                    finds.marks[mark].sighting, finds.marks[mark].cell = sightings, cell
-                    claims[cell], shown = mark, True
-                    marks += not contested
+                            out[index, row, column, claim.entry] = 0
+                        claim.entry = channel
+                        out[index, row, column, channel] = value + (
+                            0 if grid.closest else out[index, row, column, channel]
+                        )
+                    else:
+                        if not contested:
+                            claim.entry, marks = marks, marks + 1
+                        mark, shown = found.marks[claim.entry], True
+                        mark.sighting, mark.cell = sightings, row * grid.columns + column
+                    claim.observer, claim.slot = index, slot
             if shown:
-                note(finds.sightings[sightings], e, eye, axes, slot, body, roles[body.tag].listed)
+                note(found.sightings[sightings], index, observer, axes, slot, body, listed)
                 sightings += 1
     return sightings, marks

@@ -4,58 +4,106 @@ import math
 
 import numpy as np
 
-from gridworld_sensors.compiling import kernel
-from gridworld_sensors.geometry.arrays import ShapeTables, shapes_of
-from gridworld_sensors.geometry.eyes import Finds, find_screens, is_other, is_visible, note
-from gridworld_sensors.geometry.vectors import dot
+from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
+from gridworld_sensors.geometry.nearby import Scratch, find_near, hash_bodies, starts_world
+from gridworld_sensors.geometry.observers import Detections, is_other, note, precedence, role_of
+from gridworld_sensors.geometry.occlusion import Shadows, cast_shadows, is_visible
+from gridworld_sensors.geometry.ranking import put, sort_least
+from gridworld_sensors.geometry.vectors import clamp, dot, length, squash, within
+
+
+@helper
+def _is_wanted(
+    slot: int, observer: Record, reach: float, roles: np.ndarray, bodies: np.ndarray, forms: np.ndarray
+) -> bool:
+    """A part of a body counts as being where that body is."""
+    close = within(bodies[forms[slot].owner].position - observer.position, reach)
+    return close and role_of(slot, observer, bodies, roles).listed >= 0 and is_other(slot, observer, forms)
+
+
+@helper
+def _sight(
+    observer: Record, reach: float, near: np.ndarray, roles: np.ndarray, bodies: np.ndarray, shapes: Shapes
+) -> float:
+    """How far a line of sight may run: a body that is in reach may stretch beyond it."""
+    sight = reach
+    for k in range(len(near)):
+        offset, size = bodies[near[k]].position - observer.position, shapes.forms[near[k]].reach
+        if _is_wanted(near[k], observer, reach, roles, bodies, shapes.forms):
+            sight = max(sight, length(offset) + size)
+    return sight
+
+
+@helper
+def _describe(observer: Record, body: Record, listed: int, reach: float, row: np.ndarray) -> None:
+    """The built-in row: present, a flag for each tag, the position over the reach, and the velocity."""
+    back = observer.axes.conjugate()
+    position, velocity = (body.position - observer.position) * back, body.velocity * back
+    row[0] = row[1 + listed] = 1
+    row[-4] = clamp(position.real / reach, -1.0, 1.0)  # only rounding can pass the bounds
+    row[-3] = clamp(position.imag / reach, -1.0, 1.0)
+    row[-2], row[-1] = squash(velocity.real), squash(velocity.imag)
+    for column in range(-4, 0):
+        row[column] += 0  # which makes -0.0 plain 0.0
 
 
 @kernel
 def detect_nearest(
     worlds: np.ndarray,
     tables: ShapeTables,
-    eyes: np.ndarray,
+    observers: np.ndarray,
     roles: np.ndarray,
-    reach: float,
-    occluded: bool,
-    finds: Finds,
-    best: np.ndarray,
+    settings: tuple[int, float, bool],
+    scratch: Scratch,
+    occlusion: Shadows | None,
+    found: Detections,
+    out: np.ndarray,
     dropped: np.ndarray,
 ) -> int:
-    """Fill `finds` with each observer's nearest bodies, in order; a tie goes to the earlier slot.
+    """Find each observer's nearest bodies, in order. `settings` is the capacity, the reach, and `sided`.
 
-    `best` is scratch space of shape (capacity + 1, 2): squared distance and slot. `dropped` gets the number
-    of bodies in reach that did not fit, for each observer. Returns the number of sightings, and of marks.
+    They go in `out`, zeros of shape (observers, capacity, tags + 5), or if that is empty, in `found`.
+    `dropped` gets how many in reach did not fit, for each observer. Returns the number of sightings, or -1
+    if a velocity is not finite, and so has no built-in row.
     """
-    finds = Finds(*finds)
-    capacity, count = len(best) - 1, 0
-    for e in range(len(eyes)):
-        eye, bodies = eyes[e], worlds[eyes[e].world]
-        shapes = shapes_of(tables, eye.world)
-        hiding = find_screens(eye, math.inf, bodies, shapes.forms, roles, finds.screens) if occluded else 0
-        screens = finds.screens[:hiding]
-        found = 0
-        for slot in range(len(bodies)):
-            body = bodies[slot]
-            square = dot(body.position - eye.position, body.position - eye.position)
-            if not square <= reach * reach or roles[body.tag].listed < 0:
+    (capacity, reach, sided), scratch, found = settings, Scratch(*scratch), Detections(*found)
+    ranks, sightings, side = scratch.ranks, 0, 0.0
+    for row in range(len(observers)):
+        observer = observers[row]
+        origin, bodies, shapes = observer.position, worlds[observer.world], shapes_of(tables, observer.world)
+        forms = shapes.forms
+        if starts_world(observers, row):
+            side = hash_bodies(observers[row:], reach, bodies, forms, scratch)
+        near = scratch.near[: find_near(origin, reach, side, bodies, forms, scratch)]
+        if occlusion is not None:
+            sight = _sight(observer, reach, near, roles, bodies, shapes)
+            if sight > reach:
+                near = scratch.near[: find_near(origin, sight, side, bodies, forms, scratch)]
+            shadows = cast_shadows(observer, 0.0, near, roles, bodies, shapes, Shadows(*occlusion))
+        count, previous = 0, -1
+        for k in range(len(near)):
+            slot, owner = near[k], forms[near[k]].owner
+            if owner == previous or not _is_wanted(slot, observer, reach, roles, bodies, forms):
                 continue
-            if not is_other(slot, eye, bodies, shapes.forms):
-                continue
-            if len(screens) and not is_visible(
-                eye.position, body.position, math.inf, slot, screens, bodies, shapes
-            ):
-                continue
-            rank = min(found, capacity)
-            while rank and best[rank - 1, 0] > square:
-                best[rank, 0], best[rank, 1] = best[rank - 1, 0], best[rank - 1, 1]
-                rank -= 1
-            best[rank, 0], best[rank, 1] = square, slot
-            found += 1
-        dropped[e] = max(found - capacity, 0)
-        for rank in range(min(found, capacity)):
-            slot = int(best[rank, 1])
-            note(finds.sightings[count], e, eye, eye.axes, slot, bodies[slot], roles[bodies[slot].tag].listed)
-            finds.marks[count].sighting, finds.marks[count].cell = count, rank
-            count += 1
-    return count
+            place = bodies[slot].position
+            if occlusion is not None:  # noqa: SIM102  # Numba drops this branch only if it stands alone
+                if not is_visible(origin, place, math.inf, slot, shadows, bodies, shapes):
+                    continue
+            offset = bodies[owner].position - origin
+            put(ranks, count, (dot(offset, offset), precedence(slot, observer, bodies, sided), float(slot)))
+            count, previous = count + 1, owner
+        sort_least(ranks, count, capacity)
+        dropped[row] = max(count - capacity, 0)
+        for rank in range(min(count, capacity)):
+            slot = int(ranks[rank, 2])
+            body, listed = bodies[forms[slot].owner], role_of(slot, observer, bodies, roles).listed
+            if len(out):
+                _describe(observer, body, listed, reach, out[row, rank])
+                if math.isnan(out[row, rank, -2] + out[row, rank, -1]):
+                    return -1
+            else:
+                note(found.sightings[sightings], row, observer, observer.axes, slot, body, listed)
+                found.marks[sightings].sighting, found.marks[sightings].cell = sightings, rank
+            sightings += 1
+    return sightings

@@ -9,11 +9,10 @@ import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import BODY, CORNER, EYE, FORM, NONE, Shapes, ShapeTables, read_only
-from gridworld_sensors.geometry.eyes import open_eyes
 from gridworld_sensors.outside.conventions import Arena, Conventions
 from gridworld_sensors.outside.intake import embody, restate
 from gridworld_sensors.outside.listing import BodyList, Kinds
-from gridworld_sensors.sensors.view import View
+from gridworld_sensors.sensors.view import View, place_observers
 from gridworld_sensors.world.bodies import MOST_TAGS, Bodies
 from gridworld_sensors.world.colors import color_by_name
 from gridworld_sensors.world.teams import sided_tags
@@ -65,7 +64,7 @@ class Snapshot(Bodies):
         origin. The slots in `vanished` are dead, and only their own observers see them.
         """
         eyes, y_down = np.empty(len(slots), EYE), self.conventions.y_down
-        open_eyes(self.records, np.array(slots, np.int64), eyes)
+        place_observers(self.records, np.array(slots, np.int64), eyes)
         if not embody(self._given, y_down, self._forms, eyes) or (vanished and len(slots) > 1):
             self._repeat(len(slots))
             eyes["world"] = np.arange(len(slots))

@@ -1,22 +1,27 @@
 """A list of entities, whose length varies."""
 
-import functools
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.compiling import kernel
+from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.nearest import detect_nearest
-from gridworld_sensors.geometry.vectors import clamp, squash
+from gridworld_sensors.geometry.observers import NO_DETECTIONS, Detections, roles_of
+from gridworld_sensors.geometry.occlusion import shadows_for
+from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds, paint
-from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec, settle_tags, takes_view
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
-from gridworld_sensors.sensors.view import Seen, View, roles
+from gridworld_sensors.sensors.view import Seen, View
+
+_NO_ROWS = np.empty((0, 0, 0), np.float32)
+_MOTION = ("x", "y", "vx", "vy")
 
 
 class Buffer:
@@ -37,7 +42,7 @@ class Buffer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BufferSensor(Sensor):
+class BufferSensor(BuiltInSensor):
     """Up to `capacity` rows, the rest zeros. Give either `tags` or `fill`.
 
     With `tags`, a row is a body whose position is within `range`, nearest first. Column 0 is 1. Then comes
@@ -63,6 +68,7 @@ class BufferSensor(Sensor):
     goal: bool = False
 
     _keeps_bounds = True
+    _warned = False
 
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
         _bounds: np.ndarray = field(init=False)
@@ -74,25 +80,30 @@ class BufferSensor(Sensor):
         )
         validation.settle(self, capacity=capacity)
         rows = self._rows_from_world() if self.fill is None else self._rows_by_hand(self.fill)
-        spec = replace(rows, observation_type=observation_type(self.goal))
+        spec = replace(rows, observation_type=self._observation_type)
         validation.settle(self, _bounds=bounds_of(spec))
-        settle_spec(self, spec.with_zero())
+        self._finish(spec.with_zero())
 
     def _rows_from_world(self) -> ObservationSpec:
         if self.channels or (self.row_size, self.low, self.high) != (None, None, None):
             raise ValueError(
                 f"sensor {self.name!r} has no `fill`, so its encoder settles row_size, channels, low and high"
             )
-        settle_tags(self)
+        self._check_detected()
         reach = validation.positive(f"the range of sensor {self.name!r}", self.range)
-        tags = tuple(self.tags)
-        encoder = as_encoder(self.name, self.encode or _default_encoder(tags, reach), tags)
-        own = ObservationSpec.vector(len(encoder.channels), low=encoder.low, high=encoder.high)
-        validation.settle(self, range=reach, channels=(), _encoder=encoder)
+        validation.settle(self, range=reach, channels=())
+        if self.encode:
+            encoder = as_encoder(self.name, self.encode, tuple(self.tags))
+            validation.settle(self, _encoder=encoder)
+            channels, low, high = encoder.channels, encoder.low, encoder.high
+        else:
+            flags = [f"is_{tag}" if tag in ("present", *_MOTION) else tag for tag in self.tags]
+            channels, low, high = (*flags, *_MOTION), [0] * len(flags) + [-1] * len(_MOTION), 1
+        own = ObservationSpec.vector(len(channels), low=low, high=high)
         return ObservationSpec.variable_length(
             capacity=self.capacity,
             row_size=1 + own.size,
-            channels=("present", *encoder.channels),
+            channels=("present", *channels),
             low=np.append(0, own.low),
             high=np.append(1, own.high),
         )
@@ -114,56 +125,68 @@ class BufferSensor(Sensor):
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray, np.ndarray]:
         """The bodies in the rows, their marks (`cell` is the row), and how many each observer dropped."""
-        world, observers = view.world, len(view.records)
-        room = observers * min(self.capacity, world.records.shape[1])
-        finds, dropped = view.room(room, room), np.empty(observers, np.int64)
-        parts, best = roles(world.tags, self.tags, self.occluders), np.empty((self.capacity + 1, 2))
+        room = len(view.records) * min(self.capacity, view.world.records.shape[1])
+        found = Detections.empty(room, room)
+        count, dropped = self._detect(view, found[:], _NO_ROWS)
+        return Seen(view, found.sightings[:count], self.tags), found.marks[:count], dropped
+
+    def write(self, view: View, out: np.ndarray) -> np.ndarray:
+        if out.shape != (len(view.records), *self._frame_shape):
+            self._refuse_out(view, out)
+        if self.fill is not None:
+            return self._write_by_hand(self.fill, view, out)
+        if self.encode:
+            seen, marks, dropped = self.detect(view)
+            paint(self, seen, marks, "closest", out)
+            return dropped
+        count, dropped = self._detect(view, NO_DETECTIONS, out)
+        if count < 0:
+            check_bounds(self, out, self._bounds)
+        return dropped
+
+    def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> tuple[int, np.ndarray]:
+        world, thread, dropped = view.world, get_ident(), np.empty(len(view.records), np.int64)
+        bits = world.records.shape[1].bit_length()
         count = detect_nearest(
             world.records,
             world.shapes[:],
             view.records,
-            parts,
-            self.range,
-            bool(self.occluders),
-            finds[:],
-            best,
+            roles_of(world.tags, self.tags, self.occluders),
+            (self.capacity, self.range, bool(world.sided)),
+            scratch_for(thread, bits),
+            shadows_for(thread, bits) if self.occluders else None,
+            found,
+            out,
             dropped,
         )
-        return Seen(view, finds.sightings[:count], self.tags), finds.marks[:count], dropped
+        return count, dropped
 
-    def write(self, view: View, out: np.ndarray) -> np.ndarray:
-        if self.fill is None:
-            seen, marks, dropped = self.detect(view)
-            paint(self, seen, marks, "closest", out)
-            return dropped
-        appended = []
-        for rows, observer in zip(out, view.each(), strict=True):
-            buffer = Buffer(self.name, rows)
-            self.fill(*(buffer, observer)[: 1 + self._wants_view])
-            check_bounds(self, rows[: buffer.appended], self._bounds)
-            appended.append(buffer.appended)
-        return np.maximum(np.array(appended, np.int64) - self.capacity, 0)
+    def _write_by_hand(self, fill: Callable[..., Any], view: View, out: np.ndarray) -> np.ndarray:
+        appended = np.zeros(len(out), np.int64)
+        for row, observer in enumerate(view.each()):
+            buffer = Buffer(self.name, out[row])
+            returned = fill(buffer, observer) if self._wants_view else fill(buffer)
+            if not buffer.appended and _is_rows(returned):
+                raise TypeError(
+                    f"`fill` of sensor {self.name!r} returned rows, which nobody will see. Give each to "
+                    "`buffer.append(row)`."
+                )
+            appended[row] = buffer.appended
+            check_bounds(self, out[row, : buffer.appended], self._bounds)
+        kept = np.minimum(appended, self.capacity)
+        if not self._warned and np.count_nonzero(out.any(axis=-1)) < kept.sum():
+            validation.settle(self, _warned=True)
+            warnings.warn(
+                f"a row of zeros was appended to sensor {self.name!r}, and networks take such a row for "
+                "padding. Give each row a column that is always 1.",
+                stacklevel=2,
+            )
+        return appended - kept
 
 
-def _default_encoder(tags: tuple[str, ...], reach: float) -> Encoder:
-    motion = ("x", "y", "vx", "vy")
-    flags = [f"is_{tag}" if tag in ("present", *motion) else tag for tag in tags]
-    return Encoder(
-        functools.partial(_tag_and_motion, reach), [0] * len(tags) + [-1] * 4, 1, (*flags, *motion)
+def _is_rows(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 2 and value.size > 0
+    return isinstance(value, list | tuple) and any(
+        isinstance(row, list | tuple | np.ndarray) for row in value
     )
-
-
-def _tag_and_motion(reach: float, seen: Seen) -> np.ndarray:
-    rows = np.zeros((len(seen.records), len(seen.tags) + 4), np.float32)
-    _describe(seen.records, reach, rows)
-    return rows
-
-
-@kernel
-def _describe(sightings: np.ndarray, reach: float, rows: np.ndarray) -> None:
-    for k in range(len(rows)):
-        sighting, row = sightings[k], rows[k]
-        row[sighting.tag] = 1
-        row[-4] = clamp(sighting.position.real / reach, -1.0, 1.0)  # only rounding can pass the bounds
-        row[-3] = clamp(sighting.position.imag / reach, -1.0, 1.0)
-        row[-2], row[-1] = squash(sighting.velocity.real), squash(sighting.velocity.imag)

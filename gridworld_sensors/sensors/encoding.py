@@ -10,7 +10,7 @@ from typing import Any, overload
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.eyes import SIGHTING
+from gridworld_sensors.geometry.observers import SIGHTING
 from gridworld_sensors.sensors.spec import Bound
 from gridworld_sensors.sensors.view import Seen, View
 from gridworld_sensors.world.bodies import Bodies
@@ -57,7 +57,10 @@ class Encoder:
 
     def rows(self, sensor: str, seen: Seen) -> np.ndarray:
         """What the function returns, as float32 of shape (bodies, channels)."""
-        result, shape = self.function(seen), (len(seen.records), len(self.channels))
+        shape = len(seen.records), len(self.channels)
+        if 4 * shape[0] * shape[1] > limits.BATCH_BYTES:
+            validation.affordable(f"what the encoder of sensor {sensor!r} returns", 4 * math.prod(shape))
+        result = self.function(seen)
         if not isinstance(result, np.ndarray) and isinstance(result, Mapping):
             return self._join(sensor, result, shape)
         rows = np.ascontiguousarray(result, np.float32)
@@ -120,21 +123,16 @@ class _Anything(Bodies):
 _NOTHING = np.empty(0, SIGHTING)
 
 
-@functools.lru_cache(maxsize=64)
-def _identity(size: int) -> np.ndarray:
-    return np.eye(size, dtype=np.float32)
-
-
 def _one_hot(seen: Seen) -> np.ndarray:
-    return _identity(len(seen.tags)).take(seen.tag, axis=0)
+    return seen.records["tag"][:, None] == np.arange(len(seen.tags))
 
 
 def _tag_index(seen: Seen) -> np.ndarray:
-    return seen.tag[:, None] + 1
+    return seen.records["tag"][:, None] + 1
 
 
 def grid_encoder(name: str, tags: tuple[str, ...]) -> Encoder:
-    """The encoders that have names. They use the same hook as a user's."""
+    """The encoders that have names."""
     if validation.one_of("encoding", name, ("one_hot", "tag_index", "count")) == "tag_index":
         return Encoder(_tag_index, 0, len(tags), ("tag_index",))
     return Encoder(_one_hot, 0, limits.BODIES if name == "count" else 1, tags)

@@ -2,21 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from threading import get_ident
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.cells import Lattice, detect_cells
+from gridworld_sensors.geometry.cells import GridLayout, cells_for, detect_cells
+from gridworld_sensors.geometry.nearby import scratch_for
+from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, Detections, roles_of
+from gridworld_sensors.geometry.occlusion import shadows_for
+from gridworld_sensors.sensors.builtin import BuiltInSensor
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder, grid_encoder
 from gridworld_sensors.sensors.painting import Fold, bounds_of, paint
-from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec, settle_tags
 from gridworld_sensors.sensors.spec import ObservationSpec
-from gridworld_sensors.sensors.view import Seen, View, roles
+from gridworld_sensors.sensors.view import Seen, View
+
+_NO_CELLS = np.empty((0, 0, 0, 0), np.float32)
+_WRITTEN_BY_KERNEL = (("one_hot", "closest"), ("tag_index", "closest"), ("count", "sum"))
 
 
 @dataclass(frozen=True, kw_only=True)
-class GridSensor(Sensor):
+class GridSensor(BuiltInSensor):
     """Cells of shape (rows, columns) that hold the bodies which overlap them. Row 0 is ahead, column 0 left.
 
     `encode` is "one_hot", "tag_index", "count" or an encoder. `combine` settles a cell with several bodies:
@@ -40,11 +47,11 @@ class GridSensor(Sensor):
 
     _keeps_bounds = True
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
-        _lattice: Lattice = field(init=False)
-        _combine: str | Fold = field(init=False)
+        _layout: tuple = field(init=False)
+        _combine: str | Fold | None = field(init=False)  # None where the kernel does it
 
     def __post_init__(self) -> None:
-        settle_tags(self)
+        self._check_detected()
         of = f"of sensor {self.name!r}"
         sides = validation.pair(f"the shape {of}", self.shape)
         rows, columns = (validation.whole(f"each side {of}", side, limits.GRID_SIDE) for side in sides)
@@ -59,42 +66,52 @@ class GridSensor(Sensor):
             validation.one_of("way to combine", combine, ("closest", "sum", "max"))
         declared = ObservationSpec.visual(
             shape=(rows, columns, len(encoder.channels)),
-            observation_type=observation_type(self.goal),
+            observation_type=self._observation_type,
             low=encoder.low,
             high=encoder.high,
             channels=encoder.channels,
         )
-        lattice = Lattice(
-            rows,
-            columns,
-            complex(*cell),
-            complex(*offset),
-            rotate,
-            combine == "closest",
-            bool(self.occluders),
-        )
+        closest, indexed = combine == "closest", self.encode == "tag_index"
+        layout = GridLayout(rows, columns, complex(*cell), complex(*offset), rotate, closest, indexed)
         validation.settle(self, shape=(rows, columns), cell_size=cell, offset=offset, rotate=rotate)
-        validation.settle(
-            self, _encoder=encoder, _combine=combine, _lattice=lattice, _bounds=bounds_of(declared)
-        )
-        settle_spec(self, declared.with_zero())
+        validation.settle(self, _encoder=encoder, _layout=layout[:], _bounds=bounds_of(declared))
+        validation.settle(self, _combine=None if (self.encode, combine) in _WRITTEN_BY_KERNEL else combine)
+        self._finish(declared.with_zero())
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray]:
         """The bodies in view, and their marks: records of a row of those (`sighting`) and a flat `cell`."""
-        world, lattice, eyes = view.world, self._lattice, view.records
-        parts = roles(world.tags, self.tags, self.occluders)
-        cells = lattice.rows * lattice.columns
-        scratch = np.empty(cells + world.records.shape[1], np.int32), np.empty((lattice.rows, 2))
-        room = 256 + 24 * len(eyes)
+        room, cells = 256 + 24 * len(view.records), self.shape[0] * self.shape[1]
         while True:
-            finds = view.room(room, 4 * room + cells)
-            count, marks = detect_cells(
-                world.records, world.shapes[:], eyes, parts, lattice[:], finds[:], *scratch
-            )
-            if count >= 0:
-                return Seen(view, finds.sightings[:count], self.tags, self.rotate), finds.marks[:marks]
+            found = Detections.empty(room, 4 * room + cells)
+            sightings, marks = self._detect(view, found[:], _NO_CELLS)
+            if sightings >= 0:
+                return Seen(view, found.sightings[:sightings], self.tags, self.rotate), found.marks[:marks]
             room *= 4
+            size = room * (SIGHTING.itemsize + 4 * MARK.itemsize)
+            validation.affordable(f"the list of what sensor {self.name!r} detects", size)
 
     def write(self, view: View, out: np.ndarray) -> None:
-        seen, marks = self.detect(view)
-        paint(self, seen, marks, self._combine, out.reshape(len(out), -1, out.shape[-1]))
+        if out.shape != (len(view.records), *self._frame_shape):
+            self._refuse_out(view, out)
+        if self._combine is None:
+            self._detect(view, NO_DETECTIONS, out)
+        else:
+            observers, rows, columns, channels = out.shape
+            paint(self, *self.detect(view), self._combine, out.reshape(observers, rows * columns, channels))
+
+    def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> tuple[int, int]:
+        world, thread = view.world, get_ident()
+        bits = world.records.shape[1].bit_length()
+        return detect_cells(
+            world.records,
+            world.shapes[:],
+            view.records,
+            roles_of(world.tags, self.tags, self.occluders),
+            self._layout,
+            bool(world.sided),
+            scratch_for(thread, bits),
+            cells_for(thread, self.shape),
+            shadows_for(thread, bits) if self.occluders else None,
+            found,
+            out,
+        )

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.sensors.rebinding import guarded
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import Seen
 
@@ -35,18 +36,18 @@ def _paint(
     lead, checked = out.shape[2] - channels, -1
     for m in range(len(marks)):
         sighting, cell = marks[m].sighting, marks[m].cell
-        eye = sightings[sighting].eye
+        observer = sightings[sighting].observer
         if lead:
-            out[eye, cell, 0] = 1
+            out[observer, cell, 0] = 1
         for channel in range(channels):
             value, before = (
                 values[sighting, channel],
-                out[eye, cell, lead + channel] if how else np.float32(0),
+                out[observer, cell, lead + channel] if how else np.float32(0),
             )
-            out[eye, cell, lead + channel] = max(value, before) if how == RAISE else value + before
+            out[observer, cell, lead + channel] = max(value, before) if how == RAISE else value + before
         if how == ADD or sighting != checked:
             checked = sighting
-            if not _fits(out[eye, cell], bounds):
+            if not _fits(out[observer, cell], bounds):
                 return m
     return -1
 
@@ -100,7 +101,7 @@ def paint(sensor: Any, seen: Seen, marks: np.ndarray, combine: str | Fold, out: 
 def _fold(
     sensor: Any, seen: Seen, marks: np.ndarray, values: np.ndarray, fold: Fold, out: np.ndarray
 ) -> None:
-    observers = seen.observer.tolist()
+    observers, fold = seen.observer.tolist(), guarded(f"`combine` of sensor {sensor.name!r}", fold, 0)
     for sighting, index in marks.tolist():
         cell = out[observers[sighting], index]
         result = fold(cell, values[sighting].copy())
@@ -114,4 +115,4 @@ def _fold(
 
 
 def _about(seen: Seen, sighting: int) -> str:
-    return f" for a body tagged {seen.tags[seen.tag[sighting]]!r}"
+    return f" for a body tagged {seen.tags[seen.records['tag'][sighting]]!r}"

@@ -1,25 +1,34 @@
 """A fan of rays from the observer."""
 
+import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from threading import get_ident
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.rays import Fan, detect_hits
-from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec
+from gridworld_sensors.geometry.nearby import scratch_for
+from gridworld_sensors.geometry.observers import NO_DETECTIONS, Detections, roles_of
+from gridworld_sensors.geometry.rays import RayLayout, detect_hits
+from gridworld_sensors.sensors.builtin import BuiltInSensor
 from gridworld_sensors.sensors.spec import ObservationSpec
-from gridworld_sensors.sensors.view import Seen, View, roles
+from gridworld_sensors.sensors.view import Seen, View
 
 
-@dataclass(frozen=True, kw_only=True)
-class RaySensor(Sensor):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RaySensor(BuiltInSensor):
     """A flat vector with, for each ray, a flag for each tag, a miss flag, and the distance over `length`.
 
-    The centre ray comes first, then right and left in pairs, out to `half_angle` radians. Any body stops a
-    ray, listed or not. With a `radius` a ray is a swept circle, and the distance is how far its centre went.
+    The centre ray comes first, then right and left in pairs, out to `half_angle` radians; without
+    `alternating` they sweep from right to left. Or give `angles`, to the left of ahead. Either way,
+    `sensor.angles` lists them. The rays start at `offset`, and turn with the observer if `rotate`.
+
+    Any body stops a ray, listed or not, but for those in `ignore`. With `within`, a ray also stops where it
+    leaves the bodies with those tags. With a `radius` a ray is a swept circle, and the distance is how far
+    its centre went.
     """
 
     kind: str = field(default="ray", init=False, repr=False)
@@ -27,8 +36,14 @@ class RaySensor(Sensor):
     tags: Sequence[str] = ()
     rays_per_side: int = 3
     half_angle: float = 1.22
+    alternating: bool = True
+    angles: Any = field(default=None, compare=False)
     length: float = 20.0
     radius: float = 0.0
+    rotate: bool = True
+    offset: Sequence[float] = (0.0, 0.0)  # of their start from the observer, in the sensor's frame
+    ignore: Sequence[str] = ()
+    within: Sequence[str] = ()
     stack: int = 1
     goal: bool = False
 
@@ -36,49 +51,121 @@ class RaySensor(Sensor):
     _needs_bodies = True
 
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
-        _fan: Fan = field(init=False)
+        _layout: tuple = field(init=False)
 
     def __post_init__(self) -> None:
         of = f"of sensor {self.name!r}"
+        self._check_names("tags", "ignore", "within")
         validation.settle(
             self,
-            tags=validation.names(f"the tags {of}", self.tags),
             rays_per_side=validation.whole(
                 f"rays_per_side {of}", self.rays_per_side, limits.RAYS_PER_SIDE, 0
             ),
             half_angle=validation.number(f"half_angle {of}, in radians,", self.half_angle, 0, math.pi),
+            alternating=validation.flag(f"alternating {of}", self.alternating),
             length=validation.positive(f"the length {of}", self.length),
             radius=validation.number(f"the radius {of}", self.radius, low=0),
+            rotate=validation.flag(f"rotate {of}", self.rotate),
+            offset=validation.point(f"the offset {of}", self.offset),
         )
-        validation.settle(self, _fan=Fan(1j * np.exp(1j * self.angles), self.length, self.radius))
-        size = validation.whole(f"the size {of}", len(self.angles) * (len(self.tags) + 2), limits.CHANNELS)
-        spec = ObservationSpec.vector(
-            size, observation_type=observation_type(self.goal), low=0, high=1, channels=self._channels()
-        )
-        settle_spec(self, spec)
-
-    def _channels(self) -> list[str]:
-        rays = [f"{side}{k + 1}" for k in range(self.rays_per_side) for side in ("right", "left")]
+        if both := {*self.ignore} & {*self.within}:
+            raise ValueError(f"sensor {self.name!r} cannot both ignore {min(both)!r} and stay within it")
+        rays = self._spread() if self.angles is None else self._given()
+        directions = 1j * np.exp(1j * np.array(self.angles))
+        layout = RayLayout(directions, self.length, self.radius, complex(*self.offset), self.rotate)
+        validation.settle(self, _layout=layout[:])
+        size = validation.whole(f"the size {of}", len(rays) * (len(self.tags) + 2), limits.CHANNELS)
         flags = [f"is_{tag}" if tag in ("miss", "distance") else tag for tag in self.tags]
-        return [f"{ray}/{column}" for ray in ("ahead", *rays) for column in (*flags, "miss", "distance")]
+        channels = [f"{ray}/{column}" for ray in rays for column in (*flags, "miss", "distance")]
+        self._finish(
+            ObservationSpec.vector(
+                size, observation_type=self._observation_type, low=0, high=1, channels=channels
+            )
+        )
+
+    def _spread(self) -> list[str]:
+        """Work out the angles, and return the rays' names.
+
+        These angles are no setting. So this sensor's fields leave them out, and `dataclasses.replace` and
+        `asdict` do not carry them to a sensor with another `rays_per_side`.
+        """
+        count = self.rays_per_side
+        left = np.linspace(0, self.half_angle, count + 1)
+        angles = np.column_stack([-left, left]).ravel()[1:]
+        names = ["ahead", *(f"{side}{k + 1}" for k in range(count) for side in ("right", "left"))]
+        order = (
+            [*range(len(names))]
+            if self.alternating
+            else [*range(2 * count - 1, 0, -2), *range(0, len(names), 2)]
+        )
+        settings = {name: each for name, each in self.__dataclass_fields__.items() if name != "angles"}
+        validation.settle(self, angles=angles[order], __dataclass_fields__=settings)
+        return [names[k] for k in order]
+
+    def _given(self) -> list[str]:
+        """Check the angles, and return the rays' names."""
+        of = f"of sensor {self.name!r}"
+        for setting in ("rays_per_side", "half_angle", "alternating"):
+            if getattr(self, setting) != getattr(RaySensor, setting):
+                raise ValueError(f"sensor {self.name!r} takes `angles` or `{setting}`, not both")
+        if isinstance(self.angles, str) or not isinstance(self.angles, Sized):
+            raise TypeError(f"the angles {of} must be a list of numbers, not {self.angles!r}")
+        count = validation.whole(f"the number of angles {of}", len(self.angles), 2 * limits.RAYS_PER_SIDE + 1)
+        what, turn = f"each angle {of}, in radians,", math.tau + 1e-6  # a float32 turn is a little more
+        validation.settle(self, angles=tuple(validation.number(what, a, -turn, turn) for a in self.angles))  # type: ignore[attr-defined]
+        return [f"ray{k}" for k in range(count)]
+
+    def _settings(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in dataclasses.fields(self) if each.init}
+
+    def __eq__(self, other: Any) -> bool:
+        return self._settings() == other._settings() if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._settings().values()))
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self._settings().items())
+        return f"{type(self).__qualname__}({settings})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"angles": self._settings().get("angles")}
 
     @property
-    def angles(self) -> np.ndarray:
-        """Each ray's angle to the left of ahead, in the order of the output."""
-        left = np.linspace(0, self.half_angle, self.rays_per_side + 1)
-        return np.column_stack([-left, left]).ravel()[1:]
+    def _named_tags(self) -> tuple[str, ...]:
+        return (*self.tags, *self.ignore, *self.within)
+
+    def aim(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """Where the rays start, (observers,), and their directions, (observers, rays): complex, x + iy."""
+        axes = view.records["axes"] if self.rotate else np.ones(len(view))
+        layout = RayLayout(*self._layout)
+        return view.records["position"] + axes * layout.offset, axes[:, None] * layout.directions
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray, np.ndarray]:
         """The listed bodies hit, their marks (`cell` is the ray), and how far each observer's rays went."""
-        readings = np.zeros((len(view), len(self.angles), len(self.tags) + 2), np.float32)
-        sightings, marks = self._cast(view, readings)
-        return Seen(view, sightings, tuple(self.tags)), marks, readings[..., -1] * self.length
+        out, width = np.zeros((len(view), *self._frame_shape), np.float32), len(self.tags) + 2
+        found = Detections.empty(out.size // width, out.size // width)
+        hits = self._detect(view, found[:], out)
+        seen = Seen(view, found.sightings[:hits], self.tags, self.rotate)
+        return seen, found.marks[:hits], out[:, width - 1 :: width] * self.length
 
     def write(self, view: View, out: np.ndarray) -> None:
-        self._cast(view, out.reshape(len(view), -1, len(self.tags) + 2))
+        if out.shape != (len(view.records), *self._frame_shape):
+            self._refuse_out(view, out)
+        self._detect(view, NO_DETECTIONS, out)
 
-    def _cast(self, view: View, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        world, rays = view.world, len(view) * readings.shape[1]
-        parts, finds = roles(world.tags, self.tags), view.room(rays, rays)
-        hits = detect_hits(world.records, world.shapes[:], view.records, parts, self._fan, finds, readings)
-        return finds.sightings[:hits], finds.marks[:hits]
+    def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> int:
+        world = view.world
+        count = world.records.shape[1]
+        return detect_hits(
+            world.records,
+            world.shapes[:],
+            view.records,
+            roles_of(world.tags, self.tags, (), self.ignore, self.within),
+            self._layout,
+            bool(world.sided),
+            scratch_for(get_ident(), count.bit_length()),
+            np.empty(count, np.int64) if self.within else None,
+            found,
+            out,
+        )

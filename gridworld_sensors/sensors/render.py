@@ -11,20 +11,20 @@ from gridworld_sensors.compiling import kernel
 from gridworld_sensors.drawing.camera import draw_views
 from gridworld_sensors.drawing.pictures import resized
 from gridworld_sensors.drawing.projection import Lens
-from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec, takes_view
+from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
 
 
 @dataclass(frozen=True, kw_only=True)
-class RenderSensor(Sensor):
+class RenderSensor(BuiltInSensor):
     """A uint8 picture of shape (height, width), with row 0 at the top. Grey is the mean of R, G and B.
 
     `source` is what it shows: "bodies", drawn; "frame", a wrapped environment's own; or a function that gives
     a Surface or an RGB array. The last two are resized. By default it is the bodies, where there are any.
 
     Among bodies, a camera that follows the observer is `extent` wide, and with `rotate` ahead is up. One that
-    does not follow frames the whole arena.
+    does not follow frames the whole arena. What lies behind `occluders` shows as bare floor.
     """
 
     kind: str = field(default="render", init=False, repr=False)
@@ -35,6 +35,7 @@ class RenderSensor(Sensor):
     follow: bool = True
     rotate: bool = True
     source: str | Callable[..., Any] | None = None
+    occluders: Sequence[str] = ()
     stack: int = 1
     compression: str = "none"
     goal: bool = False
@@ -55,18 +56,21 @@ class RenderSensor(Sensor):
             validation.one_of(f"source {of}:", self.source, ("bodies", "frame"))
         elif self.source is not None:
             validation.settle(self, _wants_view=takes_view(f"`source` {of}", self.source))
+        self._check_names("occluders")
+        if self.occluders and self.source not in (None, "bodies"):
+            raise ValueError(f"sensor {self.name!r} can have occluders only if its source is the bodies")
         channels = ("grey",) if self.grayscale else ("red", "green", "blue")
         spec = ObservationSpec.visual(
             shape=(*shape, len(channels)),
-            observation_type=observation_type(self.goal),
+            observation_type=self._observation_type,
             dtype=np.uint8,
             channels=channels,
         )
-        settle_spec(self, spec)
+        self._finish(spec)
 
     @property
     def _needs_bodies(self) -> bool:
-        return self.source == "bodies"
+        return self.source == "bodies" or bool(self.occluders)
 
     def _reads_frame(self, has_bodies: bool) -> bool:
         return self.source == "frame" or (self.source is None and not has_bodies)
@@ -80,6 +84,13 @@ class RenderSensor(Sensor):
         return Lens(height, width, scale, False, False, centre)
 
     def write(self, view: View, out: np.ndarray) -> None:
+        if out.shape != (len(view.records), *self._frame_shape):
+            self._refuse_out(view, out)
+        if out.dtype != np.uint8 or not out.flags.c_contiguous:  # pygame draws straight into its memory
+            pictures = np.zeros(out.shape, np.uint8)
+            RenderSensor.write(self, view, pictures)
+            out[:] = pictures
+            return
         colour = np.empty((*out.shape[:-1], 3), np.uint8) if self.grayscale else out
         world, source = view.world, self.source
         if callable(source) and self._wants_view:
@@ -87,10 +98,10 @@ class RenderSensor(Sensor):
                 picture[:] = self._fitted(source(observer), "its `source`")
         elif callable(source):
             colour[:] = self._fitted(source(), "its `source`")
-        elif self._reads_frame(getattr(world, "has_bodies", True)):
-            colour[:] = self._fitted(getattr(world, "frame", None), "a wrapped environment's frame")
+        elif self._reads_frame(world.has_bodies):
+            colour[:] = self._fitted(world.frame, "a wrapped environment's frame")
         else:
-            draw_views(world, view.records, self.lens(view), colour)
+            draw_views(world, view.records, self.lens(view), colour, world.sided, tuple(self.occluders))
         if self.grayscale:
             _grey(colour.reshape(-1), out.reshape(-1))
 
@@ -104,6 +115,5 @@ class RenderSensor(Sensor):
 def _grey(colour: np.ndarray, out: np.ndarray) -> None:
     """The mean of each three values, rounded."""
     for k in range(len(out)):
-        out[k] = (
-            np.int32(colour[3 * k]) + np.int32(colour[3 * k + 1]) + np.int32(colour[3 * k + 2]) + 1
-        ) // 3
+        total = np.int32(colour[3 * k]) + np.int32(colour[3 * k + 1]) + np.int32(colour[3 * k + 2])
+        out[k] = (total + 1) // 3

@@ -1,15 +1,19 @@
 """The sensors of one environment, with the working state that they keep for each observer."""
 
+import functools
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import spaces
 
-from gridworld_sensors import validation
+from gridworld_sensors import limits, validation
+from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
+from gridworld_sensors.sensors.rebinding import guarded
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.sensors.spec import ObservationSpec, dict_space
+from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, dict_space
 from gridworld_sensors.sensors.view import View
 
 Rows = slice | np.ndarray
@@ -19,6 +23,17 @@ ALL = slice(None)
 class Look(NamedTuple):
     observations: dict[str, np.ndarray]  # by sensor, with one row for each observer
     info: dict[str, np.ndarray]
+
+
+class _Plan(NamedTuple):
+    """What a look must know of one sensor."""
+
+    name: str
+    sensor: Sensor
+    frame_shape: tuple[int, ...]
+    dtype: np.dtype
+    updates: bool  # whether it has an `update` of its own
+    bounds: np.ndarray | None  # if what it writes must be checked
 
 
 class Rig:
@@ -32,22 +47,20 @@ class Rig:
             _check(sensor, tags)
         validation.names("the sensors", [sensor.name for sensor in sensors])
         size = sum(sensor.spec.size * sensor.spec.dtype.itemsize for sensor in sensors)
-        validation.affordable("one batch of observations", observers * size)
+        validation.affordable("one batch of observations", max(observers, 1) * size)
         self.sensors = {sensor.name: sensor.bind() for sensor in sorted(sensors, key=lambda s: s.name)}
         self.specs = {name: sensor.spec for name, sensor in self.sensors.items()}
-        self.space = dict_space(self.specs)
-        self.memory = {
-            name: {
-                key: np.full((observers, *np.shape(value)), value) for key, value in sensor.reset().items()
-            }
-            for name, sensor in self.sensors.items()
-        }
+        self.memory = {name: _memory(sensor, observers) for name, sensor in self.sensors.items()}
         self.stacks = {
             name: np.zeros((observers, *sensor.spec.shape), sensor.spec.dtype)
             for name, sensor in self.sensors.items()
             if sensor.spec.stack > 1
         }
-        self._bounds = {name: bounds_of(s.spec) for name, s in self.sensors.items() if not s._keeps_bounds}
+        self._plans = [_plan(name, sensor) for name, sensor in self.sensors.items()]
+
+    @functools.cached_property
+    def space(self) -> spaces.Dict:
+        return dict_space(self.specs)
 
     def reset(self, rows: Rows = ALL) -> None:
         for stack in self.stacks.values():
@@ -68,23 +81,18 @@ class Rig:
         A `peek` reads them again, in place of the newest frame, and advances nothing.
         """
         observations, info, observers = {}, {}, len(view.records)
-        for name, sensor in self.sensors.items():
-            spec, stack = sensor.spec, self.stacks.get(name)
-            view.memory = self.memory[name]
+        for name, sensor, frame_shape, dtype, updates, bounds in self._plans:
+            stack, view.memory = self.stacks.get(name), self.memory[name]
             if view.memory:
                 _recall(sensor, view, rows, peek)
-            elif not peek:
+            elif updates and not peek:
                 sensor.update(view)
-            if stack is not None:
-                frame = np.zeros((observers, *spec.frame_shape), spec.dtype)
-            elif out is None:
-                frame = np.zeros((observers, *spec.shape), spec.dtype)
+            if out is None or stack is not None:
+                frame = np.zeros((observers, *frame_shape), dtype)
             else:
                 frame = out[name]
                 frame.fill(0)
-            dropped = sensor.write(view, frame)
-            if name in self._bounds:
-                _check_written(sensor, frame, self._bounds[name], dropped)
+            dropped = sensor.write(view, frame) if bounds is None else _checked(sensor, view, frame, bounds)
             if dropped is not None:
                 info["dropped/" + name] = dropped
             observations[name] = (
@@ -95,6 +103,19 @@ class Rig:
     def close(self) -> None:
         for sensor in self.sensors.values():
             sensor.close()
+
+
+def _plan(name: str, sensor: Sensor) -> _Plan:
+    updates, spec = getattr(sensor.update, "__func__", None) is not Sensor.update, sensor.spec
+    bounds = None if sensor._keeps_bounds else bounds_of(spec)
+    return _Plan(name, sensor, spec.frame_shape, spec.dtype, updates, bounds)
+
+
+def _memory(sensor: Sensor, observers: int) -> dict[str, np.ndarray]:
+    start = {key: np.asarray(value) for key, value in sensor.reset().items()}
+    size = observers * sum(value.nbytes for value in start.values())
+    validation.affordable(f"the memory of sensor {sensor.name!r}", size)
+    return {key: np.full((observers, *value.shape), value) for key, value in start.items()}
 
 
 def _recall(sensor: Sensor, view: View, rows: Rows, peek: bool) -> None:
@@ -121,11 +142,22 @@ def _check(sensor: Sensor, tags: Collection[str] | None) -> None:
     check_names([name])
     if not isinstance(getattr(sensor, "spec", None), ObservationSpec):
         raise TypeError(f"sensor {name!r} needs a `spec`, which is an ObservationSpec")
-    for tag in (*sensor.tags, *sensor.occluders) if tags is not None else ():
-        validation.one_of(f"tag, which sensor {name!r} reads but the scene lacks:", tag, tags or ())
+    *sides, channels = sensor.spec.frame_shape
+    validation.whole(f"the last axis of sensor {name!r}", channels, limits.CHANNELS)
+    if DimensionProperty.VARIABLE_SIZE in sensor.spec.dimension_properties[:1] and sides:
+        validation.whole(f"the capacity of sensor {name!r}", sides[0], limits.BUFFER_ROWS)
+    elif len(sides) == 2:
+        validation.whole(f"each side of sensor {name!r}", max(sides), limits.PICTURE_SIDE)
+    if tags is not None:
+        for named in sensor._named_tags:
+            validation.one_of(
+                f"tag, which sensor {name!r} reads but the scene lacks:", split_tag(named, tags)[0], tags
+            )
 
 
-def _check_written(sensor: Sensor, frame: np.ndarray, bounds: np.ndarray, dropped: Any) -> None:
+def _checked(sensor: Sensor, view: View, frame: np.ndarray, bounds: np.ndarray) -> np.ndarray | None:
+    """Have a user's sensor write, and hold it to the contract."""
+    dropped = guarded(f"`write` of sensor {sensor.name!r}", sensor.write, 1)(view, frame)
     if dropped is not None and (
         np.shape(dropped) != frame.shape[:1] or np.asarray(dropped).dtype.kind not in "iu"
     ):
@@ -134,3 +166,4 @@ def _check_written(sensor: Sensor, frame: np.ndarray, bounds: np.ndarray, droppe
             f"dropped rows for each observer, not an array of shape {np.shape(dropped)}."
         )
     check_bounds(sensor, frame, bounds)
+    return dropped

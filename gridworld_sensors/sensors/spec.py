@@ -54,6 +54,7 @@ class ObservationSpec:
         dtype = np.dtype(self.dtype)
         if dtype not in (np.float32, np.uint8):
             raise ValueError(f"a spec's dtype must be float32 or uint8, not {dtype}")
+        validation.affordable(f"an observation of shape {shape}", math.prod(shape) * dtype.itemsize)
         if shape[-1] % validation.whole("stack", self.stack, limits.STACK):
             raise ValueError(f"{shape[-1]} channels do not divide into {self.stack} frames")
         channels = validation.names("channels", self.channels) or tuple(map(str, range(shape[-1])))
@@ -94,11 +95,15 @@ class ObservationSpec:
                 "a buffer cannot be stacked: a row holds different entities from one step to the next, so "
                 "joined rows would mix them. Put velocities in the rows, or use a recurrent policy."
             )
+        shape = (*self.shape[:-1], self.shape[-1] * frames)
+        validation.whole("the frames in a stack", self.stack * frames, limits.STACK)
+        validation.whole("each size in a spec's shape", shape[-1], limits.CHANNELS * limits.STACK)
+        validation.affordable(f"an observation of shape {shape}", math.prod(shape) * self.dtype.itemsize)
         ages = range(frames - 1, -1, -1)
         padded = self.with_zero()  # missing history is zeros
         return replace(
             self,
-            shape=(*self.shape[:-1], self.shape[-1] * frames),
+            shape=shape,
             low=np.tile(padded.low, frames).tolist(),
             high=np.tile(padded.high, frames).tolist(),
             channels=[f"{name}[t-{age}]" if age else name for age in ages for name in self.channels],

@@ -10,14 +10,14 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import kernel
 from gridworld_sensors.geometry.vectors import squash
+from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
-from gridworld_sensors.sensors.sensor import Sensor, observation_type, settle_spec, takes_view
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import View
 
 
 @dataclass(frozen=True, kw_only=True)
-class VectorSensor(Sensor):
+class VectorSensor(BuiltInSensor):
     """By default the observer's own motion, in its frame and squashed by x / (1 + |x|): vx, vy and spin.
 
     With `read`, what `read(view)` or `read()` returns: (observers, size), or (size,) for all of them.
@@ -68,20 +68,23 @@ class VectorSensor(Sensor):
             f"the size {of}", len(channels) if self.size is None else self.size, limits.CHANNELS
         )
         spec = ObservationSpec.vector(
-            size, observation_type=observation_type(self.goal), low=low, high=high, channels=channels
+            size, observation_type=self._observation_type, low=low, high=high, channels=channels
         )
         validation.settle(self, _bounds=bounds_of(spec))
-        settle_spec(self, spec)
+        self._finish(spec)
 
     @property
     def _needs_bodies(self) -> bool:
         return self.read is None
 
     def write(self, view: View, out: np.ndarray) -> None:
+        if out.shape != (len(view.records), *self._frame_shape):
+            self._refuse_out(view, out)
         if self.read is None and not self.fields:
             return _own_motion(view.records, out)
         if self.read is None:
-            values = np.hstack([view[name].reshape(len(view), -1) for name in self.fields])
+            parts = [view[name].reshape(len(out), -1) for name in self.fields]
+            values = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
         else:
             values = np.asarray(self.read(view) if self._wants_view else self.read())
         if values.dtype.kind not in "biuf":
@@ -98,11 +101,11 @@ class VectorSensor(Sensor):
 
 
 @kernel
-def _own_motion(eyes: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(eyes)):
-        velocity = eyes[row].velocity * eyes[row].axes.conjugate()
+def _own_motion(observers: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(observers)):
+        velocity = observers[row].velocity * observers[row].axes.conjugate()
         out[row, 0], out[row, 1], out[row, 2] = (
             squash(velocity.real),
             squash(velocity.imag),
-            squash(eyes[row].spin),
+            squash(observers[row].spin),
         )

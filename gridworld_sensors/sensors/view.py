@@ -7,9 +7,35 @@ from typing import Any, Self
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.geometry.arrays import EYE
-from gridworld_sensors.geometry.eyes import MARK, ROLE, SIGHTING, Finds, open_eyes
-from gridworld_sensors.world.bodies import Bodies, Column
+from gridworld_sensors.compiling import kernel
+from gridworld_sensors.geometry.arrays import EYE, read_only
+from gridworld_sensors.geometry.teams import ALLY, ENEMY, NEITHER, match_tags, split_tag
+from gridworld_sensors.geometry.vectors import rotation
+from gridworld_sensors.world.bodies import Bodies
+
+
+@kernel
+def place_observers(worlds: np.ndarray, slots: np.ndarray, observers: np.ndarray) -> bool:
+    """Fill `observers`, of shape (worlds * slots,), from `slots` of each world. False if one is no slot."""
+    for world in range(len(worlds)):
+        for k in range(len(slots)):
+            if not 0 <= slots[k] < worlds.shape[1]:
+                return False
+            observer, body = observers[world * len(slots) + k], worlds[world, slots[k]]
+            observer.world, observer.slot = world, slots[k]
+            observer.position, observer.velocity, observer.spin = body.position, body.velocity, body.spin
+            observer.angle, observer.axes = body.angle, rotation(body.angle)
+    return True
+
+
+@functools.lru_cache(maxsize=256)
+def _slots_in(start: int | None, stop: int | None, step: int | None, count: int) -> np.ndarray:
+    return np.arange(*slice(start, stop, step).indices(count))
+
+
+def _vectors(column: np.ndarray) -> np.ndarray:
+    """A copy of some complex numbers, as (x, y)."""
+    return column.copy()[:, None].view(float)
 
 
 class View:
@@ -17,16 +43,13 @@ class View:
 
     `view["name"]` is a task's field, of the observer or of its world. `world` holds all bodies, `env` is the
     wrapped environment if there is one, and `memory` is what the sensor in hand keeps for each observer.
+    All sensors share a view, so its arrays are copies, or are read-only.
     """
 
-    position = Column()
-    velocity = Column()
-    angle = Column()
-    spin = Column()
-
-    def __init__(self, world: Bodies, eyes: np.ndarray, env: Any = None) -> None:
+    def __init__(self, world: Bodies, observers: np.ndarray, env: Any = None) -> None:
+        observers.setflags(False)  # kernels index with them
         self.world = world
-        self.records = eyes
+        self.records = observers
         self.env = env
         self.memory: dict[str, np.ndarray] = {}
 
@@ -35,17 +58,35 @@ class View:
         """The view from some slots of every world: a slice, or an array of their numbers."""
         worlds, count = world.records.shape
         if isinstance(slots, slice):
-            slots = np.arange(*slots.indices(count))
-        eyes = np.empty(worlds * len(slots), EYE)
-        if not open_eyes(world.records, np.ascontiguousarray(slots, np.int64), eyes):
+            slots = _slots_in(slots.start, slots.stop, slots.step, count)
+        else:
+            slots = np.array(slots, np.int64)
+        observers = np.empty(worlds * len(slots), EYE)
+        if not place_observers(world.records, slots, observers):
             raise IndexError(f"slots {slots} are not all among the world's {count}")
-        return cls(world, eyes, env)
+        return cls(world, observers, env)
 
     def __len__(self) -> int:
         return len(self.records)
 
     def __getitem__(self, field: str) -> np.ndarray:
         return self.world.read(field, self.worlds, self.slots)
+
+    @property
+    def position(self) -> np.ndarray:
+        return _vectors(self.records["position"])
+
+    @property
+    def velocity(self) -> np.ndarray:
+        return _vectors(self.records["velocity"])
+
+    @property
+    def angle(self) -> np.ndarray:
+        return self.records["angle"].copy()
+
+    @property
+    def spin(self) -> np.ndarray:
+        return self.records["spin"].copy()
 
     @property
     def worlds(self) -> np.ndarray:
@@ -61,19 +102,34 @@ class View:
         """A view for each observer alone."""
         return [View(self.world, self.records[row : row + 1], self.env) for row in range(len(self))]
 
-    def room(self, sightings: int, marks: int) -> Finds:
-        """Space for a detection kernel."""
-        return Finds(
-            np.empty(sightings, SIGHTING),
-            np.empty(marks, MARK),
-            np.empty(self.world.records.shape[1], np.int32),
-        )
+
+class TagIndices(np.ndarray):
+    """Numbers that refuse to be compared with names, which NumPy would find unequal without a word."""
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        _refuse_names(inputs)
+        if "out" in options:
+            options["out"] = tuple(map(_plain, options["out"]))
+        return getattr(ufunc, method)(*map(_plain, inputs), **options)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if function is np.isin:
+            _refuse_names(arguments[:2])
+        return super().__array_function__(function, types, arguments, options)
 
 
-@functools.lru_cache(maxsize=1024)
-def roles(tags: tuple[str, ...], listed: tuple[str, ...], occluders: tuple[str, ...] = ()) -> np.ndarray:
-    """What a sensor makes of each of a world's tags."""
-    return np.array([(listed.index(tag) if tag in listed else -1, tag in occluders) for tag in tags], ROLE)
+def _plain(value: Any) -> Any:
+    return value.view(np.ndarray) if isinstance(value, TagIndices) else value
+
+
+def _refuse_names(values: Sequence[Any]) -> None:
+    for value in values:
+        if np.asarray(value).dtype.kind in "SU":
+            name = np.ravel(value)[:1].tolist()
+            raise TypeError(
+                f"`seen.tag` holds numbers, the indices in the sensor's tags, so it never equals {value!r}. "
+                f"Use `seen.has_tag({', '.join(map(repr, name))})`."
+            )
 
 
 class Seen:
@@ -83,12 +139,9 @@ class Seen:
     body's own, not its difference from the observer's. `seen["name"]` is a task's field.
     """
 
-    position = Column()
-    velocity = Column()
-
     def __init__(self, view: View, sightings: np.ndarray, tags: Sequence[str], turned: bool = True) -> None:
         self.view = view
-        self.records = sightings
+        self.records = read_only(sightings)  # kernels index with them
         self.tags = tags
         self._turned = turned
 
@@ -98,18 +151,34 @@ class Seen:
     def __getitem__(self, field: str) -> np.ndarray:
         return self.view.world.read(field, self.records["world"], self.slots)
 
+    @functools.cached_property
+    def position(self) -> np.ndarray:
+        return _vectors(self.records["position"])
+
+    @functools.cached_property
+    def velocity(self) -> np.ndarray:
+        return _vectors(self.records["velocity"])
+
     @property
     def tag(self) -> np.ndarray:
         """The index of each body's tag in the sensor's `tags`."""
-        return self.records["tag"]
+        return self.records["tag"].copy().view(TagIndices)
 
     def has_tag(self, tag: str) -> np.ndarray:
-        return self.tag == self.tags.index(validation.one_of("tag of this sensor", tag, self.tags))
+        """Which bodies have a tag that the sensor detects. It may be "ally:TAG" or "enemy:TAG"."""
+        world = self.view.world
+        index = _sole_index(tag, tuple(self.tags), world.tags)
+        if index >= 0:
+            return self.records["tag"] == index
+        ours = world.records["team"][self.records["world"], self.view.slots[self.observer]]
+        theirs = self._column("team")
+        relations = np.where((ours < 0) | (theirs < 0), NEITHER, np.where(ours == theirs, ALLY, ENEMY))
+        return match_tags((tag,), world.tags, strict=False)[self._column("tag"), relations] >= 0
 
     @property
     def observer(self) -> np.ndarray:
         """The row of `view` that saw each body."""
-        return self.records["eye"]
+        return self.records["observer"]
 
     @property
     def slots(self) -> np.ndarray:
@@ -141,3 +210,14 @@ class Seen:
 
     def _column(self, name: str) -> np.ndarray:
         return self.view.world.records[name][self.records["world"], self.slots]
+
+
+@functools.lru_cache(maxsize=1024)
+def _sole_index(name: str, listed: tuple[str, ...], tags: tuple[str, ...]) -> int:
+    """The index of a name among a sensor's, if no other can mean the same bodies; else -1."""
+    tag, relations = split_tag(validation.text("a tag", name), tags)
+    splits = {each: split_tag(each, tags) for each in listed}
+    alike = [each for each, (other, more) in splits.items() if other == tag and {*more} & {*relations}]
+    if not alike:
+        validation.one_of("tag of this sensor", name, listed)
+    return listed.index(name) if alike == [name] else -1

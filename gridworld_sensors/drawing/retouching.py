@@ -1,0 +1,246 @@
+"""What is done to a picture once pygame has drawn it: closing seams, and clearing what occluders hide."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gridworld_sensors.compiling import helper, kernel, routine
+from gridworld_sensors.drawing.projection import Lens, camera_of, color_of, packed, to_offset, to_pixels
+from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
+from gridworld_sensors.geometry.distance import axes_of, from_body, is_round
+from gridworld_sensors.geometry.nearby import Scratch, find_near, hash_bodies, starts_world
+from gridworld_sensors.geometry.occlusion import Shadows, cast_shadows, is_clear, is_visible, members_at
+from gridworld_sensors.geometry.ranking import put, sort_least
+from gridworld_sensors.geometry.vectors import clamp, dot, length, within
+
+FLOOR = 24  # a dark grey
+_BARE = FLOOR * 0x010101
+STRAY = 1.5  # pixels: the furthest that rounding moves an edge
+TOUCH = 0.01  # pixels: shapes this close together abut
+FACING = 0.999  # the cosine between two sides that count as parallel
+
+
+class Picture(NamedTuple):
+    """One view, and what was drawn in it."""
+
+    pixels: np.ndarray  # (height, width, 3)
+    things: np.ndarray  # of SHOWN
+    centre: complex
+    axes: complex
+    lens: Lens
+    bodies: np.ndarray
+    shapes: Shapes
+
+
+@routine
+def _gap(place: complex, slot: int, picture: Picture) -> tuple[complex, float]:
+    """The outward direction from a body to a place in the world, and the distance in pixels."""
+    forms, corners = picture.shapes
+    outward, gap = from_body(place, picture.bodies[slot], forms[slot], corners)
+    return outward, gap * picture.lens.scale
+
+
+@helper
+def _frame_of(slot: int, picture: Picture) -> tuple[complex, complex]:
+    """A body's position in pixels, and the turn from its frame to the view's."""
+    body = picture.bodies[slot]
+    turn = axes_of(body, picture.shapes.forms[slot]) * picture.axes.conjugate()
+    return to_pixels(body.position - picture.centre, picture.axes, picture.lens), turn
+
+
+@routine
+def _bound(slot: int, picture: Picture, box: np.ndarray) -> None:
+    """Fill `box` with a body's left, top, right and bottom, in pixels."""
+    (centre, turn), form, scale = _frame_of(slot, picture), picture.shapes.forms[slot], picture.lens.scale
+    box[0], box[1], box[2], box[3] = math.inf, math.inf, -math.inf, -math.inf
+    grown = form.radius * scale + TOUCH
+    for k in range(form.first, form.last):
+        point = centre + (turn * picture.shapes.corners[k].point).conjugate() * scale
+        box[0], box[1] = min(box[0], point.real - grown), min(box[1], point.imag - grown)
+        box[2], box[3] = max(box[2], point.real + grown), max(box[3], point.imag + grown)
+
+
+@routine
+def _narrow(slot: int, picture: Picture, top: int, spans: np.ndarray) -> None:
+    """Narrow the span of x of each row from `top` on, to where it is within `STRAY` of a body's sides."""
+    (centre, turn), form = _frame_of(slot, picture), picture.shapes.forms[slot]
+    for k in range(form.first, form.last):
+        corner = picture.shapes.corners[k]
+        normal = (turn * corner.normal).conjugate()
+        limit = (dot(corner.point, corner.normal) + form.radius) * picture.lens.scale + dot(centre, normal)
+        rate = 1 / normal.real if abs(normal.real) > 1e-12 else 1e12
+        for row in range(len(spans)):
+            x = (limit + STRAY - (top + row + 0.5) * normal.imag) * rate
+            if rate > 0:
+                spans[row, 1] = min(spans[row, 1], x)
+            else:
+                spans[row, 0] = max(spans[row, 0], x)
+
+
+@routine
+def _shows_beneath(color: int, place: complex, lower: int, camouflaged: bool, picture: Picture) -> bool:
+    """Whether a pixel's colour is that of the floor, or of a thing that was drawn there before `lower`."""
+    beneath = color == _BARE
+    if beneath and not camouflaged:
+        return True
+    for k in range(len(picture.things)):
+        thing = picture.things[k]
+        if thing.color == color:
+            reach = picture.shapes.forms[thing.slot].reach + STRAY / picture.lens.scale
+            if within(place - picture.bodies[thing.slot].position, reach):
+                gap = _gap(place, thing.slot, picture)[1]
+                if k > lower and gap < STRAY:
+                    return False
+                beneath |= gap <= TOUCH
+    return beneath
+
+
+@routine
+def _close_seam(
+    lower: int, upper: int, boxes: np.ndarray, camouflaged: bool, picture: Picture, spans: np.ndarray
+) -> None:
+    """Colour the pixels that two things left bare between them, where one or the other has their centres."""
+    lens, under, over = picture.lens, picture.things[lower], picture.things[upper]
+    top = int(clamp(max(boxes[lower, 1], boxes[upper, 1]) - STRAY + 0.5, 0.0, float(lens.height)))
+    bottom = int(clamp(min(boxes[lower, 3], boxes[upper, 3]) + STRAY + 0.5, 0.0, float(lens.height)))
+    spans = spans[: max(bottom - top, 0)]
+    left, right = max(boxes[lower, 0], boxes[upper, 0]), min(boxes[lower, 2], boxes[upper, 2])
+    spans[:, 0], spans[:, 1] = left - STRAY, right + STRAY
+    for slot in under.slot, over.slot:
+        _narrow(slot, picture, top, spans)
+    for row in range(top, bottom):
+        first = int(clamp(spans[row - top, 0] + 0.5, 0.0, float(lens.width)))
+        for column in range(first, int(clamp(spans[row - top, 1] + 0.5, 0.0, float(lens.width)))):
+            pixel = picture.pixels[row, column]
+            color = packed(pixel)
+            if (color == under.color) | (color == over.color):
+                continue
+            place = picture.centre + to_offset(column, row, picture.axes, lens)
+            (out_of_under, to_under), (out_of_over, to_over) = (
+                _gap(place, under.slot, picture),
+                _gap(place, over.slot, picture),
+            )
+            between = to_under + to_over <= TOUCH and dot(out_of_under, out_of_over) < -FACING
+            if not (between and min(to_under, to_over) > -STRAY):
+                continue
+            if _shows_beneath(color, place, lower, camouflaged, picture):
+                color = over.color if to_over <= TOUCH else under.color
+                pixel[0], pixel[1], pixel[2] = color >> 16, color >> 8 & 255, color & 255
+
+
+@kernel
+def close_seams(
+    worlds: np.ndarray,
+    tables: ShapeTables,
+    observers: np.ndarray,
+    lens: Lens,
+    things: np.ndarray,
+    ranks: np.ndarray,
+    boxes: np.ndarray,
+    spans: np.ndarray,
+    pixels: np.ndarray,
+) -> None:
+    """Mend `pixels`, of shape (observers, height, width, 3), on which `things`, of SHOWN, were drawn.
+
+    pygame takes whole pixels, so two shapes that abut may each round away from the other. `ranks`, of shape
+    (bodies, 3), `boxes`, (things, 4), and `spans`, (height, 2), are scratch space.
+    """
+    lens, stop = Lens(*lens), 0
+    while stop < len(things):
+        start, view, count, camouflaged = stop, things[stop].observer, 0, False
+        observer = observers[view]
+        shapes = shapes_of(tables, observer.world)
+        while stop < len(things) and things[stop].observer == view:
+            if not is_round(shapes.forms[things[stop].slot]):
+                ranks[count, 2] = stop - start
+                count += 1
+            camouflaged |= things[stop].color == _BARE
+            stop += 1
+        if count < 2:
+            continue
+        centre, axes = camera_of(observer, lens)
+        picture = Picture(
+            pixels[view], things[start:stop], centre, axes, lens, worlds[observer.world], shapes
+        )
+        angular, count = count, 0
+        for k in range(angular):
+            thing = int(ranks[k, 2])
+            box = boxes[thing]
+            _bound(picture.things[thing].slot, picture, box)
+            put(ranks, count, (box[0], 0.0, float(thing)))
+            count += max(box[0] - lens.width, box[1] - lens.height, -box[2], -box[3]) < STRAY
+        sort_least(ranks, count, count)
+        for k in range(count):  # from left to right
+            for later in range(k + 1, count):
+                one, other = int(ranks[k, 2]), int(ranks[later, 2])
+                if boxes[other, 0] > boxes[one, 2]:
+                    break
+                if boxes[other, 1] <= boxes[one, 3] and boxes[one, 1] <= boxes[other, 3]:
+                    _close_seam(min(one, other), max(one, other), boxes, camouflaged, picture, spans)
+
+
+@routine
+def _shows_occluder(
+    color: int,
+    place: complex,
+    slack: float,
+    observer: Record,
+    palette: np.ndarray,
+    shadows: Shadows,
+    bodies: np.ndarray,
+    shapes: Shapes,
+    slots: np.ndarray,
+) -> bool:
+    """Whether a pixel belongs to an occluder that is visible there. `slots` is scratch space."""
+    (first, last), count = members_at(place - observer.position, shadows), 0
+    for k in range(first, last):  # listed first, since looking reorders them
+        slot = slots[count] = shadows.records[shadows.members[k]].slot
+        count += (
+            within(place - bodies[slot].position, shapes.forms[slot].reach + slack)
+            and color == color_of(slot, observer, bodies, palette)
+            and from_body(place, bodies[slot], shapes.forms[slot], shapes.corners)[1] <= slack
+        )
+    for k in range(count):
+        if is_visible(observer.position, place, slack, slots[k], shadows, bodies, shapes):
+            return True
+    return False
+
+
+@kernel
+def clear_hidden(
+    worlds: np.ndarray,
+    tables: ShapeTables,
+    observers: np.ndarray,
+    roles: np.ndarray,
+    palette: np.ndarray,
+    lens: Lens,
+    scratch: Scratch,
+    occlusion: Shadows,
+    pixels: np.ndarray,
+) -> None:
+    """Show the floor in each of `pixels`, (observers, height, width, 3), that its observer cannot see."""
+    lens, scratch, side = Lens(*lens), Scratch(*scratch), 0.0
+    slack = STRAY / lens.scale
+    for view in range(len(observers)):
+        observer = observers[view]
+        origin, bodies, shapes = observer.position, worlds[observer.world], shapes_of(tables, observer.world)
+        centre, axes = camera_of(observer, lens)
+        reach = length(centre - origin) + length(complex(lens.width, lens.height)) / 2 / lens.scale + slack
+        if starts_world(observers, view):
+            side = hash_bodies(observers[view:], reach, bodies, shapes.forms, scratch)
+        near = scratch.near[: find_near(origin, reach, side, bodies, shapes.forms, scratch)]
+        shadows = cast_shadows(observer, slack, near, roles, bodies, shapes, Shadows(*occlusion))
+        for row in range(lens.height):
+            for column in range(lens.width):
+                color = packed(pixels[view, row, column])
+                if color == _BARE:
+                    continue
+                place = centre + to_offset(column, row, axes, lens)
+                if not (
+                    is_clear(origin, place, -1, shadows, bodies, shapes)
+                    or _shows_occluder(
+                        color, place, slack, observer, palette, shadows, bodies, shapes, scratch.near
+                    )
+                ):
+                    pixels[view, row, column] = FLOOR

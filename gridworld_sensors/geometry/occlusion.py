@@ -1,0 +1,236 @@
+"""What occluders hide from an observer.
+
+One pass gives each occluder a shadow, bounded by straight lines, and files it under the sectors that it
+darkens. Most places are then plainly lit or plainly dark. Only for the rest is a line of sight cast.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gridworld_sensors.compiling import helper, record, routine
+from gridworld_sensors.geometry.arrays import Record, Shapes
+from gridworld_sensors.geometry.distance import HAIR, axes_of, cast, from_core, is_round, nearest_on_side
+from gridworld_sensors.geometry.observers import is_other, role_of
+from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, scaled, within
+
+SHORT = 1e-6  # a line of sight stops this far before its target, so that its neighbours do not hide it
+SECTORS = 1024  # at most
+LIT, UNSURE, DARK = range(3)
+
+# Each line is a unit normal that points into the shadow, and its distance from the observer.
+SHADOW = record(
+    left=complex,  # its edges, which pass through the observer
+    right=complex,
+    front=complex,  # the whole occluder is beyond these two
+    flank=complex,
+    chord=complex,  # this crosses the occluder from edge to edge
+    front_at=float,
+    flank_at=float,
+    chord_at=float,
+    start=float,  # the bearings that it is filed under
+    width=float,
+    slot=np.int64,
+    owner=np.int64,
+)
+
+
+class Shadows(NamedTuple):
+    records: np.ndarray  # of SHADOW
+    starts: np.ndarray  # (sectors + 1,) sector k's shadows are members[starts[k] : starts[k + 1]]
+    members: np.ndarray
+
+
+@functools.lru_cache(maxsize=64)
+def shadows_for(thread: int, bits: int) -> tuple[np.ndarray, ...]:
+    """A thread's room for Shadows, for a count of bodies with so many bits."""
+    size = 1 << bits
+    return np.empty(size, SHADOW), np.empty(SECTORS + 1, np.int32), np.empty(16 * size + SECTORS, np.int32)
+
+
+@helper
+def _bearing(direction: complex) -> float:
+    """From 0 to 1, once round counter-clockwise: a cheap stand-in for an angle."""
+    rise = direction.imag / (abs(direction.real) + abs(direction.imag) + 1e-300)
+    return clamp((1 + rise if direction.real >= 0 else 3 - rise) / 4, 0.0, 1.0)
+
+
+@routine
+def _outline(
+    origin: complex, slack: float, body: Record, form: Record, corners: np.ndarray, shadow: Record
+) -> None:
+    """Fill in an occluder's shadow. It is filed under the bearing of every place within `slack` of it."""
+    axes, radius = axes_of(body, form), max(form.radius, HAIR)  # as `cast` has it
+    eye = (origin - body.position) * axes.conjugate()
+    outward, gap = from_core(eye, form, corners)
+    gap -= radius
+    shadow.start, shadow.width = 0.0, 1.0
+    if not gap > SHORT * (1 + form.reach):  # too close to trust its edges: every place is unsure
+        shadow.left = shadow.right = shadow.front = shadow.flank = shadow.chord = 0j
+        shadow.front_at = shadow.flank_at = shadow.chord_at = 0.0
+        return
+    shadow.front = shadow.flank = -outward * axes
+    shadow.front_at = shadow.flank_at = gap
+    left = right = -outward  # become the points where its edges touch it
+    for k in range(form.first, form.last):
+        offset = corners[k].point - eye
+        square = dot(offset, offset)
+        along = math.sqrt(square - radius * radius)
+        turn = scaled(complex(along, radius), along / square)
+        if k == form.first or cross(left, offset * turn) > 0:
+            left = offset * turn
+        if k == form.first or cross(right, offset * turn.conjugate()) < 0:
+            right = offset * turn.conjugate()
+        height = -dot(offset, corners[k].normal) - radius
+        if height > 0:
+            shadow.flank, shadow.flank_at = shadow.front, shadow.front_at
+            shadow.front, shadow.front_at = -corners[k].normal * axes, height
+    left, right = left * axes, right * axes
+    breadth = length(left - right)
+    shadow.chord = scaled((left - right) * -1j, 1 / breadth) if breadth > SHORT else 0j
+    shadow.chord_at = dot(shadow.chord, left)
+    shadow.left, shadow.right = scaled(left * -1j, 1 / length(left)), scaled(right * 1j, 1 / length(right))
+    sine = slack / gap + SHORT
+    if sine < 0.95:
+        wider = complex(math.sqrt(1 - sine * sine), sine)
+        shadow.start = _bearing(right * wider.conjugate())
+        shadow.width = _bearing(left * wider) - shadow.start
+        shadow.width += shadow.width < 0
+
+
+@routine
+def cast_shadows(
+    observer: Record,
+    slack: float,
+    near: np.ndarray,
+    roles: np.ndarray,
+    bodies: np.ndarray,
+    shapes: Shapes,
+    room: Shadows,
+) -> Shadows:
+    """The shadows of the occluders among the slots `near`. `shade` may then look `slack` round a place."""
+    records, starts, members = room
+    count, total = 0, 0.0
+    for k in range(len(near)):
+        slot = near[k]
+        if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, shapes.forms):
+            shadow, form = records[count], shapes.forms[slot]
+            _outline(observer.position, slack, bodies[slot], form, shapes.corners, shadow)
+            shadow.slot, shadow.owner = slot, form.owner
+            count, total = count + 1, total + shadow.width
+    sectors = 1
+    while sectors < min(count, SECTORS) and 2 * (sectors * total + count) < len(members):
+        sectors *= 2
+    starts[: sectors + 1] = 0
+    for k in range(count):
+        first, last = _sectors_of(records[k], sectors)
+        for sector in range(first, last):
+            starts[sector & (sectors - 1)] += 1
+    for sector in range(sectors):
+        starts[sector + 1] += starts[sector]
+    for k in range(count):
+        first, last = _sectors_of(records[k], sectors)
+        for sector in range(first, last):
+            starts[sector & (sectors - 1)] -= 1
+            members[starts[sector & (sectors - 1)]] = k
+    return Shadows(records[:count], starts[: sectors + 1], members)
+
+
+@helper
+def _sectors_of(shadow: Record, sectors: int) -> tuple[int, int]:
+    """A range, which may wrap round."""
+    first = int(shadow.start * sectors)
+    return first, min(int((shadow.start + shadow.width) * sectors) + 1, first + sectors)
+
+
+@helper
+def members_at(offset: complex, shadows: Shadows) -> tuple[int, int]:
+    """The range of `shadows.members` that may fall at or near an offset from the observer."""
+    sectors = len(shadows.starts) - 1
+    sector = int(_bearing(offset) * sectors) & (sectors - 1)
+    return shadows.starts[sector], shadows.starts[sector + 1]
+
+
+@helper
+def _margin(offset: complex) -> float:
+    """More than `SHORT` and rounding can do."""
+    return 2 * SHORT + 1e-8 * (abs(offset.real) + abs(offset.imag))
+
+
+@helper
+def _shade_of(offset: complex, radius: float, shadow: Record) -> int:
+    """Whether a disc lies wholly outside one shadow, wholly inside it, or perhaps neither."""
+    depth = min(dot(offset, shadow.left), dot(offset, shadow.right))
+    beyond = min(dot(offset, shadow.front) - shadow.front_at, dot(offset, shadow.flank) - shadow.flank_at)
+    if min(depth, beyond) < -radius:
+        return LIT
+    return DARK if min(depth, dot(offset, shadow.chord) - shadow.chord_at) > radius else UNSURE
+
+
+@helper
+def shade(offset: complex, slack: float, owner: int, shadows: Shadows) -> int:
+    """How all the places within `slack` of an offset from the observer are, but for the owner's shadows."""
+    members, (first, last) = shadows.members, members_at(offset, shadows)
+    radius, found = slack + _margin(offset), LIT
+    for k in range(first, last):
+        shadow = shadows.records[members[k]]
+        here = _shade_of(offset, radius, shadow) if shadow.owner != owner else LIT
+        if here == DARK:
+            members[first], members[k] = members[k], members[first]  # it is likely to hide the next place too
+            return DARK
+        found = max(found, here)
+    return found
+
+
+@helper
+def is_clear(
+    origin: complex, target: complex, owner: int, shadows: Shadows, bodies: np.ndarray, shapes: Shapes
+) -> bool:
+    """Whether a straight line reaches a target, crossing no occluder but the parts of `owner`."""
+    offset = target - origin
+    members, (first, last), margin = shadows.members, members_at(offset, shadows), _margin(offset)
+    for k in range(first, last):
+        shadow = shadows.records[members[k]]
+        here = _shade_of(offset, margin, shadow) if shadow.owner != owner else LIT
+        if here == UNSURE and not within(offset, SHORT):
+            body, form, distance = bodies[shadow.slot], shapes.forms[shadow.slot], length(offset)
+            if cast(origin, scaled(offset, 1 / distance), 0.0, body, form, shapes.corners) < distance - SHORT:
+                return False
+        if here == DARK:
+            members[first], members[k] = members[k], members[first]
+            return False
+    return True
+
+
+@routine
+def is_visible(
+    origin: complex,
+    place: complex,
+    slack: float,
+    slot: int,
+    shadows: Shadows,
+    bodies: np.ndarray,
+    shapes: Shapes,
+) -> bool:
+    """Whether a body can be seen at a place: the one rule of occlusion.
+
+    It can if a straight line reaches its point nearest to the place, or the point nearest to the place on one
+    of its sides, if that is within `slack`. A body never hides itself.
+    """
+    body, form = bodies[slot], shapes.forms[slot]
+    axes = axes_of(body, form)
+    local = (place - body.position) * axes.conjugate()
+    for k in range(form.last if is_round(form) else form.first, form.last + 1):
+        if k < form.last:
+            point = nearest_on_side(local, shapes.corners[k]) + scaled(shapes.corners[k].normal, form.radius)
+            if not within(point - local, slack):
+                continue
+            target = body.position + axes * point
+        else:
+            outward, gap = from_core(local, form, shapes.corners)
+            target = place - scaled(outward * axes, max(gap - form.radius, 0.0))
+        if is_clear(origin, target, form.owner, shadows, bodies, shapes):
+            return True
+    return False
