@@ -43,8 +43,10 @@ class Encoder:
         """This encoder with its channels known. If none were declared, it is shown no bodies to find them."""
         if self.channels:
             return self
+        seen = Seen(View.of(_Anything.of([Agent()]), slice(0, 1)), _NOTHING, tags)
+        seen.records, seen.view.records = _NOTHING, seen.view.records.copy()  # no kernel will read these
         try:
-            columns = self(Seen(View.of(_Anything.of([Agent()]), slice(0, 1)), _NOTHING, tags))
+            columns = self(seen)
         except Exception as error:
             error.add_note(f"The encoder of sensor {sensor!r} was given no bodies, as it may be at any step.")
             raise
