@@ -1,6 +1,7 @@
 """The CPU time that the viewer takes to draw a frame with all panels and overlays, against 1/60 s.
 
 Every frame is of a new step, with the mouse over the first panel so that a tooltip is drawn too.
+A wrapped game's time includes its own `render`.
 """
 
 import time
@@ -19,7 +20,7 @@ BUDGET = 1000 / 60  # milliseconds
 
 
 def frame_times(id: str, size: tuple[int, int]) -> list[float]:
-    with gym.make(id) as env:
+    with gym.make(id, render_mode="rgb_array") as env:
         screen = Screen(open_session(env, "scripted", seed=0), size)
         screen.draw()
         assert len(screen.places) == len(screen.panels) + 1, "a panel does not fit"

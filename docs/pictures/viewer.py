@@ -1,4 +1,4 @@
-"""Draw docs/images/viewer.gif, the viewer on FoodCollector, and viewer-hover.png, on a wrapped game."""
+"""Draw docs/images/viewer.gif, of FoodCollector, and viewer-soccer.png and viewer-hover.png."""
 
 from pathlib import Path
 
@@ -25,13 +25,18 @@ palette = Image.fromarray(np.vstack(frames[::6])).quantize(56, Image.Quantize.FA
 first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
 first.save(path, save_all=True, append_images=rest, duration=100, loop=0)
 
-session = open_session(gym.make(registration.resolve(ROOT / "envs" / "pymunk_game.py")[0]), "scripted", 0)
-for _ in range(25):
-    session.step()
-screen = Screen(session, (1100, 720))
-screen.draw()
-rays = next(rect for panel, rect in screen.places if panel.name == "rays")
-screen.draw(mouse=(rays.left + 60, rays.top + 6 * screen.canvas.line))
-Image.fromarray(pixels_of(screen.surface)).quantize(255, Image.Quantize.FASTOCTREE).save(
-    IMAGES / "viewer-hover.png"
-)
+
+def hovering(env, name, panel, row, steps, seed, size):
+    """Save the viewer's picture with the mouse over a row of a table."""
+    screen = Screen(open_session(env, "scripted", seed), size)
+    for _ in range(steps):
+        screen.session.step()
+    screen.draw()
+    card = next(rect for each, rect in screen.places if each.name == panel)
+    surface = screen.draw(mouse=(card.left + 60, card.top + (row + 3) * screen.canvas.line))
+    Image.fromarray(pixels_of(surface)).quantize(255, Image.Quantize.FASTOCTREE).save(IMAGES / name)
+
+
+hovering(gym.make("GridworldSensors/Soccer-v0"), "viewer-soccer.png", "entities", 1, 14, 1, (1280, 680))
+game = gym.make(registration.resolve(ROOT / "envs" / "pymunk_game.py")[0], render_mode="rgb_array")
+hovering(game, "viewer-hover.png", "rays", 3, 25, 0, (1100, 720))

@@ -102,7 +102,7 @@ class Demonstrations:
     ) -> None:
         self.end()
         self._seed, self._options = seed, options
-        self._first = copy.deepcopy(observation), _numbers(info) | {"keyboard": np.False_}
+        self._first = copy.deepcopy(observation), _numbers(info)
 
     def add(
         self,
@@ -136,7 +136,7 @@ class Demonstrations:
             rewards=rewards,
             terminations=terminations,
             truncations=truncations,
-            infos=_regular([self._first[1], *infos]),
+            infos=_regular(self._first[1], infos),
         )
         self._storage.update_episodes([episode])
         for name in FILES:
@@ -203,11 +203,16 @@ def _numbers(info: Mapping[Any, Any]) -> dict[str, Any]:
     return {str(key): value for key, value in arrays.items() if value.dtype.kind in "biuf" and value.size}
 
 
-def _regular(infos: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:
-    """The entries that every step has, in one shape. HDF5 cannot have "reward" beside "reward/food"."""
-    folders = {key.rpartition("/")[0] for key in infos[0]}
-    return {
-        key: np.array([info[key] for info in infos])
+def _regular(opening: dict[str, Any], infos: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:
+    """The entries that every step has, in one shape. One that the reset lacked starts with zeros."""
+    folders = {key.rpartition("/")[0] for key in infos[0]}  # HDF5 cannot have "reward" beside "reward/food"
+    columns = {
+        key: [opening.get(key, np.zeros_like(first)), *(info.get(key) for info in infos)]
         for key, first in infos[0].items()
-        if key not in folders and all(key in info and info[key].shape == first.shape for info in infos)
+        if key not in folders
+    }
+    return {
+        key: np.array(column)
+        for key, column in columns.items()
+        if all(value is not None and value.shape == column[0].shape for value in column)
     }
