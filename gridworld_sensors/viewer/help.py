@@ -28,7 +28,7 @@ MOUSE = (
 
 
 def draw_help(canvas: Canvas, session: Session) -> None:
-    absent = {
+    absent: dict[tuple[str, ...], bool] = {
         ("m",): not values_of(session.simulation),
         ("v",): session.view is None or session.picture is None,
     }

@@ -1,6 +1,7 @@
 """One whole frame: the heading, the world, and the panels."""
 
 import functools
+from typing import Any
 
 import pygame
 from pygame import Rect
@@ -88,7 +89,10 @@ class Screen:
         heading, world, side = self._areas()
         self._heading(canvas, heading, status, hint)
         # What the mouse is over goes first, so that the other part can mark it.
-        parts = [(self._side, side), (functools.partial(self.world.draw, legend=self.legend), world)]
+        parts: list[tuple[Any, Rect]] = [
+            (self._side, side),
+            (functools.partial(self.world.draw, legend=self.legend), world),
+        ]
         for draw, rect in parts[:: -1 if canvas.hovers(world) else 1]:
             if rect.width:
                 draw(canvas, rect)

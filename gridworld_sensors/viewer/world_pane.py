@@ -53,21 +53,23 @@ class WorldPane:
     def draw(self, canvas: Canvas, rect: Rect, legend: Legend) -> None:
         session = self.session
         canvas.box(rect, theme.CARD)
-        inner, view, caption = rect.inflate(-2 * canvas.gap, -2 * canvas.gap), session.view, session.caption
-        if caption is not None:
-            canvas.text(caption, Rect(inner.topleft, (inner.width, canvas.line)), side="center", bold=True)
-            inner.update(inner.left, inner.top + canvas.line, inner.width, inner.height - canvas.line)
-            inner.inflate_ip(0, -canvas.gap // 2)
-        if view is None:
-            if session.picture is not None:
-                canvas.image(session.picture, inner)
-            return
-        shown = self.shows_frame and session.picture is not None
-        backdrop = backdrop_of(view.world, session.picture) if shown else None  # type: ignore[arg-type]
-        self._legends(canvas, inner, legend, backdrop)
-        canvas.wheels.append((inner, self.zoom_by))
-        self._frame(view, inner, backdrop)
-        self._contents(canvas, view, backdrop)
+        inner = rect.inflate(-2 * canvas.gap, -2 * canvas.gap)
+        view, caption, picture = session.view, session.caption, session.picture
+        band = 0 if caption is None else canvas.line + canvas.gap // 2
+        inner.update(inner.left, inner.top + band, inner.width, inner.height - band)
+        if view is not None:
+            shown = self.shows_frame and picture is not None
+            backdrop = backdrop_of(view.world, picture) if shown else None  # type: ignore[arg-type]
+            self._legends(canvas, inner, legend, backdrop)
+            canvas.wheels.append((inner, self.zoom_by))
+            self._frame(view, inner, backdrop)
+            self._contents(canvas, view, backdrop)
+            top = self.chart.rect.top
+        else:
+            top = inner.top if picture is None else canvas.image(picture, inner).top
+        canvas.text(
+            caption or "", Rect(inner.left, top - band, inner.width, canvas.line), side="center", bold=True
+        )
 
     def _frame(self, view: View, rect: Rect, backdrop: Backdrop | None) -> None:
         """Settle the chart's area, scale and centre."""

@@ -31,7 +31,8 @@ class ParallelSession(Session):
         super().__init__(env, policy, seed, keys)
         self.limit = self.spec and self.spec.max_episode_steps
         behaviours = list(dict.fromkeys(map(behaviour_of_agent, env.possible_agents)))
-        given = policy if isinstance(policy, Mapping) and policy else {behaviours[0]: policy or None}
+        given: Mapping[str, Any] = policy if isinstance(policy, Mapping) else {behaviours[0]: policy}
+        given = given or {behaviours[0]: None}
         self.behaviour, *others = (validation.one_of("behaviour", name, behaviours) for name in given)
         if any(given[name] == "keyboard" for name in others):
             raise ValueError(f"only the player's behaviour, {self.behaviour!r}, can start at the keyboard")
@@ -40,6 +41,7 @@ class ParallelSession(Session):
         self.player = next(each for each in env.possible_agents if behaviour_of_agent(each) == self.behaviour)
         own = env.get_keys_to_action() if hasattr(env, "get_keys_to_action") else None
         self._table = own if keys is None else check_table(keys, env.action_space(self.player))
+        self._script: Mapping[Any, Any] = {}  # this step's, once it has been asked for
         self._deciders: dict[Any, Decider] = {}
         self.watched = self._wanted = self.player  # the second is watched again after it has been away
 
@@ -114,7 +116,7 @@ class ParallelSession(Session):
         self._actions: dict[Any, Any] = {}
 
     def _keep(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> None:
-        self._script: Mapping[Any, Any] = {}
+        self._script = {}
         if observations:
             self._observations, self._infos = observations, infos
         self.observation, self.info = observations.get(self.player), infos.get(self.player, {})
@@ -128,11 +130,11 @@ class ParallelSession(Session):
         self._keep(observations, infos)
         for agent in actions:
             self._scores[agent].add(rewards.get(agent, 0.0), infos.get(agent, {}))
-        if self.demonstrations and self.player in actions and self.player in observations:
-            outcome = (each[self.player] for each in (observations, rewards, terminations, truncations))
-            by_hand = by_hand and self.watched == self.player
-            self.demonstrations.add(actions[self.player], *outcome, self.info, by_hand=by_hand)
-        elif self.player in observations and self.player not in actions:  # it has only now joined
+        player = self.player
+        if self.demonstrations and player in actions and player in observations:
+            outcome = self.observation, rewards[player], terminations[player], truncations[player], self.info
+            self.demonstrations.add(actions[player], *outcome, by_hand=by_hand and self.watched == player)
+        elif player in observations and player not in actions:  # it has only now joined
             self._begin_demonstration(None)
         before, after = (
             self.behaviour in map(behaviour_of_agent, each) for each in (actions, self.env.agents)

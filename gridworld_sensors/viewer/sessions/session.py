@@ -63,6 +63,8 @@ class Session(ABC):
         self.demonstrations: Demonstrations | None = None
         self.episode = self.steps = 0
         self.ending = ""
+        self._picture: Any = None  # drawn when it is first asked for
+        self._text: str | None = None
 
     def start(self) -> None:
         self.reset(self.seed)
@@ -123,8 +125,7 @@ class Session(ABC):
 
     def _look(self) -> None:
         """Bring what is shown up to date, after a step or a reset."""
-        self._picture: Any = None
-        self._text: str | None
+        self._picture = None
         self.readings, self._text = self._read()
 
     @property
