@@ -1,11 +1,14 @@
 """Where each sensor looks, drawn on black, to be added to the ground of the chart."""
 
+import functools
+
 import numpy as np
 import pygame
 
 from gridworld_sensors.drawing import theme
 from gridworld_sensors.drawing.chart import Chart
 from gridworld_sensors.drawing.theme import Color
+from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.ray import RaySensor
@@ -18,6 +21,7 @@ from gridworld_sensors.viewer.reading import Reading
 
 _SQUARE = np.array([0, 1, 1 + 1j, 1j])
 LAYERS = ("grid", "camera", "links", "rays")  # from the floor up
+SIGHT_LINES = 720
 
 
 def overlay_kind(reading: Reading) -> str | None:
@@ -31,6 +35,19 @@ def overlay_kind(reading: Reading) -> str | None:
     return "grid" if isinstance(sensor, GridSensor) else "rays" if isinstance(sensor, RaySensor) else None
 
 
+def _square(rows: int, columns: int) -> np.ndarray:
+    return _SQUARE.real * columns + 1j * _SQUARE.imag * rows
+
+
+@functools.lru_cache(maxsize=16)
+def _sight_lines(tags: tuple[str, ...], occluders: tuple[str, ...], length: float) -> RaySensor:
+    blocking = {split_tag(name, tags)[0] for name in occluders}
+    halves = [f"{side}:{tag}" for tag in blocking.difference(occluders) for side in ("ally", "enemy")]
+    ignore = [*(tag for tag in tags if tag not in blocking), *(n for n in halves if n not in occluders)]
+    angles = np.linspace(-np.pi, np.pi, SIGHT_LINES, endpoint=False)
+    return RaySensor(angles=angles, rotate=False, length=length, ignore=ignore)
+
+
 class Overlay:
     """One sensor's overlay in one frame."""
 
@@ -42,6 +59,15 @@ class Overlay:
         self.color = theme.OVERLAYS[kind]
         self.focus = canvas.focus.cell if canvas.focus.sensor == panel.name else None
 
+    def fill(self) -> None:
+        """Light the area that a grid covers, or that a camera with occluders has in sight."""
+        sensor = self.panel.reading.sensor
+        if isinstance(sensor, GridSensor):
+            border = self._cells(sensor, _square(*sensor.shape))
+            pygame.draw.polygon(self.surface, self._faded(0.06), self.chart.pixels(border))
+        elif isinstance(sensor, RenderSensor) and sensor.occluders:
+            self._in_sight(sensor, self._pixels(sensor, _square(*sensor.shape)))
+
     def draw(self) -> None:
         getattr(self, f"_{self.kind}")(self.panel.reading.sensor)
 
@@ -51,16 +77,21 @@ class Overlay:
     def _faded(self, share: float, color: Color | None = None) -> Color:
         return theme.mix(theme.BLACK, color or self.color, 0.9 * share)
 
+    def _cells(self, sensor: GridSensor, cells: np.ndarray) -> np.ndarray:
+        """From a grid's column + row * 1j to the world."""
+        (rows, columns), (width, height) = sensor.shape, np.broadcast_to(sensor.cell_size, 2)
+        local = (cells.real - columns / 2) * width + 1j * (rows / 2 - cells.imag) * height
+        return self.position + (local + complex(*sensor.offset)) * (self.axes if sensor.rotate else 1)
+
+    def _pixels(self, sensor: RenderSensor, pixels: np.ndarray) -> np.ndarray:
+        """The same for a camera."""
+        lens = sensor.lens(self.view)
+        centre, axes = (self.position, self.axes if lens.rotate else 1) if lens.follow else (lens.centre, 1)
+        return centre + (pixels - complex(lens.width, lens.height) / 2).conjugate() / lens.scale * axes
+
     def _grid(self, sensor: GridSensor) -> None:
         (rows, columns), (width, height) = sensor.shape, np.broadcast_to(sensor.cell_size, 2)
-
-        def at(cells: np.ndarray) -> np.ndarray:
-            """From column + row * 1j to the world."""
-            local = (cells.real - columns / 2) * width + 1j * (rows / 2 - cells.imag) * height
-            return self.position + (local + complex(*sensor.offset)) * (self.axes if sensor.rotate else 1)
-
-        border = at(_SQUARE.real * columns + 1j * _SQUARE.imag * rows)
-        pygame.draw.polygon(self.surface, self._faded(0.06), self.chart.pixels(border))
+        at = functools.partial(self._cells, sensor)
         if min(width, height) * self.chart.scale >= 4 and isinstance(self.panel, GridPanel):
             pixels = self.panel.pixels()
             down, across = (pixels != theme.FLOOR).any(axis=-1).nonzero()
@@ -75,26 +106,31 @@ class Overlay:
             faint = self._faded(0.2)
             for start, end in self.chart.pixels(at(np.array(ends, complex))):
                 pygame.draw.aaline(self.surface, faint, start, end)
-        self._lines(border, self._faded(0.8), closed=True)
+        self._lines(at(_square(rows, columns)), self._faded(0.8), closed=True)
         if self.focus is not None:
             self._lines(at(complex(*divmod(self.focus, columns)[::-1]) + _SQUARE), theme.WHITE, closed=True)
 
     def _camera(self, sensor: RenderSensor) -> None:
         """Four corner marks, which stay clear of a grid of the same size."""
-        lens = sensor.lens(self.view)
-        centre, axes = (self.position, self.axes if lens.rotate else 1) if lens.follow else (lens.centre, 1)
-
-        def at(pixels: np.ndarray) -> np.ndarray:
-            return centre + (pixels - complex(lens.width, lens.height) / 2).conjugate() / lens.scale * axes
-
-        corners = at(_SQUARE.real * lens.width + 1j * _SQUARE.imag * lens.height)
+        corners = self._pixels(sensor, _square(*sensor.shape))
         self._lines(corners, self._faded(0.3), closed=True)
         for k, corner in enumerate(corners):
             bracket = corner + 0.1 * (corners[[k - 1, k, (k + 1) % 4]] - corner)
             self._lines(bracket, self.color)
         if self.focus is not None:
-            pixel = complex(*divmod(self.focus, lens.width)[::-1])
-            self._lines(at(pixel + _SQUARE), theme.WHITE, closed=True)
+            pixel = complex(*divmod(self.focus, sensor.shape[1])[::-1])
+            self._lines(self._pixels(sensor, pixel + _SQUARE), theme.WHITE, closed=True)
+
+    def _in_sight(self, sensor: RenderSensor, corners: np.ndarray) -> None:
+        """Light what no occluder hides of a camera's frame, by a fan of rays that only those stop."""
+        length = float(np.abs(corners - self.position).max())
+        rays = _sight_lines(self.view.world.tags, tuple(sensor.occluders), 2.0 ** np.ceil(np.log2(length)))
+        ends = self.position + rays.aim(self.view)[1][0] * rays.detect(self.view)[2][0]
+        for corner, edge in zip(corners, np.roll(corners, -1) - corners, strict=True):  # they run clockwise
+            inside, beyond = -((self.position - corner) / edge).imag, ((ends - corner) / edge).imag
+            if inside > 0:
+                ends = self.position + (ends - self.position) * inside / (inside + beyond.clip(0))
+        pygame.draw.polygon(self.surface, self._faded(0.1), self.chart.pixels(ends))
 
     def _links(self, sensor: BufferSensor) -> None:
         self._lines(
@@ -112,9 +148,11 @@ class Overlay:
     def _rays(self, sensor: RaySensor) -> None:
         """Each ray is as long as the observation says, in the colour of the tag that it reports."""
         table = self.panel.reading.newest.reshape(len(sensor.angles), -1)
-        reach = 1j * self.axes * np.exp(1j * np.asarray(sensor.angles)) * sensor.length * table[:, -1]
-        origin = self.chart.pixels(np.array(self.position))
-        for ray, (row, end) in enumerate(zip(table, self.chart.pixels(self.position + reach), strict=True)):
+        (start,), (directions,) = sensor.aim(self.view)
+        origin, ends = self.chart.pixels(np.array(start)), start + directions * sensor.length * table[:, -1]
+        if any(sensor.offset):
+            pygame.draw.aacircle(self.surface, self.color, origin, 2)
+        for ray, (row, end) in enumerate(zip(table, self.chart.pixels(ends), strict=True)):
             hit = self.panel.tag_color(sensor.tags[int(row[:-2].argmax())]) if row[:-2].any() else None
             color = theme.WHITE if ray == self.focus else self._faded(0.3 if row[-2] else 0.9, hit)
             pygame.draw.aaline(self.surface, color, origin, end)
@@ -122,3 +160,12 @@ class Overlay:
                 pygame.draw.aacircle(
                     self.surface, color, end, min(max(sensor.radius * self.chart.scale, 3), 1e4), 1
                 )
+
+
+def draw_overlays(overlays: list[Overlay]) -> None:
+    """Areas go under all lines."""
+    overlays = sorted(overlays, key=lambda overlay: LAYERS.index(overlay.kind))
+    for overlay in overlays:
+        overlay.fill()
+    for overlay in overlays:
+        overlay.draw()

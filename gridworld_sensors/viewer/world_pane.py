@@ -14,7 +14,7 @@ from gridworld_sensors.viewer import parameters
 from gridworld_sensors.viewer.backdrop import Backdrop, backdrop_of, draw_backdrop
 from gridworld_sensors.viewer.canvas import Canvas, draw_image
 from gridworld_sensors.viewer.legends import Legend, describe_body, entry_name
-from gridworld_sensors.viewer.overlays import LAYERS, Overlay
+from gridworld_sensors.viewer.overlays import Overlay, draw_overlays
 from gridworld_sensors.viewer.panels.panel import SensorPanel
 from gridworld_sensors.viewer.sessions import Session
 
@@ -117,9 +117,11 @@ class WorldPane:
         layer, rect = canvas.layer, self.chart.rect
         layer.set_clip(rect)
         layer.fill(theme.BLACK)
-        for panel, kind in sorted(self.overlays.items(), key=lambda item: LAYERS.index(item[1])):
-            if panel.name not in self.hidden or panel.name == canvas.focus.sensor:
-                Overlay(canvas, self.chart, panel, kind).draw()
+        hidden = self.hidden - {canvas.focus.sensor}
+        shown = [
+            Overlay(canvas, self.chart, *each) for each in self.overlays.items() if each[0].name not in hidden
+        ]
+        draw_overlays(shown)
         canvas.surface.blit(layer, rect, rect, pygame.BLEND_RGB_ADD)
 
     def _legends(self, canvas: Canvas, rect: Rect, legend: Legend, backdrop: Backdrop | None) -> None:

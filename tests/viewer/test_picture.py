@@ -198,3 +198,37 @@ def test_values_that_are_not_finite_are_shown():
         gym.make("CartPole-v1"), lambda _: np.array([np.nan, np.inf, -np.inf, 0], np.float32), None
     )
     assert {"nan", "inf", "-inf"} <= set(Poked(env).words())
+
+
+def overlay_of(sensor, bodies):
+    """Says whether a point is lit by the overlay of a sensor on an agent at (0, 0) that faces -x."""
+    scene = gs.Scene(bodies=[gs.Agent(position=(0, 0), angle=np.pi / 2), *bodies])
+    app = Poked(type("One", (Still,), {"scene": scene, "sensors": [sensor]}))
+    lit = app.pixels()
+    app.tap("o")
+    changed = (app.pixels() != lit).any(axis=-1)
+    return lambda *point: changed[tuple(slice(k - 2, k + 3) for k in app.at(*point)[::-1])].any()
+
+
+def test_rays_are_drawn_from_their_offset_at_their_angles_to_where_they_stop():
+    road = gs.Box(tag="road", kind="trigger", position=(0, 0), size=(12, 8), angle=0, color="black")
+    lines = gs.Box(tag="lines", kind="decor", position=(9, 9))  # with decor, a pad lies under the overlays
+    rays = {"angles": [0, -np.pi / 2], "offset": (1, 2), "within": ["road"]}
+    lit = overlay_of(gs.RaySensor(**rays, rotate=False), [road, lines])
+    assert [lit(1, 3.5), lit(5.5, 2), lit(1, 4.5), lit(6.5, 2), lit(0, 3)] == [
+        True,
+        True,
+        False,
+        False,
+        False,
+    ]
+    lit = overlay_of(gs.RaySensor(**rays), [road, lines])
+    assert [lit(-5.5, 1), lit(-2, 3.5), lit(-6.5, 1), lit(1, 3.5)] == [True, True, False, False]
+
+
+def test_what_a_cameras_occluders_hide_is_left_dark():
+    bodies = [
+        gs.Box(tag=tag, position=(x, 0), size=(1, 2), angle=0) for tag, x in (("rock", 3), ("bush", -3))
+    ]
+    lit = overlay_of(gs.RenderSensor(extent=14, occluders=["rock"]), bodies)
+    assert [lit(2, 0), lit(6, 4), lit(-6, 0), lit(6, 0), lit(6, 2), lit(0, 8)] == [True] * 3 + [False] * 3
