@@ -14,8 +14,7 @@ from gridworld_sensors.sensors.sensor import Sensor
 
 def named_tags(sensors: Iterable[Sensor]) -> dict[str, str]:
     """Every tag that some sensors name, as it is written, with the name of one sensor that does."""
-    lists = "tags", "occluders", "ignore", "within"
-    return {tag: sensor.name for sensor in sensors for each in lists for tag in getattr(sensor, each, ())}
+    return {tag: sensor.name for sensor in sensors for tag in sensor._named_tags}
 
 
 class Census:

@@ -58,7 +58,7 @@ def from_pymunk(
         sources.append(shape)
     parents = [shape.body for shape in sources]
     listed, offsets = assemble(tags, colliders, *_pymunk_states(space, parents))
-    _swing(listed, offsets, parents, pymunk.Body.velocity_at_local_point)
+    _swing(listed, offsets, parents, pymunk.Body.center_of_gravity.fget, pymunk.Body.velocity_at_local_point)
     annotate(listed, sources, team, fields)
     return _compounded(listed) if compound else listed
 
@@ -85,13 +85,14 @@ _NO_BODY = "a shape is in the space, but its body is not. Remove them together."
 
 def _pymunk_states(space: Any, parents: list[Any]) -> tuple[np.ndarray, np.ndarray]:
     """The ids and the states of some bodies, read in two calls instead of four for each body."""
-    if None in parents:
-        raise ValueError(_NO_BODY)
     batch = _pymunk_batch()
     batch.buffer.clear()
     batch.read(space, batch.vectors, batch.buffer)
     batch.read(space, batch.scalars, batch.buffer)
-    references = tuple(map(weakref.ref, parents))  # so that the cache keeps nothing of the game alive
+    try:
+        references = tuple(map(weakref.ref, parents))  # so that the cache keeps nothing of the game alive
+    except TypeError:  # a body has been collected, which left None
+        raise ValueError(_NO_BODY) from None
     ids, places = _pymunk_places(weakref.ref(space), references, batch.buffer.int_buf()[:])
     return ids, np.frombuffer(batch.buffer.float_buf()).take(places)
 
@@ -134,7 +135,7 @@ def from_box2d(
     if isinstance(world, Box2D.b2World):
         bodies = world.bodies
     else:
-        bodies = list(world) if isinstance(world, Iterable) else [None]
+        bodies = list(world) if isinstance(world, (list, Iterable)) else [None]
         if not all(isinstance(body, Box2D.b2Body) for body in bodies):
             raise TypeError(f"from_box2d reads a b2World, or a list of its bodies, not {world!r}")
     _check("from_box2d", tag, team, fields, solid_only=solid_only, compound=compound, by_fixture=by_fixture)
@@ -154,9 +155,13 @@ def from_box2d(
                 states += state
     ids = np.array([int(body.this) for body in parents], np.uint64)  # addresses; a hash may be only 32 bits
     listed, offsets = assemble(tags, colliders, ids, np.array(states, float).reshape(-1, 6))
-    _swing(listed, offsets, parents, lambda body, point: body.GetLinearVelocityFromLocalPoint(point).tuple)
+    _swing(listed, offsets, parents, lambda body: body.localCenter.tuple, _box2d_velocity_at)
     annotate(listed, sources, team, fields)
     return _compounded(listed) if compound else listed
+
+
+def _box2d_velocity_at(body: Any, point: tuple[float, float]) -> tuple[float, float]:
+    return body.GetLinearVelocityFromLocalPoint(point).tuple
 
 
 def _box2d_colliders(fixture: Any) -> list[Collider]:
@@ -174,20 +179,27 @@ def _check(reader: str, tag: Any, team: Any, fields: Any, **flags: Any) -> None:
         raise TypeError(f"`tag` of {reader} must be a function that gives a tag or None, not {tag!r}")
     require_functions(reader, team=team, fields=fields)
     for name, flag in flags.items():
-        validation.flag(name, flag)
+        if flag is not False:
+            validation.flag(name, flag)
 
 
 def _swing(
-    listed: BodyList, offsets: np.ndarray, parents: Sequence[Any], velocity_at: Callable[[Any, Any], Any]
+    listed: BodyList,
+    offsets: np.ndarray,
+    parents: Sequence[Any],
+    centre_of_mass: Callable[[Any], tuple[float, float]],
+    velocity_at: Callable[[Any, tuple[float, float]], Any],
 ) -> None:
-    """Mend the velocities on spinning parents. An engine gives that of the centre of mass, and no other."""
+    """Mend the velocities on spinning parents: an engine's own is that of the centre of mass.
+
+    That centre, and the points given to `velocity_at`, are in the parent's frame.
+    """
     records = listed.records
-    spinning = records["spin"].nonzero()[0]
-    if not len(spinning):
-        return
-    velocities = [complex(*velocity_at(parents[slot], (0, 0))) for slot in spinning.tolist()]
-    records["origin_velocity"][spinning] = records["velocity"][spinning] = np.array(velocities)
-    for slot in spinning[offsets[spinning].nonzero()].tolist():
+    for slot in records["spin"].nonzero()[0].tolist():
+        if centre_of_mass(parents[slot]) != (0, 0):
+            velocity = complex(*velocity_at(parents[slot], (0, 0)))
+            records["origin_velocity"][slot] = records["velocity"][slot] = velocity
+    for slot in (offsets * records["spin"]).nonzero()[0].tolist():
         point = offsets[slot].real, offsets[slot].imag
         records["velocity"][slot] = complex(*velocity_at(parents[slot], point))
 

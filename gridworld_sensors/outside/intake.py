@@ -14,12 +14,11 @@ GIVEN = record(
     angle=float,
     spin=float,
     kind=np.int32,  # which of its list's tags and outlines it has
+    color=np.int32,  # 0xRRGGBB, or NONE for its tag's
     team=np.int16,
     alive=bool,
     pointed=bool,
     decor=bool,
-    painted=bool,  # whether it has a colour of its own
-    color=(np.uint8, 3),
     compound=bool,  # whether it shares a buffer's row with its parent's other shapes
     parent=np.uint64,  # an id, or 0 for a shape that stands alone
     origin=complex,  # the parent's position
@@ -38,11 +37,34 @@ def attach(states: np.ndarray, offsets: np.ndarray, parents: np.ndarray, bodies:
         for column in range(len(state)):
             if not abs(state[column]) <= limits.MAGNITUDE:
                 return False
-        body.kind, body.team, body.alive, body.parent = k, NONE, True, parents[k]
+        body.kind, body.color, body.team, body.alive, body.parent = k, NONE, NONE, True, parents[k]
         body.origin, body.origin_velocity = complex(state[0], state[1]), complex(state[2], state[3])
         body.position = body.origin + offsets[k] * rotation(state[4])
         body.velocity, body.angle, body.spin = body.origin_velocity, state[4], state[5]
     return True
+
+
+@kernel
+def lay_tiles(numbers: np.ndarray, width: float, height: float, bodies: np.ndarray) -> None:
+    """Fill `bodies`, zeros of GIVEN, with one for each tile that is not 0. Kinds are numbered from 1."""
+    count = 0
+    for row in range(numbers.shape[0]):
+        for column in range(numbers.shape[1]):
+            if numbers[row, column]:
+                body = bodies[count]
+                body.position, body.kind = complex(column * width, row * height), numbers[row, column] - 1
+                body.color, body.team, body.alive = NONE, NONE, True
+                count += 1
+
+
+@kernel
+def join(first: np.ndarray, second: np.ndarray, kinds: int, both: np.ndarray) -> None:
+    """Copy two lists into one, with the kinds of the second after the `kinds` of the first."""
+    for k in range(len(first)):
+        both[k] = first[k]
+    for k in range(len(second)):
+        both[len(first) + k] = second[k]
+        both[len(first) + k].kind += kinds
 
 
 @kernel
@@ -57,7 +79,7 @@ def restate(
 ) -> bool:
     """Fill `bodies` and `forms` from `given`, mirrored if `y_down`, then with `turn` added to the angles.
 
-    For each kind of body, `kinds` has a FORM, and `labels` a row: its tag, then red, green and blue.
+    For each kind of body, `kinds` has a FORM, and `labels` a row: its tag, and that tag's colour.
     Returns whether any body has a team.
     """
     teams = False
@@ -71,10 +93,8 @@ def restate(
         body.angle += turn
         body.tag, body.team, body.alive = labels[source.kind, 0], source.team, source.alive
         body.owner, body.lifetime = NONE, NONE
-        for channel in range(3):
-            body.color[channel] = (
-                source.color[channel] if source.painted else labels[source.kind, 1 + channel]
-            )
+        color = labels[source.kind, 1] if source.color == NONE else source.color
+        body.color[0], body.color[1], body.color[2] = color >> 16, color >> 8 & 255, color & 255
         forms[k] = kinds[source.kind]
         forms[k].owner, forms[k].pointed, forms[k].decor = k, source.pointed, source.decor
         teams |= source.team != NONE

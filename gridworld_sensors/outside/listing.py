@@ -10,15 +10,15 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import NONE, Shapes
 from gridworld_sensors.geometry.outline import Outline, tabulate
 from gridworld_sensors.outside.conventions import Conventions
-from gridworld_sensors.outside.intake import GIVEN
+from gridworld_sensors.outside.intake import GIVEN, join
 from gridworld_sensors.outside.upgrading import upgraded_list
+from gridworld_sensors.world.colors import Color
 from gridworld_sensors.world.shapes import Agent, Circle, Polygon, Segment, Shape, require_shape
 
 Kind = tuple[str, Outline]  # what many bodies may have in common: a tag and an outline
 Fields = dict[str, np.ndarray]  # by name, with a row for each body
 PARENTAGE = ("compound", "parent", "origin", "origin_velocity")  # the last columns of GIVEN
 _ALONE = False, 0, 0j, 0j
-_BYTES = np.dtype((np.void, GIVEN.itemsize))  # NumPy joins these ten times as fast as records
 
 
 class Kinds:
@@ -45,8 +45,7 @@ class BodyList(Sequence[Shape]):
     """Bodies held as arrays. An index gives a Circle, Polygon or Segment, and `+` joins it to any list."""
 
     def __init__(self, kinds: tuple[Kinds, ...], records: np.ndarray, fields: Fields) -> None:
-        if len(records) > limits.BODIES:
-            require_room(len(records))
+        require_room(len(records))
         self.kinds = kinds  # a record's `kind` counts through all of these
         self.records = records  # of GIVEN
         self.fields = fields
@@ -55,7 +54,7 @@ class BodyList(Sequence[Shape]):
     def of(cls, bodies: Iterable[Shape]) -> "BodyList":
         if type(bodies) is BodyList:
             return bodies
-        if not isinstance(bodies, Iterable):
+        if not isinstance(bodies, (list, Iterable)):
             raise TypeError(
                 f"bodies must be a list of shapes, or what a reader such as from_pymunk gives, not {bodies!r}"
             )
@@ -93,8 +92,8 @@ class BodyList(Sequence[Shape]):
 
     def __add__(self, others: Iterable[Shape]) -> "BodyList":
         more, count = BodyList.of(others), len(self.records)
-        records = np.concatenate([self.records.view(_BYTES), more.records.view(_BYTES)]).view(GIVEN)
-        records["kind"][count:] += sum([len(kinds.listed) for kinds in self.kinds])
+        records = np.empty(count + len(more.records), GIVEN)
+        join(self.records, more.records, sum([len(kinds.listed) for kinds in self.kinds]), records)
         fields = {}
         for name in self.fields | more.fields:
             ours, theirs = self.fields.get(name), more.fields.get(name)
@@ -131,11 +130,19 @@ class BodyList(Sequence[Shape]):
 
 
 def require_room(bodies: int) -> None:
-    validation.whole("the number of bodies", bodies, limits.BODIES, low=0)
+    if bodies > limits.BODIES:
+        validation.whole("the number of bodies", bodies, limits.BODIES)
+
+
+def packed(color: Color) -> int:
+    """As 0xRRGGBB."""
+    return int.from_bytes(bytes(color))
 
 
 def columns_of(rows: Sequence[Mapping[str, Any] | None]) -> Fields:
     """Each body's fields, as an array for each name. A body that lacks a field has zero there."""
+    if not any(rows):
+        return {}
     given: dict[str, list[tuple[Any, Any]]] = {}
     for slot, row in enumerate(rows):
         for name, value in row.items() if row else ():
@@ -166,12 +173,11 @@ def _record(body: Shape, kinds: dict[Kind, int]) -> tuple[Any, ...]:
         body.angle or 0.0,
         body.spin,
         kinds.setdefault((body.tag, body.outline), len(kinds)),
+        NONE if body.color is None else packed(body.color),
         NONE if body.team is None else body.team,
         body.alive,
         isinstance(body, Agent),
         body.kind == "decor",
-        body.color is not None,
-        body.color or 0,
         *vars(body).get("_parentage", _ALONE),
     )
 
@@ -184,7 +190,7 @@ def _shape(tag: str, outline: Outline, body: Any, fields: dict[str, Any]) -> Sha
         "angle": body.angle,
         "spin": body.spin,
         "alive": body.alive,
-        "color": body.color.tolist() if body.painted else None,
+        "color": None if body.color == NONE else tuple(int(body.color).to_bytes(3)),
         "kind": "decor" if body.decor else None,
         "fields": fields or None,
     }

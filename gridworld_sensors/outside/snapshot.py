@@ -11,7 +11,7 @@ from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import BODY, CORNER, EYE, FORM, NONE, Shapes, ShapeTables, read_only
 from gridworld_sensors.outside.conventions import Arena, Conventions
 from gridworld_sensors.outside.intake import embody, restate
-from gridworld_sensors.outside.listing import BodyList, Kinds
+from gridworld_sensors.outside.listing import BodyList, Kinds, packed
 from gridworld_sensors.sensors.view import View, place_observers
 from gridworld_sensors.world.bodies import MOST_TAGS, Bodies
 from gridworld_sensors.world.colors import color_by_name
@@ -80,7 +80,7 @@ class Snapshot(Bodies):
 
     def paint_teams(self, members: Collection[Member]) -> None:
         """Let cameras tell allies from enemies among `members`, unless the user has chosen their colours."""
-        painted = self.records["tag"][0, self._given["painted"]].tolist()
+        painted = self.records["tag"][0, self._given["color"] != NONE].tolist()
         chosen = {*dict(self.conventions.colors), *(self.tags[number] for number in painted)}
         sided = sided_tags([*self.tags, *(tag for tag, _ in members)], members)
         self.sided = tuple(tag for tag in self.tags if tag in sided and tag not in chosen)
@@ -140,7 +140,7 @@ class _Table(NamedTuple):
     """All that follows from a list's kinds, and so seldom changes from one step to the next."""
 
     tags: tuple[str, ...]
-    labels: np.ndarray  # (kinds, 4) a tag's number and its colour, which depends on no other tag
+    labels: np.ndarray  # (kinds, 2) a tag's number and its colour, which depends on no other tag
     forms: np.ndarray  # (kinds,)
     corners: np.ndarray
     turn: float  # from the angles of the game's bodies to ours
@@ -151,11 +151,11 @@ def _table(blocks: tuple[Kinds, ...], first: tuple[str, ...], conventions: Conve
     tags = tuple(dict.fromkeys([*first, *(tag for kinds in blocks for tag in kinds.tags)]))
     validation.whole("the number of tags", len(tags), MOST_TAGS, low=0)
     chosen = dict(conventions.colors)
-    rows = {tag: (number, *(chosen.get(tag) or color_by_name(tag))) for number, tag in enumerate(tags)}
+    rows = {tag: (number, packed(chosen.get(tag) or color_by_name(tag))) for number, tag in enumerate(tags)}
     labels, forms, corners, start = [], [], [], 0
     for kinds in blocks:
         shapes = kinds.shapes(conventions)
-        labels.append(np.array([rows[tag] for tag in kinds.tags], np.int32).reshape(-1, 4)[kinds.numbers])
+        labels.append(np.array([rows[tag] for tag in kinds.tags], np.int32).reshape(-1, 2)[kinds.numbers])
         forms.append(shapes.forms.copy())
         forms[-1]["first"] += start
         forms[-1]["last"] += start

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.geometry.arrays import NONE
-from gridworld_sensors.outside.intake import GIVEN
+from gridworld_sensors.outside.intake import GIVEN, lay_tiles
 from gridworld_sensors.outside.listing import BodyList, Kinds, require_room
 from gridworld_sensors.world.shapes import Box
 
@@ -27,42 +26,40 @@ def from_tiles(
     on (column, row) * `tile_size`, which is one number or a (width, height). `fields` gives each field an
     array of (rows, columns, ...).
     """
-    if not isinstance(tags, Mapping):
+    if not isinstance(tags, (dict, Mapping)):
         raise TypeError(f'`tags` of from_tiles must be a dict by value, such as {{1: "wall"}}, not {tags!r}')
     width, height = validation.size("tile_size", tile_size)
-    kinds = _kinds(
-        tuple(validation.text("each tag of from_tiles", tag) for tag in tags.values()), width, height
-    )
     numbers = _numbered(array, tags)
-    require_room(np.count_nonzero(numbers))
-    rows, columns = numbers.nonzero()
-    validation.number("the size of the array of tiles", max(numbers.shape[1] * width, len(numbers) * height))
-    records = np.zeros(len(rows), GIVEN)
-    position = records["position"]
-    position.real, position.imag = columns * width, rows * height
-    records["kind"], records["team"], records["alive"] = numbers[rows, columns] - 1, NONE, True
-    layers = {} if fields is None else _layers(fields, numbers.shape)
-    return BodyList((kinds,), records, {name: layer[rows, columns] for name, layer in layers.items()})
+    kinds = _kinds(numbers.shape, width, height, *[validation.text("each tag", tag) for tag in tags.values()])
+    count = np.count_nonzero(numbers)
+    require_room(count)
+    records = np.zeros(count, GIVEN)
+    lay_tiles(numbers, width, height, records)
+    return BodyList((kinds,), records, {} if fields is None else _columns(fields, numbers != 0))
 
 
 @functools.lru_cache(maxsize=64)
-def _kinds(tags: tuple[str, ...], width: float, height: float) -> Kinds:
+def _kinds(shape: tuple[int, int], width: float, height: float, *tags: str) -> Kinds:
+    validation.point("the size of the array of tiles", (shape[1] * width, shape[0] * height))
     outline = Box(tag="tile", size=(width, height)).outline
     return Kinds([(tag, outline) for tag in tags])
 
 
 def _numbered(array: Any, tags: Mapping[Any, str]) -> np.ndarray:
     """Each tile's place among the values that have tags, from 1, and 0 for any other: (rows, columns)."""
-    if isinstance(array, np.ndarray) and array.ndim == 2 and array.dtype.kind in "biuf":
+    places = dict(zip(tags, itertools.count(1)))
+    if not (isinstance(array, np.ndarray) and array.ndim == 2):
+        rows = _rows(array)
+        shape, tiles = (len(rows), len(rows[0])), list(itertools.chain.from_iterable(rows))
+    elif array.dtype.kind not in "biuf":
+        shape, tiles = array.shape, array.ravel().tolist()
+    else:
         numbers = np.zeros(array.shape, np.int32)
-        for number, value in enumerate(tags, 1):
+        for value, number in places.items():
             numbers[array == value] = number
         return numbers
-    rows = _rows(array)
-    places = {value: number for number, value in enumerate(tags, 1)}
-    found = map(places.get, itertools.chain.from_iterable(rows), itertools.repeat(0))
     try:
-        return np.fromiter(found, np.int32).reshape(len(rows), len(rows[0]))
+        return np.fromiter(map(places.get, tiles, itertools.repeat(0)), np.int32, len(tiles)).reshape(shape)
     except TypeError as error:
         raise TypeError(f"each tile must be one value, such as a number or a string: {error}") from None
 
@@ -71,7 +68,7 @@ def _rows(array: Any) -> list[Any]:
     if isinstance(array, str):
         raise TypeError("from_tiles reads a list of rows, not one string. Give it `text.splitlines()`.")
     if isinstance(array, np.ndarray):
-        if array.ndim != 2 and not (array.ndim == 1 and array.dtype.kind == "U"):
+        if array.ndim != 1 or array.dtype.kind != "U":
             raise ValueError(f"from_tiles reads an array of shape (rows, columns), not {array.shape}")
         array = array.tolist()
     try:
@@ -87,13 +84,14 @@ def _rows(array: Any) -> list[Any]:
     return rows
 
 
-def _layers(fields: Mapping[str, Any], shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+def _columns(fields: Mapping[str, Any], tagged: np.ndarray) -> dict[str, np.ndarray]:
+    """Each field's values on the tiles that have tags."""
     if not isinstance(fields, Mapping):
         raise TypeError(f"`fields` of from_tiles must be a dict of arrays by name, not {fields!r}")
     layers = {validation.text("each name in `fields`", name): np.asarray(fields[name]) for name in fields}
     for name, layer in layers.items():
         if layer.dtype.kind not in "biuf":
             raise TypeError(f"field {name!r} must be an array of numbers, not of {layer.dtype}")
-        if layer.shape[:2] != shape:
-            raise ValueError(f"field {name!r} has shape {layer.shape}, but the tiles have {shape}")
-    return layers
+        if layer.shape[:2] != tagged.shape:
+            raise ValueError(f"field {name!r} has shape {layer.shape}, but the tiles have {tagged.shape}")
+    return {name: layer[tagged] for name, layer in layers.items()}

@@ -11,9 +11,10 @@ _GONE = "_bodies", "_habits", "_given_arena", "_arena", "_rig", "_tags", "_lates
 
 def upgraded_list(old: dict[str, Any]) -> dict[str, Any]:
     records, parts = old["records"], old["parts"]
-    columns = {name: records[name] for name in ("position", "velocity", "angle", "spin", "alive", "color")}
-    columns |= {name: parts[name] for name in ("parent", "origin", "painted", "pointed")}
+    columns = {name: records[name] for name in ("position", "velocity", "angle", "spin", "alive")}
+    columns |= {name: parts[name] for name in ("parent", "origin", "pointed")}
     columns |= {"origin_velocity": parts["motion"], "kind": np.arange(len(records)), "team": NONE}
+    columns["color"] = np.where(parts["painted"], records["color"] @ np.array([1 << 16, 1 << 8, 1]), NONE)
     return {"kinds": zip(old["tags"], old["outlines"], strict=True), "columns": columns, "fields": {}}
 
 
