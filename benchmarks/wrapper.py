@@ -1,9 +1,14 @@
-"""A 20x20 grid on a Pymunk world of 45 bodies: the wrapper, against one Pymunk query for each cell.
+"""What sensors cost on other people's games, as two Markdown tables.
 
     python benchmarks/wrapper.py
 
-Each figure is the CPU time of a step less that of the bare game, so the wrapper's includes reading the bodies
-out of Pymunk. The contenders take turns, and each keeps its best round.
+The first is a wrapped step over a bare one, with a 7x7 grid and 11 rays, under random play. The two take the
+same actions from the same seed, and resets are not timed.
+
+The second is a 20x20 grid on a Pymunk world of 45 bodies: the wrapper, against one Pymunk query for each cell.
+Each figure is the time of a step less that of the bare game, so the wrapper's includes reading the bodies.
+
+All times are CPU times. The contenders take turns, and each keeps its best round.
 """
 
 import itertools
@@ -11,10 +16,15 @@ import math
 import time
 
 import gymnasium as gym
+import minigrid
 import numpy as np
 import pymunk
+from mpe2 import simple_tag_v4
 
 import gridworld_sensors as gs
+from gridworld_sensors.adapters.pettingzoo import ParallelSensorObservation
+
+gym.register_envs(minigrid)
 
 TAGS = ["wall", "agent", "food", "poison"]  # in the order of their collision types
 SIDE, ROUNDS, STEPS = 20, 15, 40
@@ -89,9 +99,96 @@ class Queries(gym.ObservationWrapper):
         return {"grid": grid}
 
 
-def main():
-    envs = {"game": Game(), "gs.SensorObservation": with_sensor()}
-    envs |= {"shape_query per cell": Queries(exact=True), "bb_query per cell": Queries(exact=False)}
+def sensors(tags, cell_size):
+    grid = gs.GridSensor(shape=(7, 7), cell_size=cell_size, tags=tags)
+    return [grid, gs.RaySensor(tags=tags, rays_per_side=5, length=7 * cell_size)]
+
+
+def door_key():
+    kinds = ["wall", "door", "key", "goal"]
+
+    def bodies(game):
+        tiles = np.reshape([cell and cell.type for cell in game.grid.grid], (game.height, game.width))
+        agent = gs.Circle(tag="agent", position=game.agent_pos, radius=0.3, angle=game.agent_dir * np.pi / 2)
+        return [agent] + gs.from_tiles(tiles, {kind: kind for kind in kinds})  # noqa: RUF005
+
+    bare, inner = (gym.make("MiniGrid-DoorKey-16x16-v0") for _ in range(2))
+    return bare, gs.SensorObservation(inner, sensors(kinds, 1), bodies=bodies, forward="+x", y_down=True)
+
+
+def walker():
+    def bodies(game):
+        return gs.from_box2d([game.hull, *game.legs], lambda body: "hull" if body is game.hull else "leg")
+
+    def ground(game):
+        return gs.from_box2d(game.terrain, lambda body: "ground")
+
+    bare, inner = (gym.make("BipedalWalker-v3") for _ in range(2))
+    chosen = sensors(["ground", "leg"], 1)
+    return bare, gs.SensorObservation(inner, chosen, bodies=bodies, static=ground, forward="+x")
+
+
+def simple_tag():
+    def body(entity):
+        tag = "obstacle" if not entity.movable else "chaser" if entity.adversary else "runner"
+        return gs.Circle(
+            tag=tag, position=entity.state.p_pos, velocity=entity.state.p_vel, radius=entity.size
+        )
+
+    return simple_tag_v4.parallel_env(), ParallelSensorObservation(
+        simple_tag_v4.parallel_env(),
+        sensors(["chaser", "runner", "obstacle"], 0.2),
+        bodies=lambda game: map(body, game.world.entities),
+        observer=lambda game, agent: game.possible_agents.index(agent),
+    )
+
+
+GAMES = {
+    "MiniGrid DoorKey-16x16, by `from_tiles`": door_key,
+    "BipedalWalker, with its ground in `static`": walker,
+    "mpe2 `simple_tag`, all four agents": simple_tag,
+}
+
+
+def random_actions(env, count):
+    single = isinstance(env, gym.Env)
+    spaces = {None: env.action_space} if single else {a: env.action_space(a) for a in env.possible_agents}
+    for seed, space in enumerate(spaces.values()):
+        space.seed(seed)
+    actions = [{agent: space.sample() for agent, space in spaces.items()} for _ in range(count)]
+    return [action[None] for action in actions] if single else actions
+
+
+def step_time(env, actions):
+    """The mean over some actions, from one seed."""
+    env.reset(seed=0)
+    start = time.process_time()
+    for action in actions:
+        _, _, terminated, truncated, _ = env.step(action)
+        if (terminated or truncated) if isinstance(env, gym.Env) else not env.agents:
+            pause = time.process_time()
+            env.reset()
+            start += time.process_time() - pause
+    return (time.process_time() - start) / len(actions)
+
+
+def compare_with_bare_games():
+    print("| Game | µs a bare step | µs a wrapped step | Wrapped over bare |\n|---|---|---|---|")
+    for name, make in GAMES.items():
+        envs = make()
+        actions = random_actions(envs[0], 5 * STEPS)
+        bare, wrapped = np.min([[step_time(env, actions) for env in envs] for _ in range(ROUNDS)], axis=0)
+        print(f"| {name} | {1e6 * bare:,.0f} | {1e6 * wrapped:,.0f} | {wrapped / bare:.2f}x |")
+
+
+def compare_with_queries():
+    ours = "`gs.SensorObservation`, with `from_pymunk`"
+    envs = {
+        "game": Game(),
+        ours: with_sensor(),
+        "Pymunk's `shape_query` for each cell": Queries(exact=True),
+        "Pymunk's `bb_query` for each cell, which compares bounding boxes": Queries(exact=False),
+    }
     best, grids = dict.fromkeys(envs, math.inf), {name: [] for name in envs}
     for env in envs.values():
         env.reset(seed=0)
@@ -101,13 +198,17 @@ def main():
         best[name] = min(best[name], (time.process_time() - start) / STEPS)
         grids[name].append(steps[-1][0])
     game = best.pop("game")
-    ours = np.array([each["grid"] for each in grids["gs.SensorObservation"]])
-    print(f"{'method':<22}{'µs a grid':>10}{'times ours':>12}{'cells that differ':>19}")
+    cells = {name: np.array([each["grid"] for each in grids[name]]) for name in best}
+    print("| Method | µs a grid | Times ours | Cells that differ from ours |\n|---|---|---|---|")
     for name, seconds in best.items():
-        differing = (np.array([each["grid"] for each in grids[name]]) != ours).any(axis=-1).mean()
-        ratio = (seconds - game) / (best["gs.SensorObservation"] - game)
-        print(f"{name:<22}{1e6 * (seconds - game):>10.0f}{ratio:>12.1f}{differing:>19.2%}")
+        differing, ratio = (
+            (cells[name] != cells[ours]).any(axis=-1).mean(),
+            (seconds - game) / (best[ours] - game),
+        )
+        print(f"| {name} | {1e6 * (seconds - game):,.0f} | {ratio:.1f} | {differing:.2%} |")
 
 
 if __name__ == "__main__":
-    main()
+    compare_with_bare_games()
+    print()
+    compare_with_queries()
