@@ -126,6 +126,7 @@ def make(sensors=tuple(SENSORS), **keywords):
         observer="ship",
         forward="+x",
         y_down=True,
+        arena=((0, 0), (WIDTH, HEIGHT)),
         colors={TAGS[kind]: color for kind, color in COLORS.items()},
     )
 

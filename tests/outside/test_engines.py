@@ -1,6 +1,12 @@
 """from_pymunk and from_box2d, against the engines' own queries."""
 
+import gc
 import math
+import pickle
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 
 import Box2D
 import numpy as np
@@ -204,3 +210,166 @@ def test_bad_input_is_named():
     next(iter(body.shapes)).unsafe_set_vertices([(0, 0), (4, 0), (1, 1), (0, 4)])
     with pytest.raises(ValueError, match="body 'thing' is concave"):
         things(space)
+
+
+def test_a_velocity_is_the_rate_of_change_of_the_position_beside_it():
+    """Each body's centre of mass is off its origin, and some of its shapes are off both."""
+    space, world = pymunk_scene(np.random.default_rng(0)), Box2D.b2World(gravity=(0, 0))
+    body = world.CreateDynamicBody(linearVelocity=(1, 2), angularVelocity=3)
+    body.CreatePolygonFixture(vertices=[(-1, -1), (5, -1), (-1, 1)], density=1)
+    body.CreateCircleFixture(radius=0.5, pos=(0, 3), density=1)
+    for shape in space.shapes:
+        shape.sensor = True
+        shape.body.position = shape.body.position  # Pymunk takes up a new centre of gravity only now
+    engines = [
+        (lambda: things(space), lambda: space.step(1e-3)),
+        (lambda: gs.from_box2d(world, lambda body: "thing"), lambda: world.Step(1e-3, 1, 1)),
+    ]
+    for read, step in engines:
+        before, after = read(), (step(), read())[1]
+        rates = np.subtract([b.position for b in after], [b.position for b in before]) / 1e-3
+        np.testing.assert_allclose([b.velocity for b in before], rates, atol=0.02)
+
+
+def test_the_observer_feels_the_velocity_of_its_origin():
+    space = pymunk.Space()
+    pymunk_body(space, disc(offset=(5, 0)), center_of_gravity=(0, 1), angular_velocity=1, position=(0, 0))
+    assert gs.observe([gs.VectorSensor()], things(space))["state"].tolist() == [0.5, 0, 0.5]
+
+
+def tanks():
+    """In each engine: the observer; a tank at (0, 6) of two tracks and a sensor; and a wall of one shape."""
+    space, world = pymunk.Space(), Box2D.b2World()
+    pymunk_body(space, disc())
+    world.CreateStaticBody(shapes=Box2D.b2CircleShape(radius=0.5))
+    tank = pymunk_body(space, disc(offset=(-2, 0)), position=(0, 6), velocity=(1, 0), angular_velocity=2)
+    pymunk_body(space, lambda body: pymunk.Segment(body, (-3, 3), (-0.5, 3), 0))
+    radar = pymunk.Circle(tank, 1)
+    radar.sensor = True
+    space.add(pymunk.Circle(tank, 0.5, (2, 0)), radar)  # not next to its first shape
+    tank = world.CreateKinematicBody(position=(0, 6), linearVelocity=(1, 0), angularVelocity=2)
+    for x in (-2, 2):
+        tank.CreateCircleFixture(radius=0.5, pos=(x, 0))
+    tank.CreateCircleFixture(radius=1, isSensor=True)
+    world.CreateStaticBody(shapes=Box2D.b2EdgeShape(vertices=[(-3, 3), (-0.5, 3)]))
+
+    def tag(body):
+        return "tank" if body.position.y else "wall"
+
+    return partial(gs.from_pymunk, space, lambda shape: tag(shape.body)), partial(gs.from_box2d, world, tag)
+
+
+MOTION = gs.encoder(channels=["x", "y", "vx", "vy"])(lambda seen: np.hstack([seen.position, seen.velocity]))
+
+
+@pytest.mark.parametrize("engine", [0, 1], ids=["pymunk", "box2d"])
+@pytest.mark.parametrize("form", [lambda bodies: bodies, list], ids=["arrays", "list"])
+def test_a_compound_body_takes_one_row_at_its_origin_if_any_part_shows(engine, form):
+    read = partial(tanks()[engine], solid_only=True)
+    apart, joined = form(read()), form(read(compound=True))
+    sensor = gs.BufferSensor(tags=["tank", "wall"], capacity=3, encode=MOTION)
+    wall, tank = [1, -1.75, 3, 0, 0], [1, 0, 6, 1, 0]
+    assert gs.observe([sensor], apart)["entities"].tolist() == [wall, [1, -2, 6, 1, -4], [1, 2, 6, 1, 4]]
+    for each in (sensor, replace(sensor, occluders=["wall"])):  # which hides the first track
+        assert gs.observe([each], joined)["entities"].tolist() == [wall, tank, [0] * 5]
+    others = [gs.GridSensor(tags=["tank", "wall"]), gs.RaySensor(**AROUND), gs.RenderSensor(follow=False)]
+    assert_same(gs.observe(others, joined), gs.observe(others, apart))
+
+
+def test_sensor_shapes_are_seen_unless_only_solid_ones_are_asked_for():
+    for read in tanks():
+        assert [body.radius for body in read() if body.tag == "tank"] == [0.5, 0.5, 1]
+        assert [body.radius for body in read(solid_only=True) if body.tag == "tank"] == [0.5, 0.5]
+
+
+def test_box2d_tags_teams_and_fields_go_by_body_or_by_fixture():
+    world = Box2D.b2World()
+    body = world.CreateStaticBody(userData=7)
+    for radius, name in enumerate(["hull", None, "gun"], 1):
+        body.CreateCircleFixture(radius=radius, userData=name)
+    listed = gs.from_box2d(
+        world,
+        lambda fixture: fixture.userData,
+        team=lambda fixture: 1 if fixture.userData == "gun" else None,
+        fields=lambda fixture: {"size": fixture.shape.radius},
+        by_fixture=True,
+    )
+    assert [(b.tag, b.team, b.fields) for b in listed] == [
+        ("hull", None, {"size": 1}),
+        ("gun", 1, {"size": 3}),
+    ]
+    assert [b.team for b in gs.from_box2d(world, lambda body: "a", team=lambda body: body.userData)] == [
+        7
+    ] * 3
+
+
+def test_box2d_reads_just_the_bodies_of_a_list():
+    world = box2d_scene(np.random.default_rng(0))
+    assert (
+        list(gs.from_box2d(world.bodies[1:3], lambda body: "a"))
+        == list(gs.from_box2d(world, lambda b: "a"))[1:3]
+    )
+    for wrong in (pymunk.Space(), [None], world.bodies[0]):
+        with pytest.raises(TypeError, match="from_box2d reads a b2World, or a list of its bodies"):
+            gs.from_box2d(wrong, lambda body: "a")
+
+
+def test_box2d_bodies_are_told_apart_whatever_they_hash_to(monkeypatch):
+    """On Windows the hash is a signed 32-bit number."""
+    read, sensors = tanks()[1], [gs.BufferSensor(tags=["tank"])]
+    expected = gs.observe(sensors, read())
+    monkeypatch.setattr(Box2D.b2Body, "__hash__", lambda body: -5)
+    assert_same(gs.observe(sensors, read()), expected)
+
+
+def test_reading_changes_nothing_in_either_engine():
+    space, world = pymunk.Space(), box2d_scene(np.random.default_rng(0))
+    pymunk_body(space, disc(), angular_velocity=1)
+    world.bodies[0].awake = False
+
+    def state():
+        return pickle.dumps(space), [(b.awake, b.angle, *b.position, *b.linearVelocity) for b in world.bodies]
+
+    before = state()
+    things(space), gs.from_box2d(world, lambda body: "thing", compound=True)
+    assert state() == before
+    assert not world.bodies[0].awake
+
+
+def test_a_space_can_be_read_inside_a_callback():
+    """Were its static body made there, Pymunk would abort the process."""
+    space, counts = pymunk.Space(), []
+    for x in (0, 0.5):
+        pymunk_body(space, disc(), position=(x, 0))
+    space.on_collision(begin=lambda arbiter, space, data: counts.append(len(things(space))))
+    space.step(0.1)
+    assert counts == [2]
+
+
+def test_reading_keeps_nothing_of_a_space_alive_and_makes_no_buffers(monkeypatch):
+    """Pymunk never frees a batch's buffer."""
+    things(pymunk.Space())
+    monkeypatch.setattr("pymunk.batch.Buffer", None)
+    space = pymunk.Space()
+    body = weakref.ref(pymunk_body(space, disc()))
+    things(space)
+    del space
+    gc.collect()
+    assert body() is None
+
+
+def test_each_thread_reads_its_own_space():
+    spaces = [pymunk_scene(np.random.default_rng(seed)) for seed in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        assert (
+            list(pool.map(lambda s: list(things(s)), spaces * 10)) == [list(things(s)) for s in spaces] * 10
+        )
+
+
+def test_a_pymunk_with_no_batch_reader_is_named(monkeypatch):
+    monkeypatch.setattr(pymunk, "version", "6.5.2")
+    with (
+        ThreadPoolExecutor(1) as pool,
+        pytest.raises(ImportError, match=r"needs Pymunk 6\.6 or later, and this is 6\.5"),
+    ):
+        pool.submit(things, pymunk.Space()).result()  # a thread checks as it first reads

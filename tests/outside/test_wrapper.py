@@ -52,7 +52,11 @@ def pymunk_game():
     return gym.make(GAME)
 
 
-every_game = pytest.mark.parametrize("make", [lunar_lander, cart_pole, pymunk_game])
+def pygame_game():
+    return gym.make(registration.resolve(ROOT / "envs" / "pygame_game.py")[0])
+
+
+every_game = pytest.mark.parametrize("make", [lunar_lander, cart_pole, pymunk_game, pygame_game])
 
 
 def test_the_wrapper_shows_what_observe_does_while_the_bodies_come_and_go():
