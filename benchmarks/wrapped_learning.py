@@ -2,8 +2,8 @@
 
     python benchmarks/wrapped_learning.py
 
-Every run has the same settings and number of steps, on one core. A score is the mean return of 50 new episodes,
-in which the policy samples its actions. It prints a Markdown table.
+Every run has the same settings and number of steps, on one core. A score is the mean return of 50 new
+episodes, in which the policy samples its actions. It prints a Markdown table.
 """
 
 import argparse

@@ -5,7 +5,7 @@
 The first is a wrapped step over a bare one, with a 7x7 grid and 11 rays, under random play. The two take the
 same actions from the same seed, and resets are not timed.
 
-The second is a 20x20 grid on a Pymunk world of 45 bodies: the wrapper, against one Pymunk query for each cell.
+The second is a 20x20 grid on a Pymunk world of 45 bodies: the wrapper, against one query for each cell.
 Each figure is the time of a step less that of the bare game, so the wrapper's includes reading the bodies.
 
 All times are CPU times. The contenders take turns, and each keeps its best round.

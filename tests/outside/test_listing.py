@@ -109,7 +109,7 @@ def test_fields_of_static_and_moving_bodies_join_and_keep_their_fractions_and_sh
 def test_a_misspelt_field_is_refused():
     bodies = [ME, replace(DOOR, fields={"lockd": 1})]
     for look in (lambda: gs.observe([LOCKS], bodies), wrapped([LOCKS], bodies).reset):
-        with pytest.raises(ValueError, match="unknown field 'locked'. Did you mean 'lockd'"):
+        with pytest.raises(ValueError, match=r"unknown field 'locked'\. Did you mean 'lockd'"):
             look()
     assert not gs.observe([LOCKS], [ME])["entities"].any()
 
@@ -161,7 +161,8 @@ def test_a_tag_that_no_body_had_warns_once_as_the_first_episode_ends():
     env = wrapped([gs.GridSensor(tags=["wall", "dor", "door"])], [ME, WALL], [ME, DOOR], [ME])
     assert heard(lambda: (env.reset(), env.reset(), env.step(0))) == []
     assert heard(lambda: env.step(0)) == [
-        "sensor 'grid' reads tag 'dor', but in the first episode no body had it. The nearest that one had is 'door'."
+        "sensor 'grid' reads tag 'dor', but in the first episode no body had it. "
+        "The nearest that one had is 'door'."
     ]
     assert heard(lambda: (episode(env), episode(copy.deepcopy(env)))) == []
 

@@ -116,9 +116,9 @@ def test_robots_of_several_shapes_see_what_they_would_alone_until_the_last_is_ou
 
 
 class Party(ParallelEnv):
-    """Guests come and go by a list of those present at each step. Each stands at x = the step, y = its number."""
+    """Guests come and go by a list for each step. Each stands at x = the step, y = its number."""
 
-    metadata, render_mode = {}, None  # noqa: RUF012
+    metadata, render_mode = {}, None
 
     def __init__(self, *present, announced=True):
         self.present, self.space = present, gym.spaces.Discrete(9)
