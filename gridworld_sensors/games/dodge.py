@@ -31,7 +31,7 @@ class Dodge(gs.Task):
             *map(turret, np.radians(range(15, 360, 30))),
             gs.Circle(tag="shot", radius=0.2, count=100, alive=False, ignore=SEEN, color="#ff6f61"),
         ],
-        substeps=2,
+        substeps=1,
     )
     sensors = (
         gs.RenderSensor(shape=(48, 48), extent=12, stack=2),

@@ -4,7 +4,7 @@ import numpy as np
 
 import gridworld_sensors as gs
 
-DOOR, PORTAL = np.array([0.0, -7.8]), np.array([6.0, 5.0])
+DOOR, PORTAL = (0.0, -7.8), (6.0, 5.0)
 LAIR, DRAGON = ((-7.5, 2), (-4, 7.5)), [(1.1, 0), (-0.2, 1.0), (-0.9, 0), (-0.2, -1.0)]
 BLADE = [(-0.08, 0), (0.08, 0), (0.25, 0.85), (-0.08, 0.85)]
 SEEN = ["agent", "dragon", "key", "door", "portal", "pillar"]
@@ -98,7 +98,7 @@ def gaps(world: gs.World) -> np.ndarray:
     """From each agent to the dragon, dead or alive; then from the key's carrier alone to the door."""
     agents = world.agents
     carried = agents["has_key"].any(axis=1, keepdims=True)
-    target = np.where(carried[..., None], DOOR, world.group("dragon").position)
+    target = np.where(np.expand_dims(carried, 2), DOOR, world.group("dragon").position)
     return np.linalg.norm(target - agents.position, axis=2) * (agents["has_key"] | ~carried)
 
 

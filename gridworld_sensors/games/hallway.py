@@ -7,7 +7,7 @@ import gridworld_sensors as gs
 GATE = 4.0  # the y of the doorway between the two rooms
 GOALS = np.array([(-2.5, 10.5), (2.5, 10.5)])
 FUNNEL = np.array([(1.0, GATE + 0.2), (4.0, GATE + 0.2), (4.0, GATE - 3.0), (1.0, GATE - 0.2)])
-CUES = {"region": ((-3, -8), (3, -5)), "kind": "static", "clearance": 1.2, "alive": False}
+CUES: dict = {"region": ((-3, -8), (3, -5)), "kind": "static", "clearance": 1.2, "alive": False}
 GREEN, ORANGE = "#009e73", "#e69f00"
 SHAPES = ("circle", "square")
 SEEN = ["circle_cue", "square_cue", *SHAPES]

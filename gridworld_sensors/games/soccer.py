@@ -13,12 +13,12 @@ SEEN = ["ball", "ally:player", "enemy:player", "ally:goal", "enemy:goal"]
 
 def half(team: int, x: int) -> list:
     """A team and its half of the pitch, which lies to the left if `x` is -1."""
-    corner = [(LINE, POST), (LINE + 2, POST), (LINE + 2, SIDELINE), (LINE - 2, SIDELINE)]
+    corner = np.array([(LINE, POST), (LINE + 2, POST), (LINE + 2, SIDELINE), (LINE - 2, SIDELINE)])
     home = ((5 * x - 3, -4), (5 * x + 3, 4))
     return [
         gs.Agent(tag="player", team=team, count=2, region=home, angle=x * np.pi / 2, friction=0.3),
         gs.Box(tag="goal", team=team, position=(x * (LINE + 1.4), 0), size=(1.2, 2 * POST)),
-        *(gs.Polygon(tag="wall", position=(0, 0), vertices=np.multiply(corner, (x, y))) for y in (1, -1)),
+        *(gs.Polygon(tag="wall", position=(0, 0), vertices=(corner * (x, y)).tolist()) for y in (1, -1)),
         gs.Box(tag="pitch", kind="decor", position=(x * (LINE - 1.5), 0), size=(3, 7), color=CHALK),
         gs.Box(tag="pitch", kind="decor", position=(x * (LINE - 1.5), 0), size=(2.8, 6.8), color=GRASS),
     ]

@@ -61,7 +61,7 @@ def swerve(target: np.ndarray, hazards: np.ndarray, alive: np.ndarray, berth: fl
 
 def _filled(shape: tuple[int, ...], values: Any, dtype: type = float) -> np.ndarray:
     """A new array, so that a kernel meets one type and one layout, and shapes that fit."""
-    array = np.empty(shape, dtype)
+    array: np.ndarray = np.empty(shape, dtype)
     array[...] = values
     return array
 
