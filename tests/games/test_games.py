@@ -33,6 +33,5 @@ def test_a_game_has_a_score_line_and_keys_for_every_control(id):
     env.reset(seed=0)
     assert env.task.score_line(env.world)
     assert (
-        len({tuple(action) for action in env.get_keys_to_action().values()})
-        == env.action_space.nvec.prod() - 1
+        len({tuple(action) for action in env.get_keys_to_action().values()}) == env.action_space.nvec.prod()
     )
