@@ -66,8 +66,9 @@ class LaserCollector(gs.Task):
         world.retag(agents, "frozen", hit)
         world.retag(agents, "agent", agents["frozen"] == 0)
 
-        ahead = gs.rotated(np.array([0.0, 1.0]), agents.angle) * laser.distance[..., None]
-        dashes = agents.position[:, :, None] + ahead[:, :, None] * DASHES[:, None]
+        along = np.maximum(laser.distance[..., None] * DASHES, 0.65)  # so that none sticks out behind
+        ahead = gs.rotated(np.array([0.0, 1.0]), agents.angle)
+        dashes = agents.position[:, :, None] + ahead[:, :, None] * along[..., None]
         beams.position = dashes.reshape(len(world), -1, 2)
         beams.angle, beams.alive = agents.angle.repeat(8, axis=1), agents["firing"].repeat(8, axis=1)
         return gs.Outcome(reward=reward)
