@@ -147,6 +147,8 @@ def unchecked(compiled: Any, *arguments: Any) -> Callable[..., Any]:
 
 def record(**fields: Any) -> np.dtype:
     """A structured dtype whose fields are attributes, in compiled code and in plain Python alike."""
+    if hidden := [name for name in fields if hasattr(np.record, name)]:
+        raise ValueError(f"in plain Python, NumPy's own attributes would hide the fields {hidden}")
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 

@@ -19,7 +19,7 @@ NODE = record(
     high=complex,
     branch_low=complex,  # the box round it and all below it
     branch_high=complex,
-    item=np.int32,
+    entry=np.int32,  # the item that it was inserted for
     children=(np.uint32, 2),  # 0 for none, as the root is nobody's child
     waiting=np.uint32,  # this column is a search's stack,
     found=np.int32,  # and this one its result
@@ -67,7 +67,7 @@ def hang(tree: np.ndarray, root: int, size: int, item: int, low: complex, high: 
     """Make `tree[size]` a leaf below `root`, or with `root == size` the root of a tree of its own."""
     leaf = tree[size]
     leaf.low, leaf.high, leaf.branch_low, leaf.branch_high = low, high, low, high
-    leaf.item, leaf.children[0], leaf.children[1] = item, 0, 0
+    leaf.entry, leaf.children[0], leaf.children[1] = item, 0, 0
     index, by_x = root, True
     while index < size:
         node = tree[index]
@@ -88,7 +88,7 @@ def gather(tree: np.ndarray, root: int, low: complex, high: complex, count: int)
         waiting -= 1
         node = tree[tree[waiting].waiting]
         # Each entry is written first and counted only if it belongs: branches here could not be predicted.
-        tree[count].found = node.item
+        tree[count].found = node.entry
         count += int(overlap(low, high, node.low, node.high))
         for side in range(2):
             child = node.children[side]

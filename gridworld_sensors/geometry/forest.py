@@ -64,7 +64,7 @@ def plant(
     grid: Grid, roots: np.ndarray, tree: np.ndarray, size: int, item: int, low: complex, high: complex
 ) -> None:
     """Add a box as `tree[size]`. One that holds NaN is never found."""
-    tree[size].low, tree[size].high, tree[size].item = low, high, item
+    tree[size].low, tree[size].high, tree[size].entry = low, high, item
     if not (grid.columns and overlap(low, high, low, high)):
         return
     cell = grid.columns * grid.rows
@@ -97,6 +97,6 @@ def search_grid(
         return _search_cells(grid, roots, tree, low, high)
     count = 0
     for k in range(size):
-        tree[count].found = tree[k].item
+        tree[count].found = tree[k].entry
         count += int(overlap(low, high, tree[k].low, tree[k].high))
     return count

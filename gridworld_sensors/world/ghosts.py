@@ -43,7 +43,7 @@ def _face_at_seam(pairs: np.ndarray, p: int, bodies: np.ndarray, model: Model) -
         other = pairs[q]
         if other.a != pair.a:
             break
-        if q == p or not (other.static and other.near and other.gap < pair.gap + pair.size / 10):
+        if q == p or not (other.static and other.near and other.gap < pair.gap + pair.reach / 10):
             continue
         a, b = bodies[pair.a], bodies[pair.b]
         for k in range(form.first, form.last):
@@ -55,7 +55,7 @@ def _face_at_seam(pairs: np.ndarray, p: int, bodies: np.ndarray, model: Model) -
             normal, height = from_body(probe, bodies[other.b], model.forms[other.b], model.corners)
             if dot(normal, outward) < PARALLEL or abs(height - pair.slop) > pair.slop / 100:
                 continue
-            if against_face(a, model.forms[pair.a], b, form, side, model.corners).gap > -pair.size / 10:
+            if against_face(a, model.forms[pair.a], b, form, side, model.corners).gap > -pair.reach / 10:
                 return k
     return NONE
 

@@ -32,7 +32,7 @@ PAIR = record(
     b=np.uint32,
     i=np.uint32,  # their rows among the movers
     j=np.uint32,
-    size=float,  # the smaller reach
+    reach=float,  # the smaller of theirs
     slop=float,  # solid bodies touch when their gap is less
     skin=float,  # keeps apart bodies with no thickness, which could not tell their sides once they met
     depth=float,  # the overlap at which one is half way through the other, at the least
@@ -114,10 +114,10 @@ def measure(pair: Record, bodies: np.ndarray, model: Model) -> None:
 @helper
 def _describe(pair: Record, movers: np.ndarray, bodies: np.ndarray, model: Model, settings: Settings) -> bool:
     """Complete a pair whose slots and rows are set. Returns whether it can touch in this step."""
-    pair.size = min(model.forms[pair.a].reach, model.forms[pair.b].reach)
-    pair.slop = _slop(pair.size)
+    pair.reach = min(model.forms[pair.a].reach, model.forms[pair.b].reach)
+    pair.slop = _slop(pair.reach)
     thickness = _inradius(pair.a, model) + _inradius(pair.b, model)
-    pair.depth = max(thickness, pair.slop / 2, SKIN * pair.size)
+    pair.depth = max(thickness, pair.slop / 2, SKIN * pair.reach)
     pair.skin, pair.play = pair.depth - thickness, min(pair.slop, pair.depth / 4)
     pair.stride = (movers[pair.i].expected + movers[pair.j].expected) * settings.h
     measure(pair, bodies, model)

@@ -175,9 +175,9 @@ def find_nearest(
                 if _gap(node, asker.position) > least:
                     continue
                 square = dot(node.low - asker.position, node.low - asker.position)
-                nearer = square < least or (square == least and node.item < best)
-                if nearer and node.item != first + k and _is_selected(node.item, asker, bodies, selection):
-                    best, least = node.item, square
+                nearer = square < least or (square == least and node.entry < best)
+                if nearer and node.entry != first + k and _is_selected(node.entry, asker, bodies, selection):
+                    best, least = node.entry, square
                 waiting = _descend(tree, node, asker.position, waiting)
             _answer(answers[world, k], asker, best, math.sqrt(least), bodies)
             if best >= 0:
@@ -215,7 +215,7 @@ def _first_hit(
         node = tree[tree[waiting].waiting]
         if not _may_cross(origin, direction, limit, node.branch_low, node.branch_high):
             continue
-        slot, form = node.item, shapes.forms[node.item]
+        slot, form = node.entry, shapes.forms[node.entry]
         if slot != asker and not _is_selected(slot, bodies[asker], bodies, ignored):
             distance = cast(origin, direction, 0.0, bodies[slot], form, shapes.corners)
             tied = distance == limit < math.inf and (form.area < area or (form.area == area and slot < best))

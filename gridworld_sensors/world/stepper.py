@@ -80,6 +80,7 @@ class Stepper(threading.local):
         return self.advance_one
 
     def _make_room(self, pairs: int, contacts: int) -> None:
-        space = *(np.empty(pairs, kind) for kind in (CANDIDATE, PAIR, np.uint32)), np.empty(4 * pairs, POINT)
+        space = np.empty(pairs, CANDIDATE), np.empty(pairs, PAIR), np.empty(pairs, np.uint32)
+        points = np.empty(4 * pairs, POINT)
         self.room, self.contacts = pairs, np.resize(self.contacts, (contacts, 3))
-        self.rest = *self.constants, Workspace(*self.fixed, *space, self.contacts)[:]
+        self.rest = *self.constants, Workspace(*self.fixed, *space, points, self.contacts)[:]

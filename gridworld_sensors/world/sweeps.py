@@ -86,7 +86,7 @@ def stop_tunnelling(pair: Record, movers: np.ndarray, bodies: np.ndarray, model:
     converge. A path that is cut short is still clear of every static body that it was clear of.
     """
     a, b = movers[pair.i], movers[pair.j]
-    deepest = min(pair.depth / 2, pair.size * (DENT if pair.static else 0.5))
+    deepest = min(pair.depth / 2, pair.reach * (DENT if pair.static else 0.5))
     if pair.gap < -1.5 * deepest or not (pair.static or a.rim or b.rim):
         return  # it was put there and must be free to leave, or these are circles in a crowd
     level = min(-deepest, pair.gap - 1e-9 * deepest)
