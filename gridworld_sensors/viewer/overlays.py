@@ -22,6 +22,7 @@ from gridworld_sensors.viewer.reading import Reading
 _SQUARE = np.array([0, 1, 1 + 1j, 1j])
 LAYERS = ("grid", "camera", "links", "rays")  # from the floor up
 SIGHT_LINES = 720
+SMOOTH_LINES = 48  # of a grid, at most, since a smooth line takes six times as long
 
 
 def overlay_kind(reading: Reading) -> str | None:
@@ -103,9 +104,10 @@ class Overlay:
                 pygame.draw.polygon(self.surface, shade, square)
             ends = [[c, c + rows * 1j] for c in range(1, columns)]
             ends += [[r * 1j, columns + r * 1j] for r in range(1, rows)]
-            faint = self._faded(0.2)
+            faint = self._faded(0.2 if len(ends) <= SMOOTH_LINES else 0.16)
+            line = pygame.draw.aaline if len(ends) <= SMOOTH_LINES else pygame.draw.line
             for start, end in self.chart.pixels(at(np.array(ends, complex))):
-                pygame.draw.aaline(self.surface, faint, start, end)
+                line(self.surface, faint, start, end)
         self._lines(at(_square(rows, columns)), self._faded(0.8), closed=True)
         if self.focus is not None:
             self._lines(at(complex(*divmod(self.focus, columns)[::-1]) + _SQUARE), theme.WHITE, closed=True)
