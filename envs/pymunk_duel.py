@@ -134,3 +134,7 @@ def parallel_env(sensors=tuple(SENSORS), **keywords):
         y_down=True,
         arena=((0, 0), (SIDE, SIDE)),
     )
+
+
+# For the commands, which call this function themselves: `gym.make` refuses a PettingZoo game.
+gym.register("PymunkDuel-v0", parallel_env, max_episode_steps=200)

@@ -22,7 +22,11 @@ def test_a_png_is_the_windows_picture_after_the_steps(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "env", ["Tag", ROOT / "envs/maze.toml", ROOT / "envs/forage.py", ROOT / "envs/pymunk_game.py"]
+    "env",
+    [
+        "Tag",
+        *(ROOT / "envs" / name for name in ("maze.toml", "forage.py", "pymunk_game.py", "pymunk_duel.py")),
+    ],
 )
 def test_the_command_records_a_gif_of_any_environment(env, tmp_path):
     out = tmp_path / "run.gif"
