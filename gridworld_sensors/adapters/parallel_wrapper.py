@@ -1,6 +1,6 @@
 """Sensors for any PettingZoo parallel environment."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from gymnasium import spaces
@@ -57,7 +57,7 @@ class ParallelSensorObservation(BaseParallelWrapper):
         self._observers = Observers(choose(sensors), bodies, static, forward, y_down, arena, colors)
         self._spaces: dict[Any, spaces.Dict] = {}
         self._own_is_dict: dict[Any, bool] = {}
-        self._terminated: Collection[Any] = ()
+        self._terminated: set[Any] = set()  # in this episode
         self._observers.check(type(self).__name__, getattr(env, "render_mode", None), ())
         for agent in getattr(env, "possible_agents", ()):
             self.observation_space(agent)
@@ -101,14 +101,15 @@ class ParallelSensorObservation(BaseParallelWrapper):
     ) -> tuple[ByAgent, ByAgent]:
         own, infos = self.env.reset(seed=seed, options=options)
         self._observers.reset(self.env)
-        self._terminated = ()
-        return self._observe(own, infos, ())
+        self._terminated = set()
+        return self._observe(own, infos, set())
 
     def step(self, actions: Mapping[Any, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         self._observers.require_started()
         own, rewards, terminations, truncations, infos = self.env.step(actions)
-        self._terminated = {agent for agent, terminated in terminations.items() if terminated}
-        finished = self._terminated | {agent for agent, truncated in truncations.items() if truncated}
+        finished = {agent for agent, terminated in terminations.items() if terminated}
+        self._terminated |= finished
+        finished.update([agent for agent, truncated in truncations.items() if truncated])
         observations, infos = self._observe(own, infos, finished)
         if finished.issuperset(self.env.agents):
             self._observers.finish()
@@ -137,9 +138,7 @@ class ParallelSensorObservation(BaseParallelWrapper):
                 return None
             raise
 
-    def _observe(
-        self, own: ByAgent, infos: ByAgent, finished: set[Any] | tuple[()]
-    ) -> tuple[ByAgent, ByAgent]:
+    def _observe(self, own: ByAgent, infos: ByAgent, finished: set[Any]) -> tuple[ByAgent, ByAgent]:
         live = self.env.agents
         # Observations may have keys that are no agents, such as "common".
         known = [key for key in own if key in self._spaces or key in finished]
@@ -162,4 +161,4 @@ class ParallelSensorObservation(BaseParallelWrapper):
         return vars(self) | {"_observers": self._observers.state()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _observers=Observers.restored(state["_observers"]))
+        self.__dict__.update(state, _observers=Observers.restored(state["_observers"]))

@@ -5,6 +5,7 @@ import itertools
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,8 @@ def from_pymunk(
     if not isinstance(space, pymunk.Space):
         raise TypeError(f"from_pymunk reads a Space, not {space!r}")
     _check("from_pymunk", tag, team, fields, solid_only=solid_only, compound=compound)
-    tags, colliders, sources = [], list[Collider](), []
+    tags, sources = [], []
+    colliders: list[Collider] = []
     for shape in space.shapes:
         name = None if solid_only and shape.sensor else tag(shape)
         if name is None:
@@ -58,7 +60,7 @@ def from_pymunk(
         sources.append(shape)
     parents = [shape.body for shape in sources]
     listed, offsets = assemble(tags, colliders, *_pymunk_states(space, parents))
-    _swing(listed, offsets, parents, pymunk.Body.center_of_gravity.fget, pymunk.Body.velocity_at_local_point)
+    _swing(listed, offsets, parents, attrgetter("center_of_gravity"), pymunk.Body.velocity_at_local_point)
     annotate(listed, sources, team, fields)
     return _compounded(listed) if compound else listed
 
@@ -139,7 +141,9 @@ def from_box2d(
         if not all(isinstance(body, Box2D.b2Body) for body in bodies):
             raise TypeError(f"from_box2d reads a b2World, or a list of its bodies, not {world!r}")
     _check("from_box2d", tag, team, fields, solid_only=solid_only, compound=compound, by_fixture=by_fixture)
-    tags, colliders, sources, parents, states = [], [], [], [], []
+    tags: list[Any] = []
+    states: list[float] = []
+    colliders, sources, parents = [], [], []
     for body in bodies:
         if not body.active or not (by_fixture or (name := tag(body)) is not None):
             continue
@@ -195,13 +199,14 @@ def _swing(
     That centre, and the points given to `velocity_at`, are in the parent's frame.
     """
     records = listed.records
-    for slot in records["spin"].nonzero()[0].tolist():
-        if centre_of_mass(parents[slot]) != (0, 0):
-            velocity = complex(*velocity_at(parents[slot], (0, 0)))
+    spinning = records["spin"].nonzero()[0]
+    for slot, offset in zip(spinning.tolist(), offsets[spinning].tolist(), strict=True):
+        parent = parents[slot]
+        if centre_of_mass(parent) != (0.0, 0.0):
+            velocity = complex(*velocity_at(parent, (0.0, 0.0)))
             records["origin_velocity"][slot] = records["velocity"][slot] = velocity
-    for slot in (offsets * records["spin"]).nonzero()[0].tolist():
-        point = offsets[slot].real, offsets[slot].imag
-        records["velocity"][slot] = complex(*velocity_at(parents[slot], point))
+        if offset:
+            records["velocity"][slot] = complex(*velocity_at(parent, (offset.real, offset.imag)))
 
 
 def _compounded(listed: BodyList) -> BodyList:

@@ -58,7 +58,8 @@ class BodyList(Sequence[Shape]):
             raise TypeError(
                 f"bodies must be a list of shapes, or what a reader such as from_pymunk gives, not {bodies!r}"
             )
-        bodies, kinds = list(bodies), dict[Kind, int]()
+        bodies = list(bodies)
+        kinds: dict[Kind, int] = {}
         require_room(len(bodies))
         records = np.array([_record(body, kinds) for body in bodies], GIVEN)
         return cls((kinds_of(tuple(kinds)),), records, columns_of([body.fields for body in bodies]))
@@ -86,7 +87,8 @@ class BodyList(Sequence[Shape]):
             return self.take(index)
         body = self.records[index]
         fields = {name: column[index].tolist() for name, column in self.fields.items()}
-        shape = _shape(*self._listed[body["kind"]], body, fields)
+        tag, outline = self._listed[body["kind"]]
+        shape = _shape(tag, outline, body, fields)
         validation.settle(shape, _parentage=body.item()[-len(PARENTAGE) :])
         return shape
 
@@ -173,7 +175,7 @@ def _record(body: Shape, kinds: dict[Kind, int]) -> tuple[Any, ...]:
         body.angle or 0.0,
         body.spin,
         kinds.setdefault((body.tag, body.outline), len(kinds)),
-        NONE if body.color is None else packed(body.color),
+        NONE if body.color is None else packed(body.color),  # type: ignore[arg-type]  # checked by now
         NONE if body.team is None else body.team,
         body.alive,
         isinstance(body, Agent),

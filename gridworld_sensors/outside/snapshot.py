@@ -49,6 +49,8 @@ class Snapshot(Bodies):
 
     def slot_of(self, observer: int | str) -> int | None:
         """The body with an index, or the first with a tag, if there is one."""
+        if type(observer) is int and 0 <= observer < self.given_count:
+            return observer
         if not isinstance(observer, str):
             slot = validation.whole("the observer, unless it is a tag,", observer, 2**62, low=0)
             return slot if slot < self.given_count else None

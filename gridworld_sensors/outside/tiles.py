@@ -31,7 +31,7 @@ def from_tiles(
     width, height = validation.size("tile_size", tile_size)
     numbers = _numbered(array, tags)
     kinds = _kinds(numbers.shape, width, height, *[validation.text("each tag", tag) for tag in tags.values()])
-    count = np.count_nonzero(numbers)
+    count = int(np.count_nonzero(numbers))
     require_room(count)
     records = np.zeros(count, GIVEN)
     lay_tiles(numbers, width, height, records)

@@ -141,3 +141,20 @@ def test_upstream_pygame_over_ours_is_named_with_its_cure():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
     assert "ImportError: gridworld-sensors needs pygame-ce" in result.stderr
     assert "pip uninstall" in result.stderr
+
+
+def test_the_caves_script_collects_far_more_than_chance():
+    def total(decide):
+        env, gems = gym.make(GAME, sensors=["rays"], max_episode_steps=60), 0
+        env.action_space.seed(0)
+        for seed in range(4):
+            env.reset(seed=seed)
+            ended = False
+            while not ended:
+                _, reward, terminated, truncated, _ = env.step(decide(env))
+                gems, ended = gems + reward, terminated or truncated
+        return gems
+
+    assert (
+        total(lambda env: env.unwrapped.scripted_action()) > total(lambda env: env.action_space.sample()) + 6
+    )
