@@ -70,10 +70,6 @@ def _given(args: argparse.Namespace) -> dict[str, Any]:
     given |= {"device": args.device, "other": dict(args.other), "keywords": keywords, "parameters": ranges}
     given["algorithm"] = args.recurrent and {"name": "RecurrentPPO"}
     given["evaluation"] = args.episodes and {"episodes": args.episodes}
-    for name in ("sensors", "continuous", "player", "team"):  # so that they win over a file's
-        if name in keywords and not isinstance(keywords[name], dict | None):
-            given[name] = given[name] or keywords[name]
-            del keywords[name]
     given = {key: value for key, value in given.items() if value}
     if args.seed is not None:
         given["seed"] = args.seed

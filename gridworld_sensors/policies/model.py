@@ -174,7 +174,7 @@ def _keywords_of(venv: Any) -> dict[str, Any]:
     return keywords
 
 
-def _load(path: Path) -> tuple[Any, Mapping[str, Any], None]:
+def _load(path: Path) -> tuple[Any, Mapping[str, Any], Any]:
     """The policy network alone, which needs neither the algorithm's class nor its buffers."""
     validation.require_extra("train", "stable_baselines3")
     import torch

@@ -20,6 +20,7 @@ Config = dict[str, Any]  # in the form of a --config file
 
 PACKAGES = ("gridworld-sensors", "gymnasium", "numpy", "stable-baselines3", "sb3-contrib", "torch")
 NONE = {"none": True}  # stands for a keyword's None, which TOML lacks
+_ALSO_KEYWORDS = ("sensors", "continuous", "player", "team")
 
 
 def read(path: Path) -> Config:
@@ -59,14 +60,15 @@ def versions() -> dict[str, str]:
 
 
 def merged(under: Config, over: Config) -> Config:
-    """`over` wins, key by key. Its budget replaces either kind, and its keyword a parameter of that name."""
-    if "steps" in over or "seconds" in over:
-        under = {key: value for key, value in under.items() if key not in ("steps", "seconds")}
+    """`over` wins, key by key. Its budget replaces either kind, and its keywords whatever has their names."""
+    keywords = over.get("keywords", {})
+    replaced = [key for key in _ALSO_KEYWORDS if key in keywords]
+    replaced += ["steps", "seconds"] if "steps" in over or "seconds" in over else []
+    under = {key: value for key, value in under.items() if key not in replaced}
     if "parameters" in under:
-        kept = {
-            key: value for key, value in under["parameters"].items() if key not in over.get("keywords", ())
+        under["parameters"] = {
+            key: value for key, value in under["parameters"].items() if key not in keywords
         }
-        under = under | {"parameters": kept}
     return _merged_tables(under, over, schema.SCHEMA)
 
 
@@ -121,7 +123,7 @@ def completed(given: Config) -> Config:
 def setup_of(config: Config) -> Setup:
     """The environment before any lesson."""
     env_id, located = registration.resolve(config["env"])
-    chosen = {key: config.get(key) for key in ("sensors", "continuous", "player", "team")}
+    chosen = {key: config.get(key) for key in _ALSO_KEYWORDS}
     chosen["policies"] = config.get("other")
     keywords = located | config.get("keywords", {}) | {key: value for key, value in chosen.items() if value}
     return Setup(env_id, keywords, config.get("parameters", {}))

@@ -53,7 +53,7 @@ class Copies(SyncVectorEnv):
         self, vector_infos: dict[str, Any], env_info: dict[str, Any], env_num: int
     ) -> dict[str, Any]:
         """Only what is scored, and as floats: Gymnasium would give every row the type of the first."""
-        kept = {key: env_info[key] for key in ("final_obs", "final_info") if key in env_info}
+        kept: dict[str, Any] = {key: env_info[key] for key in ("final_obs", "final_info") if key in env_info}
         kept |= {key: float(value) for key, value in env_info.items() if is_scored(key)}
         return super()._add_info(vector_infos, kept, env_num)
 

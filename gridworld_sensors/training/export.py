@@ -76,11 +76,12 @@ class _Graph(nn.Module):
         if hasattr(network, "actor"):  # SAC and its relatives
             return (self._likeliest(self._actor(network.actor, seen)),)
         features = network.extract_features(seen)
-        features, memory = features if network.share_features_extractor else features[0], ()
+        features = features if network.share_features_extractor else features[0]
+        memory = []
         if self.lstm:
             hidden, cell = inputs[-1].permute(1, 2, 0, 3).unbind()
             features, states = self.lstm(features[None], (hidden.contiguous(), cell.contiguous()))
-            features, memory = features[0], (torch.stack(states).permute(2, 0, 1, 3),)
+            features, memory = features[0], [torch.stack(states).permute(2, 0, 1, 3)]
         scores = network.action_net(network.mlp_extractor.forward_actor(features))
         if self.masked:
             scores = scores.where(inputs[-1], -1e8)

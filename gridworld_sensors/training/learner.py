@@ -10,7 +10,6 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.preprocessing import is_image_space
-from stable_baselines3.common.vec_env import VecEnv
 
 from gridworld_sensors import validation
 from gridworld_sensors.adapters.sb3.extractor import policy_kwargs
@@ -105,7 +104,7 @@ class Learner:
             model.learning_starts += state["steps"]
 
 
-def _model(config: Config, venv: VecEnv) -> Any:
+def _model(config: Config, venv: Any) -> Any:
     name, network = config["algorithm"]["name"], config["network"]
     settings = {key: value for key, value in config["algorithm"].items() if key not in schema.OUR_SETTINGS}
     layers = {"net_arch": network["layers"], "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
@@ -120,7 +119,7 @@ def _model(config: Config, venv: VecEnv) -> Any:
         layers["lstm_hidden_size"] = network["memory"]
     algorithm = schema.algorithm_class(name)
     if name in BUFFERS:
-        pictures = [] if getattr(venv, "skip", True) else venv.image_space_keys  # type: ignore[attr-defined]
+        pictures = [] if getattr(venv, "skip", True) else venv.image_space_keys
         settings |= {"rollout_buffer_class": BUFFERS[name], "rollout_buffer_kwargs": {"pictures": pictures}}
     if config["algorithm"]["scale_rewards"]:
         venv = ScaledRewards(venv, settings["gamma"])
@@ -141,7 +140,7 @@ def _device(name: str) -> torch.device:
         raise ValueError(f"torch cannot use the device {name!r}: {cause}") from error
 
 
-def _require_fit(settings: Mapping[str, Any], venv: VecEnv, envs: Any) -> None:
+def _require_fit(settings: Mapping[str, Any], venv: Any, envs: Any) -> None:
     name, actions = settings["name"], venv.action_space
     if name == "DQN" and not isinstance(actions, spaces.Discrete):
         raise ValueError(f"DQN takes one Discrete action, but this environment has {actions}. Use PPO.")
@@ -155,7 +154,7 @@ def _require_fit(settings: Mapping[str, Any], venv: VecEnv, envs: Any) -> None:
         )
     row = sum(
         math.prod(each.shape) * np.dtype(each.dtype).itemsize for each in venv.observation_space.values()
-    )  # type: ignore[attr-defined]
+    )
     if name.endswith("PPO"):
         validation.affordable(
             "a rollout of n_steps in every world", settings["n_steps"] * venv.num_envs * (row + 32)
@@ -164,8 +163,8 @@ def _require_fit(settings: Mapping[str, Any], venv: VecEnv, envs: Any) -> None:
         validation.affordable("a replay buffer of that buffer_size", settings["buffer_size"] * (2 * row + 32))
 
 
-def _require_large_pictures(venv: VecEnv) -> None:
-    for name, space in venv.observation_space.items():  # type: ignore[attr-defined]
+def _require_large_pictures(venv: Any) -> None:
+    for name, space in venv.observation_space.items():
         if is_image_space(space) and min(space.shape[1:]) < 36:
             raise ValueError(f"stable-baselines3's own network needs 36 pixels a side, which {name!r} lacks")
 

@@ -50,7 +50,8 @@ class _Behaviour:
             next(iterate(batch_space(space, 1), create_empty_array(space, 1))) if self._absent(seen) else None
         )
         rows = [each.get(agent, blank) for each in seen for agent in self.agents]
-        return concatenate(space, rows, create_empty_array(space, len(rows)))
+        out: Any = create_empty_array(space, len(rows))
+        return concatenate(space, rows, out)
 
     def _absent(self, seen: Sequence[Mapping[Any, Any]]) -> bool:
         return any(agent not in each for each in seen for agent in self.agents)
@@ -121,7 +122,7 @@ class ParallelCopies(VectorEnv):
         self.seen, self.steps = list(seen), self.steps + 1
         timed_out = self._table(truncations, False)
         self.finished |= self._table(terminations, False) | timed_out
-        over = self.finished.all(axis=1) | [not env.agents for env in self.envs]
+        over = np.logical_or(self.finished.all(axis=1), [not env.agents for env in self.envs])
         terminated = over & ~timed_out.any(axis=1)
         ended, agents = over | (self.steps >= self.limit), len(self.player.agents)
         mine = [each.get(agent, {}) for each in infos for agent in self.player.agents]

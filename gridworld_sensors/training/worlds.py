@@ -52,7 +52,7 @@ class Worlds(VecEnv):
         self.episodes: list[Episode] = []
         self._specs = {name: sensor.spec for name, sensor in envs.sensors.items()}
         self._splits = np.cumsum([arena.envs.num_envs for arena in arenas])
-        kept = {
+        kept: dict[str, spaces.Space] = {
             key: space for key, space in envs.single_observation_space.items() if isinstance(space, LEARNABLE)
         }
         self.left_out = [key for key in envs.single_observation_space if key not in kept]
@@ -101,8 +101,8 @@ class Worlds(VecEnv):
         """Whoever opened the batches closes them."""
 
 
-def _learnable(space: spaces.Space) -> spaces.Space:
-    if not isinstance(space, LEARNABLE) or (not isinstance(space, spaces.Box) and len(space.shape) > 1):
+def _learnable(space: Any) -> spaces.Space:
+    if not isinstance(space, LEARNABLE) or (not isinstance(space, spaces.Box) and len(space.shape or ()) > 1):
         raise ValueError(
             f"stable-baselines3 cannot take the actions {space}. It takes a Box, a Discrete, or a flat "
             "MultiDiscrete or MultiBinary. Map one of those to yours with gymnasium.wrappers.TransformAction."

@@ -161,6 +161,13 @@ def test_evaluation_takes_a_range_that_training_never_drew(command):
         assert low <= float(scripted.split()[1]) <= high
 
 
+def test_a_keyword_that_is_set_wins_over_the_file_and_the_tasks_defaults():
+    file = {"env": "Dodge", "continuous": True, "parameters": {"shot_speed": 9, "fire_rate": 1}}
+    keywords = {"continuous": False, "sensors": ["rays"], "shot_speed": 2}
+    setup = config.setup_of(config.completed(config.merged(file, {"keywords": keywords})))
+    assert (setup.keywords, setup.parameters) == (keywords, {"fire_rate": 1})
+
+
 def test_a_keyword_of_none_survives_the_saved_file():
     given = config.completed({"env": "Tag", "keywords": {"max_episode_steps": None}})
     assert config.read(Path(written(config.as_text(given)))) == given
