@@ -16,10 +16,10 @@ from gridworld_sensors.adapters.sb3.extractor import policy_kwargs
 from gridworld_sensors.files import replacing
 from gridworld_sensors.policies.model import ORIGIN
 from gridworld_sensors.training import schema
-from gridworld_sensors.training.buffers import BUFFERS
 from gridworld_sensors.training.config import Config
 from gridworld_sensors.training.episodes import Episode
 from gridworld_sensors.training.setup import Setup
+from gridworld_sensors.training.shortcuts import BUFFERS, process_sequence
 from gridworld_sensors.training.worlds import Arena, ScaledRewards, Worlds, with_channels_first
 
 TURN = 32  # steps of each world in one turn of an algorithm that has no rollouts
@@ -41,6 +41,8 @@ class Learner:
         venv = with_channels_first(self.worlds)
         _require_fit(settings, venv, arenas[0].envs)
         self.model = _model(config, venv)
+        if settings["name"] == "RecurrentPPO":
+            self.model.policy._process_sequence = process_sequence
         self.model.set_logger(Logger(None, []))
         setattr(self.model, ORIGIN, _origin(setup, self.worlds))
         self._steps = self.worlds.num_envs * (

@@ -229,10 +229,11 @@ def test_a_mistake_in_a_file_names_its_cause_and_leaves_nothing(refusal, text, c
     assert [path.name for path in tmp_path.iterdir()] == ["run.toml"]
 
 
-def test_the_trainers_rollouts_equal_those_of_plain_stable_baselines3():
-    """Its own VecEnv and buffer only save copies, so the same seed must give the same weights."""
+@pytest.mark.parametrize("name", ["PPO", "RecurrentPPO"])
+def test_the_trainers_updates_equal_those_of_plain_stable_baselines3(name):
+    """Its own VecEnv and shortcuts only save time, so the same seed must give the same weights."""
     sensors = [{"kind": "render", "shape": [6, 8], "extent": 9}, "entities"]
-    settings = {"n_steps": 8, "batch_size": 16, "schedule": "constant"}
+    settings = {"name": name, "n_steps": 8, "batch_size": 16, "schedule": "constant"}
     given = {"env": "Sorter", "steps": 999, "sensors": sensors, "keywords": {"max_episode_steps": 5}}
     whole = config.completed(given | {"algorithm": settings})
     with contextlib.ExitStack() as stack:
@@ -244,7 +245,8 @@ def test_the_trainers_rollouts_equal_those_of_plain_stable_baselines3():
     network = trainer.learners[0].model.policy_kwargs
     settings = {key: value for key, value in whole["algorithm"].items() if key in schema.SETTINGS}
     scaled = VecNormalize(venv, norm_obs=False, gamma=settings["gamma"])
-    plain = PPO("MultiInputPolicy", scaled, policy_kwargs=network, seed=0, **settings)
+    policy = trainer.learners[0].model.policy_class
+    plain = schema.algorithm_class(name)(policy, scaled, policy_kwargs=network, seed=0, **settings)
     plain.set_random_seed(0)
     torch.testing.assert_close(plain.learn(128).policy.state_dict(), ours, rtol=0, atol=1e-4)
     assert (ours["action_net.weight"] - start["action_net.weight"]).abs().max() > 1e-2

@@ -1,14 +1,17 @@
-"""Rollout buffers that keep observations as the environment laid them out, and so copy each only once."""
+"""Quicker forms of two parts of stable-baselines3. The numbers are the same, and no model names them."""
 
 from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBuffer
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.buffers import DictRolloutBuffer
 
 
 class _InPlace(DictRolloutBuffer):
+    """Keeps observations as the environment laid them out, and so copies each only once."""
+
     _storage: dict[str, np.ndarray] | None = None
 
     def __init__(self, *args: Any, pictures: list[str], **keywords: Any) -> None:
@@ -37,3 +40,15 @@ class _MaskableInPlace(_InPlace, MaskableDictRolloutBuffer):  # type: ignore[mis
 
 
 BUFFERS = {"PPO": _InPlace, "MaskablePPO": _MaskableInPlace}
+
+
+def process_sequence(features: torch.Tensor, states: Any, starts: torch.Tensor, lstm: torch.nn.LSTM) -> Any:
+    """Run an LSTM over whole sequences in one call.
+
+    sb3-contrib goes step by step if an episode starts anywhere, although it cuts sequences at those starts.
+    """
+    starts = starts.reshape(states[0].shape[1], -1)  # (sequences, steps)
+    if not starts[:, 1:].any():
+        kept = 1 - starts[None, :, :1]
+        states, starts = (states[0] * kept, states[1] * kept), torch.zeros_like(starts)
+    return RecurrentActorCriticPolicy._process_sequence(features, states, starts, lstm)
