@@ -11,7 +11,9 @@ from pygame import Rect
 from gridworld_sensors.drawing import theme
 from gridworld_sensors.drawing.text import Typeface
 from gridworld_sensors.drawing.theme import Color
+from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.teams import team_color
 from gridworld_sensors.world.world import World
 
 GRIP = 4  # pixels by which the mouse may miss a body
@@ -33,6 +35,16 @@ def bounds_of(world: Bodies) -> tuple[complex, np.ndarray]:
     if isinstance(world, World) and world.scene.walls:
         sides = np.minimum(sides, np.add(world.size, max(world.size) * RIM))
     return centre, sides
+
+
+def colors_of(world: Bodies, bodies: np.ndarray) -> list:
+    """The colours of some of a world's records. A wrapped game's carry their tags', even on a team."""
+    colors = bodies["color"].tolist()
+    if world.sided and not isinstance(world, World):
+        for row in np.flatnonzero(bodies["team"] != NONE):
+            if (tag := world.tags[bodies["tag"][row]]) in world.sided:
+                colors[row] = team_color(tag, int(bodies["team"][row]))
+    return colors
 
 
 class Chart:
@@ -134,7 +146,7 @@ class Chart:
         points = self.pixels(bodies["position"][owners] + own * np.exp(1j * bodies["angle"])[owners])
         cores = (points[start:end] for start, end in zip((ends - sizes).tolist(), ends.tolist(), strict=True))
         radii = (forms["radius"][slots] * self.scale).tolist()
-        return zip(slots.tolist(), bodies["color"].tolist(), radii, cores, strict=True)
+        return zip(slots.tolist(), colors_of(world, bodies), radii, cores, strict=True)
 
     def ring(self, surface: pygame.Surface, world: Bodies, slot: int, color: Color, margin: int = 3) -> None:
         pygame.draw.aalines(surface, color, True, self.outline(world, slot, margin))

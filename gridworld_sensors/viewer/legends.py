@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gridworld_sensors.drawing.chart import colors_of
 from gridworld_sensors.drawing.theme import Color
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.viewer.canvas import Focus, listing
@@ -28,7 +29,7 @@ def legend_of(world: Bodies) -> Legend:
         tag, team = world.tags[bodies["tag"][slot]], int(teams[slot])
         if team != NONE and isinstance(world, World):
             legend.pop((tag, NONE), None)
-        legend.setdefault((tag, team), tuple(bodies["color"][slot].tolist()))
+        legend.setdefault((tag, team), tuple(colors_of(world, bodies[slot : slot + 1])[0]))
     return dict(sorted(legend.items(), key=lambda entry: world.tags.index(entry[0][0])))
 
 

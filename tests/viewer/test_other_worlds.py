@@ -65,6 +65,16 @@ def test_bodies_are_drawn_over_the_games_frame_so_that_wrong_glue_shows(keywords
     assert not (app.pixels() == (0, 125, 0)).all(axis=-1).any()
 
 
+def test_a_wrapped_games_teams_have_their_own_colours():
+    bodies = [gs.Circle(tag="robot", team=team, position=(60 + 150 * team, 40), radius=10) for team in (0, 1)]
+    sensors = [gs.BufferSensor(tags=["ally:robot", "enemy:robot"])]
+    app = Poked(gs.SensorObservation(Spot(), sensors, bodies=lambda game: bodies, y_down=True))
+    app.tap("v", "o")
+    drawn = [tuple(app.pixels()[app.at(x, -45)[::-1]]) for x in (55, 205)]
+    assert drawn[0] != drawn[1]
+    assert drawn == [app.screen.panels[0].tag_color(name) for name in sensors[0].tags]
+
+
 def test_the_observers_heading_is_drawn():
     for forward, ahead, behind in (("+x", (76, -40), (44, -40)), ("-y", (60, -24), (60, -56))):
         app = Poked(spot(y_down=True, forward=forward))
