@@ -43,7 +43,10 @@ class Agents:
         self.memory: dict[Any, Any] = {}  # of the policies that play them
 
     def rows_in(self, worlds: np.ndarray) -> np.ndarray:
-        return (worlds[:, None] * self.count + np.arange(self.count)).ravel()
+        return worlds if self.count == 1 else (worlds[:, None] * self.count + np.arange(self.count)).ravel()
+
+    def reset(self, worlds: np.ndarray) -> None:
+        self.rig.reset(self.rows_in(worlds))
 
     def observe(self, worlds: np.ndarray | None = None, *, peek: bool = False) -> Look:
         """Update the sensors and read them: once for each step or reset of a world, or else as a `peek`."""

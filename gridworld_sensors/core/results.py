@@ -29,22 +29,15 @@ class Result(NamedTuple):
 
     def with_worlds(self, worlds: np.ndarray | slice, part: "Result") -> "Result":
         """A copy in which some worlds are those of `part`. An entry that one lacks is zero there."""
-
-        def put(whole: Any, rows: Any) -> Any:
-            if isinstance(whole, dict):
-                return {name: put(whole.get(name), rows.get(name)) for name in whole | rows}
-            if whole is None:
-                whole = np.zeros((len(self.reward), *rows.shape[1:]), rows.dtype)
-            whole = whole.copy() if rows is None else whole.astype(np.promote_types(whole.dtype, rows.dtype))
-            whole[worlds] = 0 if rows is None else rows
-            return whole
-
-        return Result(*map(put, self, part))
+        count = len(self.reward)
+        return Result(
+            *[_with_rows(whole, worlds, rows, count) for whole, rows in zip(self, part, strict=True)]
+        )
 
     def unpaid(self) -> "Result":
         """The same, with nothing earned."""
-        zeros = np.zeros((1 + len(self.terms), *self.reward.shape))
-        return self._replace(reward=zeros[0], terms=dict(zip(self.terms, zeros[1:], strict=True)))
+        shape = self.reward.shape
+        return Result(np.zeros(shape), {name: np.zeros(shape) for name in self.terms}, *self[2:])
 
     def after(self, earlier: "Result") -> "Result":
         """The same, with what was earned earlier added."""
@@ -55,8 +48,8 @@ class Result(NamedTuple):
 
     def report(self, agents: slice | np.ndarray) -> Arrays:
         """The entries of `info` for some agents, in fresh arrays with a row for each, world by world."""
-        entries = {"reward/" + name: term for name, term in self.terms.items()} | self.info
-        return {key: rows_of(values, agents) for key, values in entries.items()}
+        entries = {"reward/" + name: term[:, agents].flatten() for name, term in self.terms.items()}
+        return entries | {key: rows_of(values, agents) for key, values in self.info.items()}
 
     def report_one(self, agent: int) -> dict[str, Any]:
         """The same for one agent of the first world, in Python's own numbers."""
@@ -66,6 +59,19 @@ class Result(NamedTuple):
         for key, values in self.info.items():
             entries[key] = values.item(agent) if values.ndim == 2 else values[0, agent].copy()
         return entries
+
+
+def _with_rows(whole: Any, worlds: np.ndarray | slice, rows: Any, count: int) -> Any:
+    if type(whole) is dict:
+        return {name: _with_rows(whole.get(name), worlds, rows.get(name), count) for name in whole | rows}
+    if whole is None:
+        whole = np.zeros((count, *rows.shape[1:]), rows.dtype)
+    elif rows is None or rows.dtype == whole.dtype:
+        whole = whole.copy()
+    else:
+        whole = whole.astype(np.promote_types(whole.dtype, rows.dtype))
+    whole[worlds] = 0 if rows is None else rows
+    return whole
 
 
 def first_rows(*parts: Arrays) -> None:
@@ -98,10 +104,10 @@ def by_agent(what: str, value: Any, worlds: int, agents: int) -> np.ndarray:
     value = np.asarray(value)
     if value.dtype.kind not in "biuf":
         raise TypeError(f"{what} must hold numbers, or True and False, not {value.dtype} values")
-    if value.shape == (worlds, agents) or not value.shape:
+    if value.shape == (worlds,):
+        return value[:, None]
+    if value.shape in ((worlds, agents), (), (worlds, 1)):
         return value
-    if value.shape in ((worlds,), (worlds, 1)):
-        return value.reshape(worlds, 1)
     raise ValueError(
         f"{what} has shape {value.shape}, not (worlds, agents) = {(worlds, agents)} or (worlds,). Reduce "
         "over the bodies, as in `.sum(axis=-1)` or `.any(axis=-1)`."

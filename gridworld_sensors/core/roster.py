@@ -107,8 +107,10 @@ class Roster:
 
     def covers(self, players: Sequence[Agents]) -> bool:
         """Whether no agent is left to the script."""
-        free = self.dismissed.size - sum(len(self.dismissed) * each.count for each in players)
-        return free == sum(np.count_nonzero(each.now) for each in self.assignments)
+        worlds, free = self.dismissed.shape
+        for player in players:
+            free -= player.count
+        return not free or worlds * free == sum([np.count_nonzero(each.now) for each in self.assignments])
 
     def pay(self, result: Result) -> None:
         """A frame has passed."""
@@ -128,7 +130,7 @@ class Roster:
         self.dismissed[worlds], self.asked = False, False
         for each in self.assignments:
             each.now[worlds], each.request = each.next, None
-            each.agents.rig.reset(each.agents.rows_in(worlds))
+            each.agents.reset(worlds)
             each.forget(worlds)
         for each in [each for each in self.assignments if not each.now.any()]:
             self.assignments.remove(each)

@@ -1,6 +1,7 @@
 """Calling a task's hooks on some worlds, and checking what they did."""
 
 import copy
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -128,22 +129,19 @@ class Rules:
         return table[-1], terms if named else {}
 
     def _by_world(self, name: str, value: Any, worlds: int) -> np.ndarray:
-        ended = np.zeros(worlds, bool)
-        if value is not False:
-            flags = by_agent(f"the Outcome's {name!r}", value, worlds, self.agents)
-            ended[:] = flags.any(axis=1) if flags.ndim else flags
-        return ended
+        if value is False:
+            return np.zeros(worlds, bool)
+        flags = by_agent(f"the Outcome's {name!r}", value, worlds, self.agents)
+        if not flags.ndim:
+            return np.full(worlds, flags, bool)
+        return flags[:, 0].astype(bool) if flags.shape[1] == 1 else flags.any(axis=1)
 
     def _info(self, given: Mapping[str, Any], worlds: int) -> Arrays:
         if not isinstance(given, Mapping):
             raise TypeError(f"the Outcome's `info` must be a dict, not {type(given).__name__}")
         info = {}
         for key, value in given.items():
-            what, value = f"the Outcome's info {key!r}", np.asarray(value)
-            if validation.text("a key of the Outcome's info", key) in RESERVED or key.startswith(
-                RESERVED_PREFIXES
-            ):
-                raise ValueError(f"{what} needs another name, as environments use that one themselves")
+            what, value = _named_entry(key), np.asarray(value)
             if value.dtype.kind not in INFO_TYPES or value.shape[:2] not in (
                 (worlds, self.agents),
                 (worlds, 1),
@@ -152,6 +150,15 @@ class Rules:
             info[key] = np.empty((worlds, self.agents, *value.shape[2:]), INFO_TYPES[value.dtype.kind])
             info[key][:] = value
         return info
+
+
+@functools.lru_cache(maxsize=1024)
+def _named_entry(key: str) -> str:
+    """What errors call an entry of `info`, whose key must be free."""
+    what = f"the Outcome's info {key!r}"
+    if validation.text("a key of the Outcome's info", key) in RESERVED or key.startswith(RESERVED_PREFIXES):
+        raise ValueError(f"{what} needs another name, as environments use that one themselves")
+    return what
 
 
 class Checkpoint:

@@ -136,9 +136,10 @@ class Simulation:
             worlds = np.arange(len(self.world))
         elif self.needs_reset:
             raise ResetNeeded("reset all worlds before resetting some")
-        for world in worlds:
-            self.generators[world] = self.generators[world] or np.random.default_rng()
-        generators = [self.generators[world] for world in worlds]
+        indices = worlds.tolist()
+        generators = [self.generators[world] or np.random.default_rng() for world in indices]
+        for world, rng in zip(indices, generators, strict=True):
+            self.generators[world] = rng
         fresh = self.world.fresh(np.array([rng.bit_generator.random_raw() for rng in generators], np.uint64))
         self.parameters.draw(fresh, parameters or {})
         opening = self.rules.reset(fresh, generators)
@@ -149,7 +150,7 @@ class Simulation:
         self.last = self.last.with_worlds(worlds, opening)
         self.roster.begin(worlds)
         for player in self.players:
-            player.rig.reset(player.rows_in(worlds))
+            player.reset(worlds)
         self.needs_reset = None
 
     def step(self, given: Sequence[np.ndarray] = (), active: np.ndarray | None = None) -> Result:
@@ -179,7 +180,7 @@ class Simulation:
         self.needs_reset = None
 
     def _frame(self, given: Sequence[np.ndarray], active: np.ndarray | None, repeating: bool) -> None:
-        if active is not None and not active.any():
+        if active is not None and not np.count_nonzero(active):
             self.last = self.last.unpaid()
             return
         commands = self._gather(given, active, repeating)
@@ -193,11 +194,10 @@ class Simulation:
                 require_finite(self.world, "code that ran between steps")
                 raise
         else:
-            worlds = np.flatnonzero(active)
+            worlds = active.nonzero()[0]
             part = self.world.part(worlds)  # a copy, which an error leaves behind
-            result = self.last.unpaid().with_worlds(
-                worlds, advance(part, commands[worlds], self.last.finished[worlds])
-            )
+            theirs = advance(part, commands.take(worlds, axis=0), self.last.finished.take(worlds, axis=0))
+            result = self.last.unpaid().with_worlds(worlds, theirs)
             self.world.put(worlds, part)
         if self.ends_with is not None and result.finished is not self.last.finished:
             result.terminated[result.finished[:, self.ends_with]] = True

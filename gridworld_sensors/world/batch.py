@@ -18,6 +18,7 @@ from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.tables import Tables
 
 _NUMBERS = read_only(np.arange(limits.WORLDS))
+_EPISODE_BYTES = np.dtype((np.void, EPISODE.itemsize))
 
 
 class Draft(NamedTuple):
@@ -30,6 +31,7 @@ class Draft(NamedTuple):
 class Batch(Bodies):
     __slots__ = (
         "_source",
+        "_views",
         "contacts",
         "draft",
         "episodes",
@@ -40,6 +42,7 @@ class Batch(Bodies):
     )
 
     _source: tuple[np.ndarray, slice] | None  # the records that a view is a slice of
+    _views: dict[tuple[int, int], tuple]  # the arrays of each group that has been asked for, by its slots
     draft: Draft | None  # None once the episodes are under way
 
     def __init__(self, scene: Scene, worlds: int, parameters: Mapping[str, Any] | None = None) -> None:
@@ -93,8 +96,9 @@ class Batch(Bodies):
             if self.tables.own or part.tables.own:
                 self.tables.put(self.shapes.rows[worlds], part.tables, part.shapes.rows)
                 self.use(self.tables, self.shapes.rows)
-            self.records.view(np.uint8)[worlds] = part.records.view(np.uint8)  # many times faster as bytes
-            self.episodes[worlds] = part.episodes
+            # Records are copied many times faster as bytes.
+            self.records.view(np.uint8)[worlds] = part.records.view(np.uint8)
+            self.episodes.view(_EPISODE_BYTES)[worlds] = part.episodes.view(_EPISODE_BYTES)
             for name, values in self.fields.items():
                 values[worlds] = part.fields[name]
         if len(self.contacts) or len(part.contacts):
@@ -137,12 +141,12 @@ class Batch(Bodies):
         self.records, self.episodes = layout.start.records.repeat(worlds, axis=0), np.zeros(worlds, EPISODE)
         starts = layout.fields | self.parameters
         self.fields = {name: value[None].repeat(worlds, axis=0) for name, value in starts.items()}
-        self.contacts, self.draft, self._source = NO_CONTACTS, None, None
+        self.contacts, self.draft, self._source, self._views = NO_CONTACTS, None, None, {}
 
     def _sibling(self) -> Self:
         """A batch of the same scene, which has yet to be given its arrays."""
         new = object.__new__(type(self))
         new.scene, new.extent, new.slots = self.scene, self.extent, self.slots
         new.tags, new.sided, new.parameters = self.tags, self.sided, self.parameters
-        new.contacts, new.draft, new._source = NO_CONTACTS, None, None
+        new.contacts, new.draft, new._source, new._views = NO_CONTACTS, None, None, {}
         return new

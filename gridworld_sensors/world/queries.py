@@ -11,7 +11,7 @@ from gridworld_sensors.geometry.arrays import NONE, Record, Shapes, ShapeTables,
 from gridworld_sensors.geometry.broad_phase import bounds, insert, scrambling_stride
 from gridworld_sensors.geometry.distance import HAIR, cast
 from gridworld_sensors.geometry.teams import match_tags, relation
-from gridworld_sensors.geometry.vectors import cross, dot, length, rotation, scaled
+from gridworld_sensors.geometry.vectors import cross, dot, rotation, scaled
 from gridworld_sensors.world.bodies import Column, Group
 
 if TYPE_CHECKING:
@@ -191,7 +191,7 @@ def _may_cross(origin: complex, direction: complex, limit: float, low: complex, 
     x, y, slack = (
         abs(direction.real),
         abs(direction.imag),
-        4 * HAIR + 1e-12 * (length(origin) + half.real + half.imag),
+        4 * HAIR + 1e-12 * (abs(origin.real) + abs(origin.imag) + half.real + half.imag),
     )
     along, aside = x * half.real + y * half.imag + slack, y * half.real + x * half.imag + slack
     return abs(cross(direction, middle)) <= aside and -along <= dot(direction, middle) <= limit + along
@@ -216,7 +216,8 @@ def _first_hit(
         if not _may_cross(origin, direction, limit, node.branch_low, node.branch_high):
             continue
         slot, form = node.entry, shapes.forms[node.entry]
-        if slot != asker and not _is_selected(slot, bodies[asker], bodies, ignored):
+        in_the_way = slot != asker and _may_cross(origin, direction, limit, node.low, node.high)
+        if in_the_way and not _is_selected(slot, bodies[asker], bodies, ignored):
             distance = cast(origin, direction, 0.0, bodies[slot], form, shapes.corners)
             tied = distance == limit < math.inf and (form.area < area or (form.area == area and slot < best))
             if distance < limit or tied:

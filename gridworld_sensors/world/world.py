@@ -118,18 +118,24 @@ class World(Batch):
         ours, theirs = self.records[:, self._slots(a), None], self.records[:, None, self._slots(b)]
         away = theirs["position"] - ours["position"]
         cos, sin = np.cos(ours["angle"]), np.sin(ours["angle"])
-        return np.stack([cos * away.real + sin * away.imag, cos * away.imag - sin * away.real], axis=-1)
+        offsets, x, y = np.empty((*away.shape, 2)), away.real, away.imag
+        offsets[..., 0], offsets[..., 1] = cos * x + sin * y, cos * y - sin * x
+        return offsets
 
     def random(self, stream: str, shape: int | tuple[int, ...] = ()) -> np.ndarray:
         """Numbers in [0, 1) of shape (worlds, *shape), fixed by the episode, the step and the stream."""
-        out = np.empty((len(self), *np.atleast_1d(shape).astype(int)))
-        fill_uniform(self.episodes, stream_number(stream), out.reshape(len(self), out[0].size))
+        worlds = len(self.records)
+        out = np.empty((worlds, shape) if type(shape) is int else (worlds, *np.array(shape, int, ndmin=1)))
+        fill_uniform(self.episodes, stream_number(stream), out.reshape(worlds, out.size // worlds))
         return out
 
     def remove(self, group: str | Group, where: Any = None) -> None:
         """Take bodies out of the world: nothing sees or touches them. A removed agent idles."""
         slots = self._slots(group)
-        kept = ~self._mask(slots, where)
+        mask = self._mask(slots, where)
+        if not np.count_nonzero(mask):
+            return
+        kept = ~mask
         self.alive[:, slots] &= kept
         if self.draft:
             self.draft.lost[:, slots] &= kept
@@ -139,6 +145,8 @@ class World(Batch):
         slots = self._slots(group)
         mask = self._mask(slots, where)
         number = self.tags.index(validation.one_of("tag", tag, self.tags))
+        if not np.count_nonzero(mask):
+            return
         self.records["tag"][:, slots][mask] = number
         self.color[:, slots][mask] = self.scene.layout.palette[number, self.records["team"][:, slots][mask]]
 
@@ -327,8 +335,12 @@ class World(Batch):
         return groups.get(group) or groups[validation.one_of("group", group, groups)]
 
     def _group(self, slots: slice) -> Group:
-        fields = {name: self.fields[name][:, slots] for name in self.scene.body_fields}
-        return Group(self.records[:, slots], self.tags, fields, slots, self)
+        ends = slots.start, slots.stop
+        if ends not in self._views:
+            fields = {name: self.fields[name][:, slots] for name in self.scene.body_fields}
+            self._views[ends] = self.records[:, slots], fields
+        records, fields = self._views[ends]
+        return Group(records, self.tags, fields, slots, self)
 
     def _mask(self, slots: slice, where: Any) -> np.ndarray:
         shape = len(self.records), slots.stop - slots.start
@@ -342,4 +354,6 @@ class World(Batch):
                 f"where has shape {mask.shape}, not (worlds, bodies of the group) = {shape} or (worlds,). "
                 "From `touching(a, b)`, `.any(axis=1)` picks bodies of b and `.any(axis=2)` bodies of a."
             )
-        return np.broadcast_to(mask.reshape(-1, 1), shape).copy()
+        whole = np.empty(shape, bool)
+        whole.T[...] = mask
+        return whole
