@@ -1,5 +1,6 @@
 """Our speed beside the peers in JAX, on one core. They need an environment of their own: see the Makefile."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from functools import partial
@@ -33,7 +34,9 @@ def stepping(step: Callable, state: Any, actions: list, agents: int) -> Contende
 
 def jaxmarl(worlds: int) -> Contender:
     import jax
-    import jaxmarl
+
+    with contextlib.redirect_stdout(None):  # it talks as it is imported
+        import jaxmarl
 
     env = jaxmarl.make("MPE_simple_tag_v3", max_steps=100)
 
