@@ -165,9 +165,9 @@ class TaskVectorEnv(VectorEnv):
     def _look(self, peek: bool = False) -> tuple[Arrays, Arrays]:
         observations, info = self.simulation.observe(self._agents, peek=peek)
         report = self._report()
-        if "active" in report and not report["active"].all():
+        if "active" in report and len(out := (~report["active"]).nonzero()[0]):
             for values in observations.values():
-                values[~report["active"]] = 0
+                values[out] = 0
         return observations, info | report
 
     def _look_again(self, worlds: np.ndarray, observations: Arrays, info: Arrays) -> None:

@@ -40,6 +40,10 @@ class Commands:
         self.columns = side_by_side({name: control.width for name, control in self.kinds.items()})
         self.width = sum(control.width for control in self.kinds.values())
         self.agents = layout.agents.stop
+        self._most_values = {  # that a control has in any behaviour
+            name: max(len(each[name].labels) for each in self.controls.values() if name in each)
+            for name in self.kinds
+        }
 
     def codec(self, behaviour: str, continuous: bool) -> ActionCodec:
         return ActionCodec(self.controls[behaviour], self.columns, continuous)
@@ -61,8 +65,9 @@ class Commands:
         values = self._entries("act", returned, len(commands), [*self.kinds, *DRIVE])
         drive = np.zeros((len(commands), self.agents, len(DRIVE)))
         for column, name in enumerate(DRIVE):
-            drive[..., column] = values.get(name, 0.0)
-        return drive.clip(-1, 1, out=drive)
+            if name in values:
+                drive[..., column] = values[name]
+        return _clipped(drive)
 
     def from_script(self, returned: Any, worlds: int) -> np.ndarray:
         if self.bare:
@@ -72,7 +77,8 @@ class Commands:
             returned = {"forward": pairs[..., 0], "turn": pairs[..., 1]}
         commands = np.zeros((worlds, self.agents, self.width))
         for name, values in self._entries("script", returned, worlds, list(self.kinds)).items():
-            values = np.broadcast_to(values, commands.shape[:2])
+            if values.shape != commands.shape[:2]:
+                values = np.broadcast_to(values, commands.shape[:2])
             for behaviour, slots in self.slots.items():
                 if control := self.controls[behaviour].get(name):
                     what = f"{name!r}, from a task's `script`,"
@@ -81,19 +87,18 @@ class Commands:
 
     def mask(self, returned: Any, worlds: int, codec: ActionCodec) -> np.ndarray:
         """A behaviour's branches side by side, for every agent: (worlds, agents, values of all branches)."""
-        allowed = np.ones((worlds, self.agents, len(codec.table)), bool)
+        allowed = np.empty((worlds, self.agents, len(codec.table)), bool)
+        allowed.fill(True)
         if returned is None:
             return allowed
         for name, mask in ({MOVE: returned} if self.bare else _as_dict("action_mask", returned)).items():
             validation.one_of("control in what `action_mask` returned:", name, self.kinds)
-            values = max(len(each[name].labels) for each in self.controls.values() if name in each)
-            if np.shape(mask) != (shape := (worlds, self.agents, values)):
+            mask, shape = np.asarray(mask), (worlds, self.agents, self._most_values[name])
+            if mask.shape != shape:
                 where = "" if self.bare else f" for {name!r}"
-                raise ValueError(
-                    f"a task's `action_mask` returned shape {np.shape(mask)}{where}, not {shape}"
-                )
+                raise ValueError(f"a task's `action_mask` returned shape {mask.shape}{where}, not {shape}")
             if branch := codec.branches.get(name):
-                allowed[..., branch] = np.asarray(mask)[..., : branch.stop - branch.start]
+                allowed[..., branch] = mask[..., : branch.stop - branch.start]
         return allowed
 
     def _pairs(self, hook: str, returned: Any, worlds: int) -> np.ndarray:
@@ -103,7 +108,7 @@ class Commands:
             raise ValueError(
                 f"a task's `{hook}` returned shape {np.shape(returned)}, not (worlds, agents, 2) = {shape}"
             )
-        return _finite(f"a task's `{hook}`", np.array(returned, float, order="C")).clip(-1, 1)
+        return _clipped(_finite(f"a task's `{hook}`", np.array(returned, float, order="C")))
 
     def _entries(self, hook: str, returned: Any, worlds: int, known: list[str]) -> dict[str, np.ndarray]:
         entries = {}
@@ -138,6 +143,11 @@ def _as_dict(hook: str, returned: Any) -> Mapping[str, Any]:
             f"with `actions`, `{hook}` must return a dict by control, not {type(returned).__name__}"
         )
     return returned
+
+
+def _clipped(commands: np.ndarray) -> np.ndarray:
+    """In place, and in a third of the time that `clip` takes for a few."""
+    return np.minimum(np.maximum(commands, -1.0, out=commands), 1.0, out=commands)
 
 
 def _finite(what: str, values: np.ndarray) -> np.ndarray:

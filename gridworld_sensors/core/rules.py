@@ -112,13 +112,12 @@ class Rules:
         table, terms = np.empty((len(given) + 1, worlds, self.agents)), {}
         for index, (name, value) in enumerate(given.items()):
             term = terms[name] = table[index]
-            term[:] = (
-                value
-                if type(value) is float
-                else by_agent(f"the Outcome's {name!r}", value, worlds, self.agents)
-            )
+            if type(value) is not float:
+                value = by_agent(f"the Outcome's {name!r}", value, worlds, self.agents)
             if name in self._shaping_terms:
-                term *= world.fields["shaping"][:, None]
+                np.multiply(value, world.fields["shaping"][:, None], out=term, dtype=float)
+            else:
+                term[...] = value
             if out is not None and name not in self.task.team_terms:
                 term[out] = 0
         stray = _add_up(table)
