@@ -1,4 +1,4 @@
-"""Launching spare bodies from others."""
+"""Bringing bodies into a world: launched from others, or at given places."""
 
 import math
 
@@ -53,6 +53,22 @@ def launch(
                 body.team = source.team
                 for channel in range(3 if tinted[slot] else 0):
                     body.color[channel] = palette[body.tag, body.team, channel]
+
+
+@kernel
+def put_back(worlds: np.ndarray, start: np.ndarray, first: int, wanted: np.ndarray, at: np.ndarray) -> bool:
+    """Start the `wanted`, (worlds, slots from `first` on), afresh; or none, if a place is not finite."""
+    for world in range(len(worlds)):
+        for k in range(wanted.shape[1]):
+            if wanted[world, k] and not (math.isfinite(at[world, k, 0]) and math.isfinite(at[world, k, 1])):
+                return False
+    for world in range(len(worlds)):
+        for k in range(wanted.shape[1]):
+            if wanted[world, k]:
+                worlds[world, first + k] = start[first + k]
+                body = worlds[world, first + k]
+                body.position, body.alive = complex(at[world, k, 0], at[world, k, 1]), True
+    return True
 
 
 @kernel

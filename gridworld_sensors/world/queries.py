@@ -93,14 +93,28 @@ def _is_selected(slot: int, asker: Record, bodies: np.ndarray, selection: Select
 def mark_touched(
     worlds: np.ndarray, contacts: np.ndarray, first: int, selection: Selection, touched: np.ndarray
 ) -> None:
-    """Mark in `touched`, (worlds, slots from `first` on), the bodies that touched a selected one."""
+    """Add touches with selected bodies to `touched`: bools or counts, (worlds, slots from `first` on)."""
     selection = Selection(*selection)
     for k in range(len(contacts)):
         world, one, other = contacts[k, 0], contacts[k, 1], contacts[k, 2]
         bodies = worlds[world]
         for a, b in ((one, other), (other, one)):
             if 0 <= a - first < touched.shape[1] and _is_selected(b, bodies[a], bodies, selection):
-                touched[world, a - first] = True
+                touched[world, a - first] += 1
+
+
+@kernel
+def fill_offsets(
+    worlds: np.ndarray, first: int, first_other: int, cos: np.ndarray, sin: np.ndarray, offsets: np.ndarray
+) -> None:
+    """`offsets` is (worlds, slots from `first` on, slots from `first_other` on, 2)."""
+    for world in range(len(worlds)):
+        for k in range(offsets.shape[1]):
+            origin, c, s = worlds[world, first + k].position, cos[world, k], sin[world, k]
+            for other in range(offsets.shape[2]):
+                away = worlds[world, first_other + other].position - origin
+                offsets[world, k, other, 0] = c * away.real + s * away.imag
+                offsets[world, k, other, 1] = c * away.imag - s * away.real
 
 
 @helper

@@ -62,13 +62,13 @@ class World(Batch):
             physics.tabulate_contacts(self.contacts, rows.start, columns.start, table)
         return table
 
-    def touched(self, a: str | Group, b: Any) -> np.ndarray:
-        """Which bodies of a touched any of b in this step: (worlds, bodies of a).
+    def touched(self, a: str | Group, b: Any, *, count: bool = False) -> np.ndarray:
+        """Which bodies of a touched any of b in this step, or with `count` how many: (worlds, bodies of a).
 
         `b` is a tag that bodies have now, "ally:TAG" or "enemy:TAG", a group, or a list of those.
         """
         slots, selection = self._slots(a), queries.select(b, self.tags)
-        touched = np.zeros((len(self.records), slots.stop - slots.start), bool)
+        touched = np.zeros((len(self.records), slots.stop - slots.start), np.int64 if count else bool)
         if len(self.contacts):
             queries.mark_touched(self.records, self.contacts, slots.start, selection, touched)
         return touched
@@ -115,11 +115,10 @@ class World(Batch):
 
     def offsets(self, a: str | Group, b: str | Group) -> np.ndarray:
         """Where each body of b is from each body of a, as (right, ahead): (worlds, a, b, 2)."""
-        ours, theirs = self.records[:, self._slots(a), None], self.records[:, None, self._slots(b)]
-        away = theirs["position"] - ours["position"]
-        cos, sin = np.cos(ours["angle"]), np.sin(ours["angle"])
-        offsets, x, y = np.empty((*away.shape, 2)), away.real, away.imag
-        offsets[..., 0], offsets[..., 1] = cos * x + sin * y, cos * y - sin * x
+        ours, theirs = self._slots(a), self._slots(b)
+        angles = self.records["angle"][:, ours].copy()
+        offsets = np.empty((*angles.shape, theirs.stop - theirs.start, 2))
+        queries.fill_offsets(self.records, ours.start, theirs.start, np.cos(angles), np.sin(angles), offsets)
         return offsets
 
     def random(self, stream: str, shape: int | tuple[int, ...] = ()) -> np.ndarray:
@@ -135,10 +134,9 @@ class World(Batch):
         mask = self._mask(slots, where)
         if not np.count_nonzero(mask):
             return
-        kept = ~mask
-        self.alive[:, slots] &= kept
         if self.draft:
-            self.draft.lost[:, slots] &= kept
+            self.draft.lost[:, slots][mask] = False
+        self.records["alive"][:, slots][mask] = False
 
     def retag(self, group: str | Group, tag: str, where: Any = None) -> None:
         """Give bodies another tag, and its colour. They stay in their group."""
@@ -167,12 +165,10 @@ class World(Batch):
         points = np.asarray(at, float)
         if points.shape not in ((2,), (len(self), 2), (*mask.shape, 2)):
             raise ValueError(f"at has shape {points.shape}, not (2,), (worlds, 2) or {(*mask.shape, 2)}")
-        points = np.broadcast_to(points[:, None] if points.ndim == 2 else points, (*mask.shape, 2))[mask]
-        if not np.isfinite(points).all():
+        places = np.empty((*mask.shape, 2))
+        places[...] = points[:, None] if points.ndim == 2 else points
+        if not emitting.put_back(self.records, self.scene.layout.start.records[0], slots.start, mask, places):
             raise ValueError("at holds NaN or infinity")
-        self.records[:, slots][mask] = self.scene.layout.start.records[0, slots][mask.nonzero()[1]]
-        self.position[:, slots][mask] = points
-        self.alive[:, slots] |= mask
 
     def spawn(self, group: str | Group, count: Any = 1, *, at: Any = None) -> np.ndarray:
         """Respawn up to `count` of a group's absent bodies; `count` may be (worlds,). Returns which came."""
@@ -335,6 +331,7 @@ class World(Batch):
         return groups.get(group) or groups[validation.one_of("group", group, groups)]
 
     def _group(self, slots: slice) -> Group:
+        """Only its arrays are kept: a Group refers to its world, whose memory would then linger."""
         ends = slots.start, slots.stop
         if ends not in self._views:
             fields = {name: self.fields[name][:, slots] for name in self.scene.body_fields}

@@ -47,10 +47,11 @@ def test_touched_agrees_with_the_table_of_all_pairs(names):
     world, touches = crowd(0, 20), 0
     for _ in range(8):
         table = run(world, 2, drive=(1, 0.1)).touching("ship", world)
-        expected = np.zeros((3, 20), bool)
+        expected = np.zeros((3, 20), np.int64)
         for index, asker, slot in np.argwhere(table):
-            expected[index, asker] |= is_among(world, index, asker, slot, names)
-        np.testing.assert_array_equal(world.touched("ship", names), expected)
+            expected[index, asker] += is_among(world, index, asker, slot, names)
+        np.testing.assert_array_equal(world.touched("ship", names), expected > 0, strict=True)
+        np.testing.assert_array_equal(world.touched("ship", names, count=True), expected, strict=True)
         by_group = world.touched("ship", world.group("rock"))
         np.testing.assert_array_equal(by_group, world.touching("ship", "rock").any(axis=2))
         touches += expected.sum()
