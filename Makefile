@@ -44,8 +44,9 @@ test-trainers:
 soak: $(VENV)/installed-dev
 	SOAK_STEPS=10000000 $(PYTEST) tests/test_soak.py
 
-benchmark: $(VENV)/installed-benchmark
+benchmark: $(VENV)/installed-benchmark .venv-benchmark/installed
 	$(BIN)/python benchmarks/speed.py
+	.venv-benchmark/bin/python benchmarks/jax_peers.py
 	$(BIN)/python benchmarks/scale.py
 
 $(VENV)/installed-%: pyproject.toml $(CONSTRAINTS)
@@ -63,4 +64,10 @@ $(VENV)/moviepy: $(VENV)/installed-dev
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q grpcio numpy pillow protobuf==3.20.3
 	$(@D)/bin/pip install -q --no-deps --ignore-requires-python mlagents-envs==1.1.0
+	touch $@
+
+# JaxMARL holds Gymnasium back, so the peers in JAX have one too.
+.venv-benchmark/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q -e . jax==0.10.2 jaxmarl==0.2.0 xminigrid==0.9.3
 	touch $@
