@@ -19,6 +19,7 @@ from gridworld_sensors.drawing.projection import (
 )
 from gridworld_sensors.drawing.retouching import FLOOR, clear_hidden, close_seams
 from gridworld_sensors.geometry.arrays import EYE, read_only
+from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.observers import roles_of
 from gridworld_sensors.geometry.occlusion import shadows_for
@@ -28,6 +29,7 @@ from gridworld_sensors.world.teams import team_color
 
 ROWS = 4096  # of one surface: few enough to stay in the cache, and for SDL's 16-bit coordinates
 RGB = tuple[int, int, int]
+_PROJECT, _CLOSE_SEAMS = Entries(project), Entries(close_seams)
 
 
 def _rgb(color: int) -> RGB:
@@ -35,13 +37,6 @@ def _rgb(color: int) -> RGB:
 
 
 def _draw_polygon(surface: pygame.Surface, rgb: RGB, points: list) -> None:
-    if len(points) == 4:
-        (x0, y0), (x1, y1), (x2, y2), (x3, y3) = points
-        if (x0 == x1 and y1 == y2 and x2 == x3 and y3 == y0) or (
-            y0 == y1 and x1 == x2 and y2 == y3 and x3 == x0
-        ):
-            surface.fill(rgb, (min(x0, x2), min(y0, y2), abs(x2 - x0) + 1, abs(y2 - y0) + 1))
-            return
     pygame.draw.polygon(surface, rgb, points)
     pygame.draw.lines(surface, rgb, True, points)  # a fill alone leaves gaps in a sliver
 
@@ -89,14 +84,12 @@ def _palette(tags: tuple[str, ...], sided: tuple[str, ...]) -> np.ndarray:
 
 @functools.lru_cache(maxsize=64)
 def _room_for(thread: int, bits: int) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
-    """A thread's DrawList, and the boxes and the spans of `close_seams`."""
+    """A thread's DrawList, its things as a table of whole numbers, and the boxes of `close_seams`."""
     size = 1 << bits
     points, outline = np.empty((OUTLINE_POINTS + size, 2), np.int32), np.empty((2, OUTLINE_POINTS), complex)
-    return (
-        (np.empty(size, THING), np.empty(size, SHOWN), points, outline),
-        np.empty((size, 4)),
-        np.empty((ROWS, 2)),
-    )
+    things = np.empty(size, THING)
+    table = things.view(np.int64).reshape(size, -1)
+    return (things, np.empty(size, SHOWN), points, outline), table, np.empty((size, 4))
 
 
 def draw_views(
@@ -114,29 +107,33 @@ def draw_views(
     thread, bits, palette = get_ident(), bodies.records.shape[1].bit_length(), _palette(bodies.tags, sided)
     scratch, views, room = scratch_for(thread, bits), max(ROWS // lens.height, 1), 12
     roles = roles_of(bodies.tags, (), occluders)
+    settings, worlds, shapes = lens[:], bodies.records, bodies.shapes[:]
     for first in range(0, len(observers), views):
-        pixels = out[first : first + views]
-        scene = bodies.records, bodies.shapes[:], observers[first : first + views]
+        pixels, some = out[first : first + views], observers[first : first + views]
         while True:
-            listed, boxes, spans = _room_for(thread, room)
-            count, shown, used = project(*scene, roles, palette, lens[:], scratch, listed)
+            listed, table, boxes = _room_for(thread, room)
+            count, shown, used = _PROJECT[False](
+                worlds, shapes, some, roles, palette, settings, scratch, listed
+            )
             if count >= 0:
                 break
             room += 2
-        things = listed[0][:count]
+        things = (
+            table[:count] if len(pixels) == 1 else table.take(table[:count, -1].argsort(kind="stable"), 0)
+        )
         pixels.fill(FLOOR)
         surface = pygame.image.frombuffer(pixels.data, (lens.width, len(pixels) * lens.height), "RGB")
-        layered = things.take(things["layer"].argsort(kind="stable")) if len(pixels) > 1 else things
-        _draw(surface, layered, listed[2][:used].tolist())
-        close_seams(*scene, lens[:], listed[1][:shown], scratch[1], boxes, spans, pixels)
+        _draw(surface, things.T[:-1].tolist(), listed[2][:used].tolist())
+        _CLOSE_SEAMS[False](worlds, shapes, some, settings, listed[1][:shown], scratch[1], boxes, pixels)
         if occluders:
-            clear_hidden(*scene, roles, palette, lens[:], scratch, shadows_for(thread, bits), pixels)
+            clear_hidden(
+                worlds, shapes, some, roles, palette, settings, scratch, shadows_for(thread, bits), pixels
+            )
 
 
-def _draw(surface: pygame.Surface, things: np.ndarray, points: list[list[int]]) -> None:
-    """Each run of sprites between two polygons takes one call."""
-    sprites, xs, ys = things["sprite"].tolist(), things["x"].tolist(), things["y"].tolist()
-    colors, start = things["color"].tolist(), 0
+def _draw(surface: pygame.Surface, columns: list[list[int]], points: list[list[int]]) -> None:
+    """Draw things, given by the columns of THING. Each run of sprites between two polygons takes one call."""
+    (sprites, xs, ys, colors), start = columns, 0
     sprites.append(POLYGON)
     while True:
         end = sprites.index(POLYGON, start)
@@ -145,8 +142,11 @@ def _draw(surface: pygame.Surface, things: np.ndarray, points: list[list[int]]) 
             surface.fblits(zip(map(_SPRITES.__getitem__, sprites[start:end]), places, strict=True))
         if end == len(colors):
             return
-        _draw_polygon(surface, _rgb(colors[end]), points[xs[end] : ys[end]])
-        start = end + 1
+        outline, start = points[xs[end] : ys[end]], end + 1
+        if len(outline) == 2:
+            surface.fill(_rgb(colors[end]), outline)
+        else:
+            _draw_polygon(surface, _rgb(colors[end]), outline)
 
 
 def overview(bodies: Bodies, extent: tuple[float, float], longest: int = 512) -> np.ndarray:

@@ -24,11 +24,11 @@ TILE = 1 << 56  # the bit that tells a tile's sprite from a disc's
 
 # One thing to draw, on a surface where the views stand one below the other.
 THING = record(
-    sprite=np.int64,  # see `disc_of` and `tile_of`; or POLYGON
-    x=np.int32,  # a sprite's left and top, or where a polygon's points start and stop
-    y=np.int32,
-    color=np.int32,  # 0xRRGGBB
-    layer=np.int32,  # counts the changes between polygons and sprites in its view
+    sprite=int,  # see `disc_of` and `tile_of`; or POLYGON, for what takes a call of its own
+    x=int,  # a sprite's left and top, or where a polygon's points start and stop
+    y=int,  # two points are an upright rectangle's corner and size
+    color=int,  # 0xRRGGBB
+    layer=int,  # counts the changes between polygons and sprites in its view
 )
 
 # A body that is in a view or at its border, and a colour that it is drawn in.
@@ -178,6 +178,14 @@ def _place(centre: complex, turn: complex, size: int, sided: bool, lens: Lens, s
     return _cut(spare, size, -1j, 0.0, outline)
 
 
+@helper
+def _is_upright(points: np.ndarray) -> bool:
+    """Whether four points are a rectangle with level sides."""
+    x, y = points[:, 0], points[:, 1]
+    first_rises = x[0] == x[1] and y[1] == y[2] and x[2] == x[3] and y[3] == y[0]
+    return first_rises or (y[0] == y[1] and x[1] == x[2] and y[2] == y[3] and x[3] == x[0])
+
+
 @routine
 def _polygon(
     outline: np.ndarray, color: int, lens: Lens, points: np.ndarray, used: int, thing: Record
@@ -190,8 +198,15 @@ def _polygon(
         points[used + k, 0], points[used + k, 1] = x, y
         left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
     thing.sprite, thing.color, thing.x, thing.y = POLYGON, color, used, used + size
-    if size != 4 or max(right - left, bottom - top) >= LARGEST_TILE:
+    if size != 4:
         return used + size
+    if max(right - left, bottom - top) >= LARGEST_TILE:
+        if not _is_upright(points[used : used + 4]):
+            return used + size
+        points[used, 0], points[used + 1, 0] = left, right - left + 1
+        points[used, 1], points[used + 1, 1] = top, bottom - top + 1
+        thing.y = used + 2
+        return used + 2
     sprite = color
     for k in range(used, used + size):
         sprite = sprite << 8 | (int(points[k, 0]) - left) << 4 | (int(points[k, 1]) - top)
@@ -252,7 +267,7 @@ def _add(thing: Record, view: int, layer: int, lens: Lens, points: np.ndarray) -
     if is_sprite:
         thing.y += view * lens.height
     else:
-        for k in range(thing.x, thing.y):
+        for k in range(thing.x, thing.y if thing.y - thing.x > 2 else thing.x + 1):
             points[k, 1] += view * lens.height
     return thing.layer
 

@@ -12,13 +12,21 @@ from gridworld_sensors.geometry.distance import axes_of, from_body, is_round
 from gridworld_sensors.geometry.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.geometry.occlusion import Shadows, cast_shadows, is_clear, is_visible, members_at
 from gridworld_sensors.geometry.ranking import put, sort_least
-from gridworld_sensors.geometry.vectors import clamp, dot, length, within
+from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled, within
 
 FLOOR = 24  # a dark grey
 _BARE = FLOOR * 0x010101
 STRAY = 1.5  # pixels: the furthest that rounding moves an edge
 TOUCH = 0.01  # pixels: shapes this close together abut
 FACING = 0.999  # the cosine between two sides that count as parallel
+
+
+class Side(NamedTuple):
+    """A straight side of a shape, in pixels. It runs from `start` in the direction `normal * -1j`."""
+
+    start: complex
+    normal: complex
+    length: float
 
 
 class Picture(NamedTuple):
@@ -49,7 +57,7 @@ def _frame_of(slot: int, picture: Picture) -> tuple[complex, complex]:
     return to_pixels(body.position - picture.centre, picture.axes, picture.lens), turn
 
 
-@routine
+@helper
 def _bound(slot: int, picture: Picture, box: np.ndarray) -> None:
     """Fill `box` with a body's left, top, right and bottom, in pixels."""
     (centre, turn), form, scale = _frame_of(slot, picture), picture.shapes.forms[slot], picture.lens.scale
@@ -61,21 +69,13 @@ def _bound(slot: int, picture: Picture, box: np.ndarray) -> None:
         box[2], box[3] = max(box[2], point.real + grown), max(box[3], point.imag + grown)
 
 
-@routine
-def _narrow(slot: int, picture: Picture, top: int, spans: np.ndarray) -> None:
-    """Narrow the span of x of each row from `top` on, to where it is within `STRAY` of a body's sides."""
-    (centre, turn), form = _frame_of(slot, picture), picture.shapes.forms[slot]
-    for k in range(form.first, form.last):
-        corner = picture.shapes.corners[k]
-        normal = (turn * corner.normal).conjugate()
-        limit = (dot(corner.point, corner.normal) + form.radius) * picture.lens.scale + dot(centre, normal)
-        rate = 1 / normal.real if abs(normal.real) > 1e-12 else 1e12
-        for row in range(len(spans)):
-            x = (limit + STRAY - (top + row + 0.5) * normal.imag) * rate
-            if rate > 0:
-                spans[row, 1] = min(spans[row, 1], x)
-            else:
-                spans[row, 0] = max(spans[row, 0], x)
+@helper
+def _side_of(k: int, slot: int, centre: complex, turn: complex, picture: Picture) -> Side:
+    """Side `k` of a body whose frame is `centre` and `turn`."""
+    corner, scale = picture.shapes.corners[k], picture.lens.scale
+    start = corner.point + scaled(corner.normal, picture.shapes.forms[slot].radius)
+    normal = (turn * corner.normal).conjugate()
+    return Side(centre + scaled((turn * start).conjugate(), scale), normal, corner.length * scale)
 
 
 @routine
@@ -97,36 +97,67 @@ def _shows_beneath(color: int, place: complex, lower: int, camouflaged: bool, pi
 
 
 @routine
+def _mend(column: int, row: int, lower: int, upper: int, camouflaged: bool, picture: Picture) -> None:
+    """Colour a pixel if two things left it bare between them, and one or the other has its centre."""
+    under, over, pixel = picture.things[lower], picture.things[upper], picture.pixels[row, column]
+    place = picture.centre + to_offset(column, row, picture.axes, picture.lens)
+    out_of_under, to_under = _gap(place, under.slot, picture)
+    out_of_over, to_over = _gap(place, over.slot, picture)
+    between = to_under + to_over <= TOUCH and dot(out_of_under, out_of_over) < -FACING
+    if between and _shows_beneath(packed(pixel), place, lower, camouflaged, picture):
+        color = over.color if to_over <= TOUCH else under.color
+        pixel[0], pixel[1], pixel[2] = color >> 16, color >> 8 & 255, color & 255
+
+
+@helper
+def _pixels_in(low: float, high: float, count: int) -> tuple[int, int]:
+    """The range of the pixels along one axis whose centres are in an interval."""
+    return int(clamp(low + 0.5, 0.0, float(count))), int(clamp(high + 0.5, 0.0, float(count)))
+
+
+@helper
 def _close_seam(
-    lower: int, upper: int, boxes: np.ndarray, camouflaged: bool, picture: Picture, spans: np.ndarray
+    ours: Side, theirs: Side, lower: int, upper: int, camouflaged: bool, picture: Picture
 ) -> None:
-    """Colour the pixels that two things left bare between them, where one or the other has their centres."""
-    lens, under, over = picture.lens, picture.things[lower], picture.things[upper]
-    top = int(clamp(max(boxes[lower, 1], boxes[upper, 1]) - STRAY + 0.5, 0.0, float(lens.height)))
-    bottom = int(clamp(min(boxes[lower, 3], boxes[upper, 3]) + STRAY + 0.5, 0.0, float(lens.height)))
-    spans = spans[: max(bottom - top, 0)]
-    left, right = max(boxes[lower, 0], boxes[upper, 0]), min(boxes[lower, 2], boxes[upper, 2])
-    spans[:, 0], spans[:, 1] = left - STRAY, right + STRAY
-    for slot in under.slot, over.slot:
-        _narrow(slot, picture, top, spans)
+    """Mend the pixels along the stretch that two sides share, if they touch."""
+    along, lens = ours.normal * -1j, picture.lens
+    near, far = (
+        theirs.start - ours.start,
+        theirs.start - ours.start + scaled(theirs.normal * -1j, theirs.length),
+    )
+    gaps = dot(near, ours.normal), dot(far, ours.normal)
+    begins, ends = max(dot(far, along), 0.0) - TOUCH, min(dot(near, along), ours.length) + TOUCH
+    if min(gaps) > TOUCH or max(gaps) < -2 * STRAY or ends - begins < 3 * TOUCH:
+        return
+    a, b = ours.start + scaled(along, begins), ours.start + scaled(along, ends)
+    left, right = min(a.real, b.real) - STRAY, max(a.real, b.real) + STRAY
+    rate = 1 / ours.normal.real if abs(ours.normal.real) > 1e-9 else 1e9
+    top, bottom = _pixels_in(min(a.imag, b.imag) - STRAY, max(a.imag, b.imag) + STRAY, lens.height)
+    colors = picture.things[lower].color, picture.things[upper].color
     for row in range(top, bottom):
-        first = int(clamp(spans[row - top, 0] + 0.5, 0.0, float(lens.width)))
-        for column in range(first, int(clamp(spans[row - top, 1] + 0.5, 0.0, float(lens.width)))):
-            pixel = picture.pixels[row, column]
-            color = packed(pixel)
-            if (color == under.color) | (color == over.color):
-                continue
-            place = picture.centre + to_offset(column, row, picture.axes, lens)
-            (out_of_under, to_under), (out_of_over, to_over) = (
-                _gap(place, under.slot, picture),
-                _gap(place, over.slot, picture),
+        x, half = a.real - (row + 0.5 - a.imag) * ours.normal.imag * rate, STRAY * abs(rate)
+        first, last = _pixels_in(max(x - half, left), min(x + half, right), lens.width)
+        for column in range(first, last):
+            color, at = (
+                packed(picture.pixels[row, column]),
+                dot(complex(column + 0.5, row + 0.5) - ours.start, along),
             )
-            between = to_under + to_over <= TOUCH and dot(out_of_under, out_of_over) < -FACING
-            if not (between and min(to_under, to_over) > -STRAY):
-                continue
-            if _shows_beneath(color, place, lower, camouflaged, picture):
-                color = over.color if to_over <= TOUCH else under.color
-                pixel[0], pixel[1], pixel[2] = color >> 16, color >> 8 & 255, color & 255
+            if (color != colors[0]) & (color != colors[1]) & (begins <= at) & (at <= ends):
+                _mend(column, row, lower, upper, camouflaged, picture)
+
+
+@helper
+def _close_between(lower: int, upper: int, camouflaged: bool, picture: Picture) -> None:
+    """Close the seam between each two sides of two things that face each other."""
+    under, over, (forms, corners) = picture.things[lower].slot, picture.things[upper].slot, picture.shapes
+    (centre, turn), (other_centre, other_turn) = _frame_of(under, picture), _frame_of(over, picture)
+    for k in range(forms[under].first, forms[under].last):
+        normal = corners[k].normal * turn * other_turn.conjugate()
+        for other in range(forms[over].first, forms[over].last):
+            if dot(normal, corners[other].normal) < -FACING:
+                ours = _side_of(k, under, centre, turn, picture)
+                theirs = _side_of(other, over, other_centre, other_turn, picture)
+                _close_seam(ours, theirs, lower, upper, camouflaged, picture)
 
 
 @kernel
@@ -138,13 +169,12 @@ def close_seams(
     things: np.ndarray,
     ranks: np.ndarray,
     boxes: np.ndarray,
-    spans: np.ndarray,
     pixels: np.ndarray,
 ) -> None:
     """Mend `pixels`, of shape (observers, height, width, 3), on which `things`, of SHOWN, were drawn.
 
     pygame takes whole pixels, so two shapes that abut may each round away from the other. `ranks`, of shape
-    (bodies, 3), `boxes`, (things, 4), and `spans`, (height, 2), are scratch space.
+    (bodies, 3), and `boxes`, (things, 4), are scratch space.
     """
     lens, stop = Lens(*lens), 0
     while stop < len(things):
@@ -177,7 +207,7 @@ def close_seams(
                 if boxes[other, 0] > boxes[one, 2]:
                     break
                 if boxes[other, 1] <= boxes[one, 3] and boxes[one, 1] <= boxes[other, 3]:
-                    _close_seam(min(one, other), max(one, other), boxes, camouflaged, picture, spans)
+                    _close_between(min(one, other), max(one, other), camouflaged, picture)
 
 
 @routine

@@ -6,12 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, kernel, record, routine
+from gridworld_sensors.compiling import helper, kernel, record
 from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, is_round, nearest_point
 from gridworld_sensors.geometry.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.geometry.observers import Detections, is_other, note, precedence, role_of
-from gridworld_sensors.geometry.occlusion import DARK, UNSURE, Shadows, cast_shadows, is_visible, shade
+from gridworld_sensors.geometry.occlusion import (
+    DARK,
+    UNSURE,
+    Shadows,
+    cast_shadows,
+    is_dark,
+    is_visible,
+    shade,
+)
 from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
 
 EDGE = 1e-6  # the share of a cell's side by which a body must reach into the cell
@@ -103,7 +111,7 @@ def _scan(
     return top, bottom
 
 
-@routine
+@helper
 def _beats(
     slot: int, rival: int, observer: Record, centre: complex, sided: bool, bodies: np.ndarray, shapes: Shapes
 ) -> bool:
@@ -187,6 +195,9 @@ def detect_cells(
                 continue
             if _misses(centre, axes, half, body, form, corners):
                 continue
+            if occlusion is not None:  # noqa: SIM102  # Numba drops this branch only if it stands alone
+                if is_dark(origin, body, form, corners, shadows):
+                    continue
             placed, shown = _place(body, form, corner, axes, edge, corners), False
             top, bottom = _scan(placed, form, corners, height, edge, spans)
             fits = sightings < len(found.sightings) and marks + (bottom - top) * grid.columns <= len(

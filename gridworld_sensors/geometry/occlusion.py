@@ -18,6 +18,7 @@ from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, scaled
 
 SHORT = 1e-6  # a line of sight stops this far before its target, so that its neighbours do not hide it
 SECTORS = 1024  # at most
+FEW = 3  # so few shadows share one sector
 LIT, UNSURE, DARK = range(3)
 
 # Each line is a unit normal that points into the shadow, and its distance from the observer.
@@ -57,7 +58,7 @@ def _bearing(direction: complex) -> float:
     return clamp((1 + rise if direction.real >= 0 else 3 - rise) / 4, 0.0, 1.0)
 
 
-@routine
+@helper
 def _outline(
     origin: complex, slack: float, body: Record, form: Record, corners: np.ndarray, shadow: Record
 ) -> None:
@@ -100,7 +101,7 @@ def _outline(
         shadow.width += shadow.width < 0
 
 
-@routine
+@helper
 def cast_shadows(
     observer: Record,
     slack: float,
@@ -121,7 +122,7 @@ def cast_shadows(
             shadow.slot, shadow.owner = slot, form.owner
             count, total = count + 1, total + shadow.width
     sectors = 1
-    while sectors < min(count, SECTORS) and 2 * (sectors * total + count) < len(members):
+    while count > FEW and sectors < min(2 * count, SECTORS) and 2 * (sectors * total + count) < len(members):
         sectors *= 2
     starts[: sectors + 1] = 0
     for k in range(count):
@@ -149,7 +150,7 @@ def _sectors_of(shadow: Record, sectors: int) -> tuple[int, int]:
 def members_at(offset: complex, shadows: Shadows) -> tuple[int, int]:
     """The range of `shadows.members` that may fall at or near an offset from the observer."""
     sectors = len(shadows.starts) - 1
-    sector = int(_bearing(offset) * sectors) & (sectors - 1)
+    sector = int(_bearing(offset) * sectors) & (sectors - 1) if sectors > 1 else 0
     return shadows.starts[sector], shadows.starts[sector + 1]
 
 
@@ -185,6 +186,30 @@ def shade(offset: complex, slack: float, owner: int, shadows: Shadows) -> int:
 
 
 @helper
+def is_dark(origin: complex, body: Record, form: Record, corners: np.ndarray, shadows: Shadows) -> bool:
+    """Whether all of a body lies plainly in one shadow."""
+    axes, centre = axes_of(body, form), body.position - origin
+    first, last = members_at(centre + axes * corners[form.first].point, shadows)
+    radius = form.radius + _margin(centre) + SHORT * form.reach
+    for k in range(first, last):
+        shadow, corner = shadows.records[shadows.members[k]], form.first
+        while corner < form.last and _shade_of(centre + axes * corners[corner].point, radius, shadow) == DARK:
+            corner += 1
+        if corner == form.last and shadow.owner != form.owner:
+            return True
+    return False
+
+
+@routine
+def _is_blocked(origin: complex, offset: complex, body: Record, form: Record, corners: np.ndarray) -> bool:
+    distance = length(offset)
+    return (
+        distance > SHORT
+        and cast(origin, scaled(offset, 1 / distance), 0.0, body, form, corners) < distance - SHORT
+    )
+
+
+@helper
 def is_clear(
     origin: complex, target: complex, owner: int, shadows: Shadows, bodies: np.ndarray, shapes: Shapes
 ) -> bool:
@@ -194,17 +219,17 @@ def is_clear(
     for k in range(first, last):
         shadow = shadows.records[members[k]]
         here = _shade_of(offset, margin, shadow) if shadow.owner != owner else LIT
-        if here == UNSURE and not within(offset, SHORT):
-            body, form, distance = bodies[shadow.slot], shapes.forms[shadow.slot], length(offset)
-            if cast(origin, scaled(offset, 1 / distance), 0.0, body, form, shapes.corners) < distance - SHORT:
-                return False
+        if here == UNSURE and _is_blocked(
+            origin, offset, bodies[shadow.slot], shapes.forms[shadow.slot], shapes.corners
+        ):
+            return False
         if here == DARK:
             members[first], members[k] = members[k], members[first]
             return False
     return True
 
 
-@routine
+@helper
 def is_visible(
     origin: complex,
     place: complex,

@@ -25,7 +25,7 @@ def _before(a: Rank, b: Rank) -> bool:
     return a[1] < b[1] if a[1] != b[1] else a[2] < b[2]
 
 
-@routine
+@helper
 def _sink(ranks: np.ndarray, row: int, end: int, rank: Rank) -> None:
     """Put a rank in the heap `ranks[:end]`, whose greatest is first, at `row` or below."""
     while 2 * row + 1 < end:
@@ -40,19 +40,24 @@ def _sink(ranks: np.ndarray, row: int, end: int, rank: Rank) -> None:
 
 
 @routine
-def sort_least(ranks: np.ndarray, count: int, wanted: int) -> None:
-    """Put the `wanted` least of `ranks[:count]` first, in order. The other rows are spoilt."""
-    if min(count, wanted) <= FEW:
-        for k in range(1, count):
-            rank, row = _get(ranks, k), min(k, wanted)
-            while row and _before(rank, _get(ranks, row - 1)):
-                put(ranks, row, _get(ranks, row - 1))
-                row -= 1
-            put(ranks, row, rank)
-        return
+def _heap_sort(ranks: np.ndarray, count: int) -> None:
     for row in range(count // 2 - 1, -1, -1):
         _sink(ranks, row, count, _get(ranks, row))
     for end in range(count - 1, 0, -1):
         last = _get(ranks, end)
         put(ranks, end, _get(ranks, 0))
         _sink(ranks, 0, end, last)
+
+
+@helper
+def sort_least(ranks: np.ndarray, count: int, wanted: int) -> None:
+    """Put the `wanted` least of `ranks[:count]` first, in order. The other rows are spoilt."""
+    if min(count, wanted) > FEW:
+        _heap_sort(ranks, count)
+        return
+    for k in range(1, count):
+        rank, row = _get(ranks, k), min(k, wanted)
+        while row and _before(rank, _get(ranks, row - 1)):
+            put(ranks, row, _get(ranks, row - 1))
+            row -= 1
+        put(ranks, row, rank)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridworld_sensors import limits, validation
+from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.nearest import detect_nearest
 from gridworld_sensors.geometry.observers import NO_DETECTIONS, Detections, roles_of
@@ -20,6 +21,7 @@ from gridworld_sensors.sensors.painting import bounds_of, check_bounds, paint
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
 
+_DETECT = Entries(detect_nearest)
 _NO_ROWS = np.empty((0, 0, 0), np.float32)
 _MOTION = ("x", "y", "vx", "vy")
 
@@ -131,8 +133,12 @@ class BufferSensor(BuiltInSensor):
         return Seen(view, found.sightings[:count], self.tags), found.marks[:count], dropped
 
     def write(self, view: View, out: np.ndarray) -> np.ndarray:
-        if out.shape != (len(view.records), *self._frame_shape):
-            self._refuse_out(view, out)
+        if (
+            out.shape != (len(view.records), *self._frame_shape)
+            or out.dtype != self._dtype
+            or not out.flags.carray
+        ):
+            return self._write_aside(BufferSensor.write, view, out)
         if self.fill is not None:
             return self._write_by_hand(self.fill, view, out)
         if self.encode:
@@ -147,7 +153,7 @@ class BufferSensor(BuiltInSensor):
     def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> tuple[int, np.ndarray]:
         world, thread, dropped = view.world, get_ident(), np.empty(len(view.records), np.int64)
         bits = world.records.shape[1].bit_length()
-        count = detect_nearest(
+        count = _DETECT[bool(self.occluders)](
             world.records,
             world.shapes[:],
             view.records,

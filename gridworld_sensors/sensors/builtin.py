@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class BuiltInSensor(Sensor):
     stack: int
     goal: bool
     _frame_shape: tuple[int, ...]
+    _dtype: np.dtype = np.dtype(np.float32)
 
     def __post_init__(self) -> None:
         """Check the settings, and derive all else from them."""
@@ -81,12 +82,16 @@ class BuiltInSensor(Sensor):
             validation.settle(self, compression="none")
         validation.settle(self, spec=spec, _frame_shape=frame.shape, stack=spec.stack, goal=bool(self.goal))
 
-    def _refuse_out(self, view: View, out: np.ndarray) -> NoReturn:
-        """For a `write` that was handed another shape, which its kernel would write past."""
-        raise ValueError(
-            f"`write` of sensor {self.name!r} needs an `out` of shape {(len(view), *self._frame_shape)}, "
-            f"not {out.shape}"
-        )
+    def _write_aside(self, write: Callable[..., Any], view: View, out: np.ndarray) -> Any:
+        """For an `out` that no kernel may be handed, as when a user's sensor passes on part of its own."""
+        plain = np.zeros((len(view), *self._frame_shape), self._dtype)
+        if out.shape != plain.shape:
+            raise ValueError(
+                f"`write` of sensor {self.name!r} needs an `out` of shape {plain.shape}, not {out.shape}"
+            )
+        dropped = write(self, view, plain)
+        out[:] = plain
+        return dropped
 
 
 def takes_view(what: str, callback: Callable, others: int = 0) -> bool:

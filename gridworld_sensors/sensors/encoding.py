@@ -43,8 +43,9 @@ class Encoder:
         """This encoder with its channels known. If none were declared, it is shown no bodies to find them."""
         if self.channels:
             return self
-        seen = Seen(View.of(_Anything.of([Agent()]), slice(0, 1)), _NOTHING, tags)
-        seen.records, seen.view.records = _NOTHING, seen.view.records.copy()  # no kernel will read these
+        seen = Seen(View.of(_Anything.of([Agent()]), slice(0, 1)), np.empty(0, SIGHTING), tags)
+        for probe in seen, seen.view:  # no kernel will read these
+            probe.records.setflags(write=True)
         try:
             columns = self(seen)
         except Exception as error:
@@ -81,12 +82,13 @@ class Encoder:
             )
         rows = np.empty(shape, np.float32)
         for index, channel in enumerate(self.channels):
-            if np.shape(columns[channel]) not in ((), shape[:1]):
+            column = np.asarray(columns[channel])
+            if column.shape not in ((), shape[:1]):
                 raise ValueError(
-                    f"the encoder of sensor {sensor!r} returned shape {np.shape(columns[channel])} for "
+                    f"the encoder of sensor {sensor!r} returned shape {column.shape} for "
                     f"channel {channel!r}, not one value for each of {shape[0]} bodies"
                 )
-            rows[:, index] = columns[channel]
+            rows[:, index] = column
         return rows
 
 
@@ -120,9 +122,6 @@ class _Anything(Bodies):
 
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         return np.zeros(len(slots), int)
-
-
-_NOTHING = np.empty(0, SIGHTING)
 
 
 def _one_hot(seen: Seen) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.cells import GridLayout, cells_for, detect_cells
+from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, Detections, roles_of
 from gridworld_sensors.geometry.occlusion import shadows_for
@@ -18,6 +19,7 @@ from gridworld_sensors.sensors.painting import Fold, bounds_of, paint
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
 
+_DETECT = Entries(detect_cells)
 _NO_CELLS = np.empty((0, 0, 0, 0), np.float32)
 _WRITTEN_BY_KERNEL = (("one_hot", "closest"), ("tag_index", "closest"), ("count", "sum"))
 
@@ -91,8 +93,12 @@ class GridSensor(BuiltInSensor):
             validation.affordable(f"the list of what sensor {self.name!r} detects", size)
 
     def write(self, view: View, out: np.ndarray) -> None:
-        if out.shape != (len(view.records), *self._frame_shape):
-            self._refuse_out(view, out)
+        if (
+            out.shape != (len(view.records), *self._frame_shape)
+            or out.dtype != self._dtype
+            or not out.flags.carray
+        ):
+            return self._write_aside(GridSensor.write, view, out)
         if self._combine is None:
             self._detect(view, NO_DETECTIONS, out)
         else:
@@ -102,7 +108,7 @@ class GridSensor(BuiltInSensor):
     def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> tuple[int, int]:
         world, thread = view.world, get_ident()
         bits = world.records.shape[1].bit_length()
-        return detect_cells(
+        return _DETECT[bool(self.occluders)](
             world.records,
             world.shapes[:],
             view.records,

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridworld_sensors import limits, validation
+from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.observers import NO_DETECTIONS, Detections, roles_of
 from gridworld_sensors.geometry.rays import RayLayout, detect_hits
 from gridworld_sensors.sensors.builtin import BuiltInSensor
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
+
+_DETECT = Entries(detect_hits)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -150,14 +153,18 @@ class RaySensor(BuiltInSensor):
         return seen, found.marks[:hits], out[:, width - 1 :: width] * self.length
 
     def write(self, view: View, out: np.ndarray) -> None:
-        if out.shape != (len(view.records), *self._frame_shape):
-            self._refuse_out(view, out)
+        if (
+            out.shape != (len(view.records), *self._frame_shape)
+            or out.dtype != self._dtype
+            or not out.flags.carray
+        ):
+            return self._write_aside(RaySensor.write, view, out)
         self._detect(view, NO_DETECTIONS, out)
 
     def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> int:
         world = view.world
         count = world.records.shape[1]
-        return detect_hits(
+        return _DETECT[bool(self.within)](
             world.records,
             world.shapes[:],
             view.records,

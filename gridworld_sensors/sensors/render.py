@@ -41,6 +41,7 @@ class RenderSensor(BuiltInSensor):
     goal: bool = False
 
     _keeps_bounds = True
+    _dtype = np.dtype(np.uint8)
 
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
         _wants_view: bool = field(init=False)
@@ -84,13 +85,12 @@ class RenderSensor(BuiltInSensor):
         return Lens(height, width, scale, False, False, centre)
 
     def write(self, view: View, out: np.ndarray) -> None:
-        if out.shape != (len(view.records), *self._frame_shape):
-            self._refuse_out(view, out)
-        if out.dtype != np.uint8 or not out.flags.c_contiguous:  # pygame draws straight into its memory
-            pictures = np.zeros(out.shape, np.uint8)
-            RenderSensor.write(self, view, pictures)
-            out[:] = pictures
-            return
+        if (
+            out.shape != (len(view.records), *self._frame_shape)
+            or out.dtype != self._dtype
+            or not out.flags.carray
+        ):
+            return self._write_aside(RenderSensor.write, view, out)
         colour = np.empty((*out.shape[:-1], 3), np.uint8) if self.grayscale else out
         world, source = view.world, self.source
         if callable(source) and self._wants_view:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import kernel
+from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.vectors import squash
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
@@ -78,10 +79,14 @@ class VectorSensor(BuiltInSensor):
         return self.read is None
 
     def write(self, view: View, out: np.ndarray) -> None:
-        if out.shape != (len(view.records), *self._frame_shape):
-            self._refuse_out(view, out)
+        if (
+            out.shape != (len(view.records), *self._frame_shape)
+            or out.dtype != self._dtype
+            or not out.flags.carray
+        ):
+            return self._write_aside(VectorSensor.write, view, out)
         if self.read is None and not self.fields:
-            return _own_motion(view.records, out)
+            return _OWN_MOTION[False](view.records, out)
         if self.read is None:
             parts = [view[name].reshape(len(out), -1) for name in self.fields]
             values = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
@@ -109,3 +114,6 @@ def _own_motion(observers: np.ndarray, out: np.ndarray) -> None:
             squash(velocity.imag),
             squash(observers[row].spin),
         )
+
+
+_OWN_MOTION = Entries(_own_motion)

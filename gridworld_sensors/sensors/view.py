@@ -8,7 +8,7 @@ import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.compiling import kernel
-from gridworld_sensors.geometry.arrays import EYE, read_only
+from gridworld_sensors.geometry.arrays import EYE
 from gridworld_sensors.geometry.teams import ALLY, ENEMY, NEITHER, match_tags, split_tag
 from gridworld_sensors.geometry.vectors import rotation
 from gridworld_sensors.world.bodies import Bodies
@@ -47,6 +47,8 @@ class View:
     """
 
     def __init__(self, world: Bodies, observers: np.ndarray, env: Any = None) -> None:
+        if not (world.records.flags.c_contiguous and observers.flags.c_contiguous):
+            raise ValueError("a view's worlds and observers must be contiguous")
         observers.setflags(False)  # kernels index with them
         self.world = world
         self.records = observers
@@ -132,6 +134,18 @@ def _refuse_names(values: Sequence[Any]) -> None:
             )
 
 
+class _OwnVectors:
+    """A column of `records`, copied when first read, which an encoder may then change as it likes."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, seen: Any, owner: type | None = None) -> np.ndarray:
+        if seen is None:
+            return self  # type: ignore[return-value]
+        return vars(seen).setdefault(self.name, _vectors(seen.records[self.name]))
+
+
 class Seen:
     """The bodies that a sensor detected, one row each, for all of its observers together.
 
@@ -139,9 +153,13 @@ class Seen:
     body's own, not its difference from the observer's. `seen["name"]` is a task's field.
     """
 
+    position = _OwnVectors()
+    velocity = _OwnVectors()
+
     def __init__(self, view: View, sightings: np.ndarray, tags: Sequence[str], turned: bool = True) -> None:
+        sightings.setflags(False)  # kernels index with them
         self.view = view
-        self.records = read_only(sightings)  # kernels index with them
+        self.records = sightings
         self.tags = tags
         self._turned = turned
 
@@ -149,15 +167,7 @@ class Seen:
         return len(self.records)
 
     def __getitem__(self, field: str) -> np.ndarray:
-        return self.view.world.read(field, self.records["world"], self.slots)
-
-    @functools.cached_property
-    def position(self) -> np.ndarray:
-        return _vectors(self.records["position"])
-
-    @functools.cached_property
-    def velocity(self) -> np.ndarray:
-        return _vectors(self.records["velocity"])
+        return self.view.world.read(field, self.records["world"], self.records["slot"])
 
     @property
     def tag(self) -> np.ndarray:

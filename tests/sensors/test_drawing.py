@@ -96,7 +96,7 @@ def test_a_body_on_another_is_drawn_as_it_is_alone():
         np.testing.assert_array_equal(look(pad, box, **pose)[..., 0] == 255, look(box, **pose)[..., 0] == 255)
 
 
-def test_sprites_and_rectangles_have_the_pixels_of_pygames_polygons():
+def test_sprites_have_the_pixels_of_pygames_polygons():
     rng = np.random.default_rng(0)
     for k in range(300):
         (x, y), (far_x, far_y) = rng.integers(12, size=(2, 2)).tolist()

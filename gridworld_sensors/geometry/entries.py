@@ -1,0 +1,24 @@
+"""Calling a sensor's kernel without Numba's check of its arguments, which takes longer than one look."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gridworld_sensors.compiling import unchecked
+
+
+class Entries(dict[bool, Callable[..., Any]]):
+    """A kernel, as `entries[given](*arguments)`, where `given` is whether its optional argument is not None.
+
+    The first call settles the types for all. So every array must be contiguous, and keep its dtype and axes:
+    `View` sees to that for the world and the observers, and `BuiltInSensor` for `out`.
+    """
+
+    def __init__(self, kernel: Callable[..., Any]) -> None:
+        self.kernel = kernel
+
+    def __missing__(self, given: bool) -> Callable[..., Any]:
+        def first(*arguments: Any) -> Any:
+            self[given] = unchecked(self.kernel, *arguments)
+            return self[given](*arguments)
+
+        return first
