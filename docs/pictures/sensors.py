@@ -1,13 +1,11 @@
-"""Draw docs/images/sensors.png, occlusion.png and wrapper.png from what the sensors return."""
+"""Draw docs/images/sensors.png and occlusion.png from what the sensors return."""
 
 from pathlib import Path
 
-import gymnasium as gym
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 import gridworld_sensors as gs
-from gridworld_sensors import registration
 
 ROOT = Path(__file__).parent.parent.parent
 SIDE, MARGIN, CAPTION, EXTENT = 224, 8, 22, 14
@@ -31,12 +29,12 @@ def enlarged(pixels):
     return Image.fromarray(pixels).resize((SIDE, SIDE), Image.Resampling.NEAREST)
 
 
-def scene():
-    return enlarged(look(gs.RenderSensor(shape=(SIDE, SIDE), extent=EXTENT)))
+def scene(**settings):
+    return enlarged(look(gs.RenderSensor(shape=(SIDE, SIDE), extent=EXTENT, **settings)))
 
 
-def cells(grid, colors=COLORS):
-    palette = np.array([*colors.values(), FLOOR], np.uint8)
+def cells(grid):
+    palette = np.array([*COLORS.values(), FLOOR], np.uint8)
     picture = enlarged(palette[np.where(grid.any(axis=-1), grid.argmax(axis=-1), -1)])
     draw = ImageDraw.Draw(picture)
     for at in range(0, SIDE, SIDE // len(grid)):
@@ -93,13 +91,10 @@ save(
 )
 save(
     "occlusion.png",
-    {"the scene": scene(), "its grid": grid(), 'occluders=["wall"]': grid(occluders=["wall"])},
+    {
+        "the scene": scene(),
+        "its grid": grid(),
+        'occluders=["wall"]': grid(occluders=["wall"]),
+        "a camera with them": scene(occluders=["wall"]),
+    },
 )
-
-env = gym.make(registration.resolve(ROOT / "envs" / "pymunk_game.py")[0], render_mode="rgb_array")
-env.reset(seed=0)
-for _ in range(12):
-    observation, *_ = env.step(env.unwrapped.scripted_action())
-frame = Image.fromarray(env.render()).resize((SIDE * 4 // 3, SIDE), Image.Resampling.BOX)
-game_grid = cells(observation["grid"], {"wall": (105, 105, 105), "coin": (255, 215, 0), "mine": (255, 69, 0)})
-save("wrapper.png", {"the game": frame, "camera": enlarged(observation["camera"]), "grid": game_grid})

@@ -28,17 +28,17 @@ from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.teams import team_color
 
 ROWS = 4096  # of one surface: few enough to stay in the cache, and for SDL's 16-bit coordinates
-RGB = tuple[int, int, int]
 _PROJECT, _CLOSE_SEAMS = Entries(project), Entries(close_seams)
 
 
-def _rgb(color: int) -> RGB:
+@functools.lru_cache(maxsize=4096)
+def _rgb(color: int) -> tuple[int, int, int]:
     return color >> 16, color >> 8 & 255, color & 255
 
 
-def _draw_polygon(surface: pygame.Surface, rgb: RGB, points: list) -> None:
-    pygame.draw.polygon(surface, rgb, points)
-    pygame.draw.lines(surface, rgb, True, points)  # a fill alone leaves gaps in a sliver
+def _draw_polygon(surface: pygame.Surface, color: tuple[int, int, int], points: list) -> None:
+    pygame.draw.polygon(surface, color, points)
+    pygame.draw.lines(surface, color, True, points)  # a fill alone leaves gaps in a sliver
 
 
 def _disc(color: int, diameter: int, above: int, below: int) -> pygame.Surface:

@@ -125,13 +125,13 @@ def _trace(form: Record, corners: np.ndarray, scale: float, outline: np.ndarray)
     for k in range(form.first, form.last):
         point = scaled(corners[k].point, scale)
         before, after = corners[k - 1 if k > form.first else form.last - 1].normal, corners[k].normal
-        bend = abs(math.atan2(cross(before, after), dot(before, after)))
-        if is_round(form):
-            before, bend = 1 + 0j, 2 * math.pi
         if radius <= 0:
             outline[count] = point + scaled(before + after, radius / max(1 + dot(before, after), 1.0))
             count += 1
             continue
+        bend = abs(math.atan2(cross(before, after), dot(before, after)))
+        if is_round(form):
+            before, bend = 1 + 0j, 2 * math.pi
         parts = max(int(bend / step), 1)
         for part in range(parts + 1):
             outline[count] = point + scaled(before * rotation(bend * part / parts), radius)
@@ -223,7 +223,7 @@ def _ground_area(forms: np.ndarray) -> float:
     return largest if decor else math.inf
 
 
-@routine
+@helper
 def _in_order(
     near: np.ndarray,
     observer: Record,
@@ -241,13 +241,15 @@ def _in_order(
     for k in range(len(near)):
         put(ranks, k, (-forms[near[k]].area, precedence(near[k], observer, bodies, sided), float(near[k])))
     sort_least(ranks, len(near), len(near))
+    tiered = False
     for k in range(len(near)):
-        slot = int(ranks[k, 2])
-        ranks[k, 0] = not (forms[slot].decor or (forms[slot].trigger and forms[slot].area > ground))
+        slot = near[k] = int(ranks[k, 2])
+        ranks[k, 0] = not (forms[slot].decor | (forms[slot].trigger & (forms[slot].area > ground)))
         if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, forms):
             ranks[k, 0] = 2
+        tiered |= ranks[k, 0] != 1
     count = 0
-    for tier in range(3):
+    for tier in range(3 if tiered else 0):
         for k in range(len(near)):
             if ranks[k, 0] == tier:
                 near[count] = int(ranks[k, 2])
@@ -291,7 +293,9 @@ def project(
         observer = observers[view]
         bodies, (forms, corners) = worlds[observer.world], shapes_of(tables, observer.world)
         if starts_world(observers, view):
-            side, ground = hash_bodies(observers[view:], reach, bodies, forms, scratch), _ground_area(forms)
+            side = hash_bodies(observers[view:], reach, bodies, forms, scratch)
+            if view == 0 or len(tables[0]) > 1:
+                ground = _ground_area(forms)
         middle, axes = camera_of(observer, lens)
         near, kept, layer = scratch.near[: find_near(middle, reach, side, bodies, forms, scratch)], 0, 0
         for k in range(len(near)):

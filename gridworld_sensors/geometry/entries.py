@@ -7,18 +7,18 @@ from gridworld_sensors.compiling import unchecked
 
 
 class Entries(dict[bool, Callable[..., Any]]):
-    """A kernel, as `entries[given](*arguments)`, where `given` is whether its optional argument is not None.
+    """A kernel, as `entries[variant](*arguments)`. `variant` tells two sets of types apart, if it has two.
 
-    The first call settles the types for all. So every array must be contiguous, and keep its dtype and axes:
+    A variant's first call settles its types. So every array must be contiguous, and keep its dtype and axes:
     `View` sees to that for the world and the observers, and `BuiltInSensor` for `out`.
     """
 
     def __init__(self, kernel: Callable[..., Any]) -> None:
         self.kernel = kernel
 
-    def __missing__(self, given: bool) -> Callable[..., Any]:
+    def __missing__(self, variant: bool) -> Callable[..., Any]:
         def first(*arguments: Any) -> Any:
-            self[given] = unchecked(self.kernel, *arguments)
-            return self[given](*arguments)
+            self[variant] = unchecked(self.kernel, *arguments)
+            return self[variant](*arguments)
 
         return first

@@ -33,12 +33,8 @@ class Detections(NamedTuple):
     sightings: np.ndarray
     marks: np.ndarray
 
-    @classmethod
-    def empty(cls, sightings: int, marks: int) -> "Detections":
-        return cls(np.empty(sightings, SIGHTING), np.empty(marks, MARK))
 
-
-NO_DETECTIONS = Detections.empty(0, 0)[:]
+NO_DETECTIONS = np.empty(0, SIGHTING), np.empty(0, MARK)
 Names = tuple[str, ...]
 
 

@@ -13,7 +13,7 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.nearest import detect_nearest
-from gridworld_sensors.geometry.observers import NO_DETECTIONS, Detections, roles_of
+from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.geometry.occlusion import shadows_for
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder
@@ -128,9 +128,9 @@ class BufferSensor(BuiltInSensor):
     def detect(self, view: View) -> tuple[Seen, np.ndarray, np.ndarray]:
         """The bodies in the rows, their marks (`cell` is the row), and how many each observer dropped."""
         room = len(view.records) * min(self.capacity, view.world.records.shape[1])
-        found = Detections.empty(room, room)
-        count, dropped = self._detect(view, found[:], _NO_ROWS)
-        return Seen(view, found.sightings[:count], self.tags), found.marks[:count], dropped
+        sightings, marks = np.empty(room, SIGHTING), np.empty(room, MARK)
+        count, dropped = self._detect(view, (sightings, marks), _NO_ROWS)
+        return Seen(view, sightings[:count], self.tags), marks[:count], dropped
 
     def write(self, view: View, out: np.ndarray) -> np.ndarray:
         if (

@@ -11,7 +11,7 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.cells import GridLayout, cells_for, detect_cells
 from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
-from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, Detections, roles_of
+from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.geometry.occlusion import shadows_for
 from gridworld_sensors.sensors.builtin import BuiltInSensor
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder, grid_encoder
@@ -84,10 +84,10 @@ class GridSensor(BuiltInSensor):
         """The bodies in view, and their marks: records of a row of those (`sighting`) and a flat `cell`."""
         room, cells = 256 + 24 * len(view.records), self.shape[0] * self.shape[1]
         while True:
-            found = Detections.empty(room, 4 * room + cells)
-            sightings, marks = self._detect(view, found[:], _NO_CELLS)
-            if sightings >= 0:
-                return Seen(view, found.sightings[:sightings], self.tags, self.rotate), found.marks[:marks]
+            sightings, marks = np.empty(room, SIGHTING), np.empty(4 * room + cells, MARK)
+            sighted, marked = self._detect(view, (sightings, marks), _NO_CELLS)
+            if sighted >= 0:
+                return Seen(view, sightings[:sighted], self.tags, self.rotate), marks[:marked]
             room *= 4
             size = room * (SIGHTING.itemsize + 4 * MARK.itemsize)
             validation.affordable(f"the list of what sensor {self.name!r} detects", size)

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.sensors.rebinding import guarded
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import Seen
@@ -68,6 +69,9 @@ def _first_outside(rows: np.ndarray, bounds: np.ndarray) -> int:
     return -1
 
 
+_PAINT, _FIRST_OUTSIDE = Entries(_paint), Entries(_first_outside)
+
+
 def _refuse(sensor: Any, row: np.ndarray, bounds: np.ndarray, about: str = "") -> NoReturn:
     channel = int(np.argmin((bounds[0] <= row) & (row <= bounds[1])))
     low, high = bounds[:, channel]
@@ -80,7 +84,7 @@ def _refuse(sensor: Any, row: np.ndarray, bounds: np.ndarray, about: str = "") -
 
 def check_bounds(sensor: Any, out: np.ndarray, bounds: np.ndarray, about: str = "") -> None:
     rows = out.reshape(-1, out.shape[-1])
-    row = _first_outside(rows, bounds)
+    row = _FIRST_OUTSIDE[rows.itemsize == 1](rows, bounds)
     if row >= 0:
         _refuse(sensor, rows[row], bounds, about)
 
@@ -90,12 +94,12 @@ def paint(sensor: Any, seen: Seen, marks: np.ndarray, combine: str | Fold, out: 
     values, bounds = sensor._encoder.rows(sensor.name, seen), sensor._bounds
     if callable(combine):
         return _fold(sensor, seen, marks, values, combine, out)
-    stray = _paint(seen.records, marks, values, ADD if combine == "sum" else ASSIGN, bounds, out)
+    stray = _PAINT[False](seen.records, marks, values, ADD if combine == "sum" else ASSIGN, bounds, out)
     if stray >= 0:
         sighting, cell = marks[stray].item()
         _refuse(sensor, out[seen.observer[sighting], cell], bounds, _about(seen, sighting))
     if combine == "max":  # now that each cell holds some body's values, zero takes no part
-        _paint(seen.records, marks, values, RAISE, bounds, out)
+        _PAINT[False](seen.records, marks, values, RAISE, bounds, out)
 
 
 def _fold(

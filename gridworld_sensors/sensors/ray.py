@@ -12,7 +12,7 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
-from gridworld_sensors.geometry.observers import NO_DETECTIONS, Detections, roles_of
+from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.geometry.rays import RayLayout, detect_hits
 from gridworld_sensors.sensors.builtin import BuiltInSensor
 from gridworld_sensors.sensors.spec import ObservationSpec
@@ -147,10 +147,10 @@ class RaySensor(BuiltInSensor):
     def detect(self, view: View) -> tuple[Seen, np.ndarray, np.ndarray]:
         """The listed bodies hit, their marks (`cell` is the ray), and how far each observer's rays went."""
         out, width = np.zeros((len(view), *self._frame_shape), np.float32), len(self.tags) + 2
-        found = Detections.empty(out.size // width, out.size // width)
-        hits = self._detect(view, found[:], out)
-        seen = Seen(view, found.sightings[:hits], self.tags, self.rotate)
-        return seen, found.marks[:hits], out[:, width - 1 :: width] * self.length
+        sightings, marks = np.empty(out.size // width, SIGHTING), np.empty(out.size // width, MARK)
+        hits = self._detect(view, (sightings, marks), out)
+        seen = Seen(view, sightings[:hits], self.tags, self.rotate)
+        return seen, marks[:hits], out[:, width - 1 :: width] * self.length
 
     def write(self, view: View, out: np.ndarray) -> None:
         if (

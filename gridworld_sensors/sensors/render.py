@@ -40,7 +40,7 @@ class RenderSensor(BuiltInSensor):
     compression: str = "none"
     goal: bool = False
 
-    _keeps_bounds = True
+    _keeps_bounds = _fills_out = True
     _dtype = np.dtype(np.uint8)
 
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form

@@ -32,6 +32,7 @@ class _Plan(NamedTuple):
     sensor: Sensor
     frame_shape: tuple[int, ...]
     dtype: np.dtype
+    fills: bool  # whether it sets every value
     updates: bool  # whether it has an `update` of its own
     bounds: np.ndarray | None  # if what it writes must be checked
 
@@ -81,17 +82,18 @@ class Rig:
         A `peek` reads them again, in place of the newest frame, and advances nothing.
         """
         observations, info, observers = {}, {}, len(view.records)
-        for name, sensor, frame_shape, dtype, updates, bounds in self._plans:
+        for name, sensor, frame_shape, dtype, fills, updates, bounds in self._plans:
             stack, view.memory = self.stacks.get(name), self.memory[name]
             if view.memory:
                 _recall(sensor, view, rows, peek)
             elif updates and not peek:
                 sensor.update(view)
             if out is None or stack is not None:
-                frame = np.zeros((observers, *frame_shape), dtype)
+                frame = (np.empty if fills else np.zeros)((observers, *frame_shape), dtype)
             else:
                 frame = out[name]
-                frame.fill(0)
+                if not fills:
+                    frame.fill(0)
             dropped = sensor.write(view, frame) if bounds is None else _checked(sensor, view, frame, bounds)
             if dropped is not None:
                 info["dropped/" + name] = dropped
@@ -108,7 +110,9 @@ class Rig:
 def _plan(name: str, sensor: Sensor) -> _Plan:
     updates, spec = getattr(sensor.update, "__func__", None) is not Sensor.update, sensor.spec
     bounds = None if sensor._keeps_bounds else bounds_of(spec)
-    return _Plan(name, sensor, spec.frame_shape, spec.dtype, updates, bounds)
+    return _Plan(
+        name, sensor, spec.frame_shape, spec.dtype, sensor._fills_out and bounds is None, updates, bounds
+    )
 
 
 def _memory(sensor: Sensor, observers: int) -> dict[str, np.ndarray]:

@@ -25,6 +25,7 @@ class Sensor(ABC):
     tags: Sequence[str] = ()  # those that it reads; an environment checks that its scene has them
     occluders: Sequence[str] = ()
     _keeps_bounds = False  # True where the environment need not check what `write` wrote
+    _fills_out = False  # True where `write` sets every value, so that `out` need not be zeros
 
     @property
     def _needs_bodies(self) -> bool:
@@ -63,4 +64,4 @@ class Sensor(ABC):
 
     def __init_subclass__(cls) -> None:
         if "write" in vars(cls) and "_keeps_bounds" not in vars(cls):
-            cls._keeps_bounds = False
+            cls._keeps_bounds = cls._fills_out = False
