@@ -74,7 +74,7 @@ def test_barriers_that_are_drawn_cut_nothing_off(saved):
             )
 
 
-@pytest.mark.parametrize(("gap", "passes"), [(0.7, False), (1.05, True)])
+@pytest.mark.parametrize(("gap", "passes"), [(0.7, False), (0.96, False), (1.0, True), (1.05, True)])
 def test_a_gap_in_a_fence_counts_if_the_agent_fits_through(saved, gap, passes):
     fences = FENCE.format("0, -5", "0, 0"), FENCE.format(f"0, {gap}", "0, 5")
     text = scene_text(None, 'shape = "agent", position = [-2, 0]', COINS, *fences, top="size = 10")

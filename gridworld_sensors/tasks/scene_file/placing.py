@@ -62,7 +62,7 @@ class Placer:
         self.reach = None
         cornered = _fits_in_corner(scene, np.flatnonzero(~roles.barriers & ~agents), width / 2)
         if cornered or np.count_nonzero(barriers) > 4 * scene.walls:
-            reach = Reach(scene, None if cornered else tilemap, barriers, random | turning)
+            reach = Reach(scene, tilemap, barriers, random | turning, fine=cornered)
             if not reach.by_tile or reach.fixed.max() > 0 or len(reach.changing):
                 self.reach = reach
                 things = ~(agents | self.optional)
@@ -230,7 +230,7 @@ class Placer:
             rows, columns = reach.window(low, high)
             regions[low, high] = np.argwhere(good[rows, columns]) + np.array([rows.start, columns.start])
         cells = regions[low, high]
-        half = self.layout.model.forms["reach"][slot] + reach.raster.side
+        half = self.layout.model.forms["reach"][slot] + reach.raster.side / 2
         for trial, luck in enumerate(world.random(stream, TRIES if len(cells) else 0)[0]):
             centre = reach.centre(*cells[int(luck * len(cells))])
             left, right = _span(centre.real, half, low.real, high.real)

@@ -2,7 +2,7 @@
 
 The arena is cut into square cells. A cell is open if an agent can stand at about its centre, clear of every
 barrier, and open cells that join up form an area. On a map whose barriers all fill their tiles the cells are
-the tiles, and the areas are exact. Elsewhere a gap is judged to within an eighth of the agent's width.
+the tiles, and the areas are exact. Elsewhere they are an eighth of the agent's width, and gaps are measured.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record
 from gridworld_sensors.geometry.distance import axes_of, from_body
-from gridworld_sensors.geometry.vectors import clamp
+from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
 from gridworld_sensors.tasks.scene_file.tilemap import TileMap
 from gridworld_sensors.world.levels import BLOCKED, UNSEEN, bordered, spread
 from gridworld_sensors.world.scene import Scene
@@ -21,6 +21,7 @@ from gridworld_sensors.world.world import World
 
 CELLS = 1 << 20  # about the most, where they are not tiles
 CHANGING_CELLS = 1 << 16  # the same, where barriers are placed at random and each episode needs its own areas
+SQUEEZE = 0.999  # of its width, the narrowest gap that an agent passes
 NOWHERE = -1
 
 
@@ -36,15 +37,16 @@ class Reach:
     """`barriers` is a mask of slots, and those that are also `random` are placed anew in each episode.
 
     Areas are numbered from 0, in arrays of shape (rows, columns) that are negative at shut cells.
+    `fine` asks for cells smaller than the agent, even where tiles would tell which areas join up.
     """
 
     def __init__(
-        self, scene: Scene, tilemap: TileMap | None, barriers: np.ndarray, random: np.ndarray
+        self, scene: Scene, tilemap: TileMap | None, barriers: np.ndarray, random: np.ndarray, fine: bool
     ) -> None:
         layout = scene.layout
         radius = float(layout.model.forms["radius"][layout.agents].min())
         self.changing = np.flatnonzero(barriers & random)
-        self.by_tile = bool(tilemap and _fills_tiles(scene, tilemap, barriers, radius))
+        self.by_tile = bool(tilemap and not fine and _fills_tiles(scene, tilemap, barriers, radius))
         budget = CHANGING_CELLS if len(self.changing) else CELLS
         side = max(radius / 4, math.sqrt(math.prod(scene.size) / budget), max(scene.size) / 4096)
         if tilemap and (self.by_tile or radius < 4 * tilemap.tile_size):
@@ -59,7 +61,9 @@ class Reach:
         self.touch = np.where(barriers, radius + 0.501 * side, radius - side / 2)
         self.shut = bordered(np.zeros((rows, columns), bool))
         self.shapes = layout.model.forms, layout.model.corners
-        self._shut_round(layout.start.records[0], np.flatnonzero(barriers & ~random), self.shut)
+        self.width = 2 * radius * SQUEEZE
+        self.away = np.zeros(self.shut.shape if self.berth < radius and not self.by_tile else (0, 0), complex)
+        self._shut_round(layout.start.records[0], np.flatnonzero(barriers & ~random), self.shut, self.away)
         self.fixed = _numbered(self.shut.copy())
 
     def areas(self, world: World) -> np.ndarray:
@@ -67,11 +71,11 @@ class Reach:
         if not len(self.changing):
             return self.fixed
         cells = self.shut.copy()
-        self._shut_round(world.records[0], self.changing, cells)
+        self._shut_round(world.records[0], self.changing, cells, self.away.copy())
         return _numbered(cells)
 
-    def _shut_round(self, bodies: np.ndarray, slots: np.ndarray, cells: np.ndarray) -> None:
-        _shut(bodies, *self.shapes, slots, self.berth, self.raster[:], cells)
+    def _shut_round(self, bodies: np.ndarray, slots: np.ndarray, cells: np.ndarray, away: np.ndarray) -> None:
+        _shut(bodies, self.shapes, slots, self.berth, self.width, self.raster[:], cells, away)
 
     def locate(self, world: World, areas: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """The area from which each of some bodies can be touched, or NOWHERE: (worlds, slots)."""
@@ -158,19 +162,48 @@ def shut_near(
                 cells[row, column] = BLOCKED
 
 
+@helper
+def _shut_gaps(
+    body: Record,
+    form: Record,
+    corners: np.ndarray,
+    width: float,
+    raster: Raster,
+    cells: np.ndarray,
+    away: np.ndarray,
+) -> None:
+    """Shut the cells that lie between a body and an earlier one, where those are less than `width` apart.
+
+    `away` keeps each cell's offset from the nearest of the earlier bodies, or 0 if none is near.
+    """
+    top, left, bottom, right = _bounds(body, form, corners, (width + raster.side) / 2, raster)
+    for row in range(top, bottom + 1):
+        for column in range(left, right + 1):
+            if cells[row, column] == UNSEEN:
+                normal, distance = from_body(centre_of(row, column, raster), body, form, corners)
+                other = length(away[row, column])
+                if distance + other < width and dot(normal, away[row, column]) < -other / 2:
+                    cells[row, column] = BLOCKED
+                elif distance < other or not other:
+                    away[row, column] = scaled(normal, distance)
+
+
 @kernel
 def _shut(
     bodies: np.ndarray,
-    forms: np.ndarray,
-    corners: np.ndarray,
+    shapes: tuple,
     slots: np.ndarray,
     berth: float,
+    width: float,
     raster: Raster,
     cells: np.ndarray,
+    away: np.ndarray,
 ) -> None:
+    (forms, corners), raster = shapes, Raster(*raster)
     for slot in slots:
-        if bodies[slot].alive:
-            shut_near(bodies[slot], forms[slot], corners, berth, Raster(*raster), cells)
+        shut_near(bodies[slot], forms[slot], corners, berth, raster, cells)
+        if len(away):
+            _shut_gaps(bodies[slot], forms[slot], corners, width, raster, cells, away)
 
 
 @kernel

@@ -104,10 +104,15 @@ class SceneTask(Task):
             self._adopt(state["origin"])
         vars(self).update(state["changed"])
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __copy__(self) -> Self:
         """What was read never changes, so a copy shares it and reads nothing again."""
-        twin = memo[id(self)] = object.__new__(type(self))
-        vars(twin).update(vars(self) | copy.deepcopy(self.__getstate__()["changed"], memo))
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(self.__getstate__()["changed"], memo))
         return twin
 
 
