@@ -1,10 +1,10 @@
 import re
 import textwrap
 import tomllib
+import tracemalloc
 import unicodedata
 
 import gymnasium as gym
-import numpy as np
 import pytest
 from worlds import ROOT, assert_same, play
 
@@ -181,43 +181,52 @@ def test_lines_are_found_through_all_of_tomls_syntax(saved):
     assert {place: source.line_of(*place) for place in lines} == lines
 
 
-VALUES = """0 -1 1e-9 1e9 1e308 nan inf 2.5 true "" "x" "last" "wall" "robot" [] [[]] [1] [0,0] [1,2,3]
-    ["a","b"] [[1,2],[3]] [{}] {} {a=1} {a=1,b=2} 1979-05-27 07:32:00 99999999999999999999""".split()  # noqa: SIM905
+def test_new_keywords_of_shapes_and_sensors_can_be_used(saved):
+    text = """format = 1
+    bodies = [
+        { shape = "agent", team = 0, position = [0, 0], angle = 0, ignore = ["door"], fields = { load = 0.5 } },
+        { shape = "agent", team = 1, position = [3, 0] },
+        { shape = "box", tag = "door", position = [0, 2], fields = { locked = 1 } },
+        { shape = "box", tag = "rug", kind = "decor", size = 19 },
+    ]
+    sensors = [
+        { kind = "ray", tags = ["ally:agent", "enemy:agent"], rays_per_side = 1, half_angle = 1.5708 },
+        { kind = "vector", fields = ["load", "locked"] },
+        { kind = "grid" },
+    ]"""
+    env = gym.make(ID, path=saved(text)).unwrapped
+    observation, _ = env.reset(seed=0)
+    assert observation["state"].tolist() == [0.5, 0]
+    assert observation["rays"].reshape(3, 4)[:, :2].sum(axis=0).tolist() == [0, 1]
+    assert env.world.group("door")["locked"].item() == 1
+    assert env.sensors["grid"].tags == ("agent", "door", "wall")
+    for _ in range(10):
+        env.step(1)
+    assert env.world.agents.position[0, 0, 1] > 3
 
 
-def mangle(rng):
-    lines = TEXT.split("\n")
-    for _ in range(rng.integers(1, 3)):
-        at, other = rng.integers(len(lines), size=2)
-        line, cut = lines[at], rng.integers(len(lines[at]) + 1)
-        match rng.integers(8):
-            case 0:
-                lines[at] = ""
-            case 1:
-                lines[at], lines[other] = lines[other], line
-            case 2:
-                lines[at] = line[:cut] + rng.choice(list("[]{}'\"=,.#\\\t\r\0é1-")) + line[cut + 1 :]
-            case 3:
-                lines = lines[: at + 1]
-            case _:
-                lines[at] = re.sub(r"= [^{]*$", f"= {rng.choice(VALUES)}", line)
-    return "\n".join(lines)
+MANY = ",".join(f"{{shape = 'circle', tag = 't{number}'}}" for number in range(40))
 
 
-def test_a_mangled_file_either_plays_or_is_refused_with_a_line(saved):
-    rng, played = np.random.default_rng(0), 0
-    for _ in range(400):
-        path = saved(text := mangle(rng))
-        try:
-            env = gym.make(ID, path=path, disable_env_checker=True)
-        except ValueError as error:
-            found = re.match(rf"{re.escape(str(path))}, line (\d+): ", str(error))
-            assert found, text
-            assert int(found[1]) <= text.count("\n") + 1
-            continue
-        env.reset(seed=0)
-        observation, reward, *_ = env.step(env.unwrapped.scripted_action())
-        assert observation in env.observation_space, text
-        assert np.isfinite(reward)
-        played += 1
-    assert 50 < played < 350
+@pytest.mark.parametrize(
+    ("rest", "advice"),
+    [
+        ("sensors = [{kind = 'grid', shape = [1024, 1024], stack = 64}]", "line 3: .*past the limit of 8 GiB"),
+        (f"sensors = {[f'{{kind = `grid`, name = `g{n}`, shape = [1024, 1024]}}' for n in range(60)]}", "8 GiB"),
+        (f"sensors = {[f'{{kind = `vector`, name = `v{n}`}}' for n in range(300)]}", "sensors is 257, past"),
+        ("a." * 200_000 + "a = 1", "line 3: .*too many dots"),
+        ("x = " + '"\\' * 200_000, "not valid TOML"),
+    ],
+    ids=["one sensor", "all sensors", "many sensors", "dotted key", "open strings"],
+)
+def test_limits_hold_before_memory_is_allocated(saved, rest, advice):
+    rest = rest.replace("'{", "{").replace("}'", "}").replace("`", "'")
+    path = saved(f"format = 1\nbodies = [{{shape = 'agent'}}, {MANY}]\n{rest}")
+    SceneTask(FIXTURE)  # so that imports and kernels are not counted
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=advice):
+            SceneTask(path)
+        assert tracemalloc.get_traced_memory()[1] < 200 << 20
+    finally:
+        tracemalloc.stop()

@@ -76,7 +76,7 @@ class Placer:
         fixed = np.flatnonzero(things & ~random)
         found = np.full(len(things), NOWHERE)
         found[fixed] = reach.locate(World(scene, 1), areas, fixed)[0]
-        kinds = np.zeros(areas.max() + 3, int)
+        kinds = np.zeros(max(areas.max(), 0) + 3, int)
         for slots in self.layout.groups.values():
             near = _among(areas, found[slots])
             for drawn, places in self.draws:
