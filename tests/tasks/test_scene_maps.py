@@ -157,7 +157,7 @@ def test_a_moving_ai_map_has_its_own_characters(beside):
         (MOVING_AI.replace("map\n", ""), "starts with the lines type, height, width and map"),
         (MOVING_AI.replace("S.TW", "S.#W"), "line 6: unknown character '#' in row 2, column 3"),
         ("\n\n..\n.?", r"level\.map, line 4: unknown character '\?'"),
-        ("", "width must be at least 1"),
+        ("", "the map is empty"),
         ("." * (limits.MAP_FILE_BYTES + 1), "past the limit of 8,388,608 bytes"),
     ],
     ids=range(8),

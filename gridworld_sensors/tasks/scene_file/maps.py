@@ -33,6 +33,8 @@ class Chart:
             header = _HEADER.match(text) if self.key == "map_file" else None
             self.legend = (MOVING_AI if header else PLAIN) | self.own
             self._split(text, header.end() if header else 0)
+            if not any(self.rows):
+                raise ValueError("the map is empty")
             if header:
                 self._check_size(int(header[1]), int(header[2]))
             elif self.key == "map_file" and re.match(r"\s*type\s+octile", text):

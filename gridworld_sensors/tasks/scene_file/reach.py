@@ -12,7 +12,8 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record
-from gridworld_sensors.geometry.distance import axes_of, from_body
+from gridworld_sensors.geometry.broad_phase import bounds
+from gridworld_sensors.geometry.distance import from_body
 from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
 from gridworld_sensors.tasks.scene_file.tilemap import TileMap
 from gridworld_sensors.world.levels import BLOCKED, UNSEEN, bordered, spread
@@ -136,17 +137,12 @@ def centre_of(row: int, column: int, raster: Raster) -> complex:
 
 
 @helper
-def _bounds(
+def _cells_round(
     body: Record, form: Record, corners: np.ndarray, margin: float, raster: Raster
 ) -> tuple[int, int, int, int]:
     """The top, left, bottom and right cells of a box round a body and a margin."""
-    axes, grown = axes_of(body, form), form.radius + margin
-    left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf
-    for k in range(form.first, form.last):
-        point = body.position + axes * corners[k].point
-        left, right = min(left, point.real - grown), max(right, point.real + grown)
-        bottom, top = min(bottom, point.imag - grown), max(top, point.imag + grown)
-    return cell_of(complex(left, top), raster) + cell_of(complex(right, bottom), raster)
+    low, high = bounds(body, form, corners, margin)
+    return cell_of(complex(low.real, high.imag), raster) + cell_of(complex(high.real, low.imag), raster)
 
 
 @helper
@@ -154,7 +150,7 @@ def shut_near(
     body: Record, form: Record, corners: np.ndarray, berth: float, raster: Raster, cells: np.ndarray
 ) -> None:
     """Shut the UNSEEN cells whose centres are less than `berth` from a body."""
-    top, left, bottom, right = _bounds(body, form, corners, berth, raster)
+    top, left, bottom, right = _cells_round(body, form, corners, berth, raster)
     for row in range(top, bottom + 1):
         for column in range(left, right + 1):
             centre = centre_of(row, column, raster)
@@ -176,7 +172,7 @@ def _shut_gaps(
 
     `away` keeps each cell's offset from the nearest of the earlier bodies, or 0 if none is near.
     """
-    top, left, bottom, right = _bounds(body, form, corners, (width + raster.side) / 2, raster)
+    top, left, bottom, right = _cells_round(body, form, corners, (width + raster.side) / 2, raster)
     for row in range(top, bottom + 1):
         for column in range(left, right + 1):
             if cells[row, column] == UNSEEN:
@@ -227,7 +223,7 @@ def _area_of(
     if areas[row, column] >= 0:
         return areas[row, column]
     area, least = NOWHERE, touch
-    top, left, bottom, right = _bounds(body, form, corners, max(touch, 0.0), raster)
+    top, left, bottom, right = _cells_round(body, form, corners, max(touch, 0.0), raster)
     for row in range(top, bottom + 1):
         for column in range(left, right + 1):
             if areas[row, column] >= 0:

@@ -106,6 +106,13 @@ class Source:
         found = re.search(r"at line (\d+)", message)
         line = int(found[1]) if found else self.text.rstrip().count("\n") + 1
         hint = _REPEATED if re.search("Cannot (mutate|overwrite|declare|redefine)", message) else _MISSPELT
+        rest = "".join(self.text.split("\n")[line - 1 : line]).removesuffix("\r")
+        if "\r" in rest:
+            hint = "Save the file with LF or CRLF line ends."
+        elif rest.startswith("```"):
+            hint = "Remove the lines of backticks round it."
+        elif unseen := [each for each in rest if not each.isprintable() and each != "\t"]:
+            hint = f"The line holds the invisible character {unseen[0]!r}. Delete it, or type a plain space."
         return self.refusal(line, f"this is not valid TOML: {message}. {hint}")
 
     def refusal(self, line: int, message: str) -> Refused:

@@ -12,12 +12,12 @@ from gridworld_sensors.tasks.scene_file.placing import Draw, Placer
 from gridworld_sensors.tasks.scene_file.player import Player
 from gridworld_sensors.tasks.scene_file.source import Source
 from gridworld_sensors.tasks.scene_file.tilemap import TileMap
-from gridworld_sensors.tasks.scene_file.touches import Roles, Touch
+from gridworld_sensors.tasks.scene_file.touches import Roles, Touch, TouchTable
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.world.world import World
 
 _PARSED = ("max_episode_steps", "step_reward", "scene", "sensors", "extra_sensors", "draws", "touches")
-_DERIVED = (*_PARSED, "_placer", "_player")
+_DERIVED = (*_PARSED, "_table", "_placer", "_player")
 
 
 class SceneTask(Task):
@@ -56,6 +56,7 @@ class SceneTask(Task):
 
     def _prepare(self, tilemap: TileMap | None) -> None:
         roles = Roles(self.scene, self.touches, hurried=self.step_reward < 0)
+        self._table = TouchTable(self.scene, self.touches)
         self._placer = Placer(self.scene, tilemap, self.draws, roles)
         self._player = Player(self.scene, tilemap, roles)
 
@@ -63,24 +64,21 @@ class SceneTask(Task):
         self._placer.reset(world, rng)
 
     def step(self, world: World) -> Outcome:
-        terms, ended = {}, np.zeros(len(world), bool)
-        for tag, touch in self.touches.items():
-            touching = world.touching(world.agents, tag)
-            # What stays pays once a step, so that a corner of two walls costs no more than one.
-            times = touching.sum(axis=-1) if touch.remove or touch.respawn else touching.any(axis=-1)
-            terms[tag] = touch.reward * times
-            if touch.remove:
-                world.remove(tag, where=touching.any(axis=1))
-            elif touch.respawn:  # one that found no room tries again
-                due = touching.any(axis=1) | ~world.group(tag).alive
-                if due.any():
+        earned, touched, ended, busy = self._table.apply(world)
+        for number, tag, slots, touch in self._table.leaving:
+            if touch.respawn:
+                due = touched[:, slots] | ~world.alive[:, slots]  # one that found no room tries again
+                if np.count_nonzero(due):
                     self._placer.respawn(world, tag, due)
-            if touch.end:
-                ready = touch.end is True or ~world.group(tag).alive.any(axis=1)
-                ended |= touching.any(axis=(1, 2)) & ready
+            elif busy[number]:
+                world.remove(tag, where=touched[:, slots])
+                if touch.end == "last":
+                    ended |= touched[:, slots].any(axis=1) & ~world.alive[:, slots].any(axis=1)
+        terms = dict(zip(self.touches, earned, strict=True))
         if self.step_reward:
             terms["step"] = terms.get("step", 0.0) + self.step_reward
-        return Outcome(reward=terms, terminated=ended, truncated=world.steps >= self.max_episode_steps)
+        late = world.episodes["steps"] >= self.max_episode_steps
+        return Outcome(reward=terms, terminated=ended, truncated=late)
 
     def script(self, world: World) -> np.ndarray:
         return self._player.commands(world)
