@@ -28,6 +28,14 @@ from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.viewer import play, record
 from gridworld_sensors.world.bodies import Group
+from gridworld_sensors.world.levels import (
+    random_maze,
+    random_rooms,
+    reachable,
+    tile_centres,
+    tiles_at,
+    walking_distances,
+)
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
 from gridworld_sensors.world.world import World
@@ -75,6 +83,9 @@ __all__ = [
     "from_tiles",
     "observe",
     "play",
+    "random_maze",
+    "random_rooms",
+    "reachable",
     "record",
     "register",
     "resolve",
@@ -83,6 +94,9 @@ __all__ = [
     "save_state",
     "steer",
     "swerve",
+    "tile_centres",
+    "tiles_at",
+    "walking_distances",
 ]
 
 registration.register_catalogue()

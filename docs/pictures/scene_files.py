@@ -8,10 +8,10 @@ from PIL import Image
 
 ID = "gridworld_sensors:GridworldSensors/Scene-v0"
 ROOT = Path(__file__).parents[2]
-HEIGHT, GAP = 220, 12
+HEIGHT, GAP = 170, 10
 
 panels = []
-for name in ("orchard", "maze", "lava"):
+for name in ("orchard", "maze", "lava", "frozen_lake", "warehouse"):
     with gym.make(ID, path=ROOT / f"envs/{name}.toml", render_mode="rgb_array") as env:
         env.reset(seed=0)
         picture = Image.fromarray(env.render())

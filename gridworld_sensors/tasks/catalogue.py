@@ -6,6 +6,7 @@ TASKS: dict[str, tuple[str, int | None]] = {
     "FoodCollector-v0": ("gridworld_sensors.tasks.food_collector:FoodCollector", 300),
     "GridWorld-v0": ("gridworld_sensors.tasks.grid_world:GridWorld", 100),
     "Hallway-v0": ("gridworld_sensors.games.hallway:Hallway", 200),
+    "KeyDoor-v0": ("gridworld_sensors.tasks.key_door:KeyDoor", 500),
     "LaserCollector-v0": ("gridworld_sensors.games.laser_collector:LaserCollector", 300),
     "PushBlock-v0": ("gridworld_sensors.tasks.push_block:PushBlock", 200),
     "Scene-v0": ("gridworld_sensors.tasks.scene_file:SceneTask", None),  # the file holds the limit

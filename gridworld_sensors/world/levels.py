@@ -100,6 +100,17 @@ def reachable(walls: Any, start: Any) -> np.ndarray:
     return np.isfinite(walking_distances(walls, start))
 
 
+def tile_centres(tiles: Any, shape: Sequence[int], tile_size: float) -> np.ndarray:
+    """The (x, y) of the middle of each (row, column) on the last axis, in a map of `shape` on the origin."""
+    return (np.asarray(tiles)[..., ::-1] + 0.5 - np.divide(shape[::-1], 2)) * (tile_size, -tile_size)
+
+
+def tiles_at(positions: Any, shape: Sequence[int], tile_size: float) -> np.ndarray:
+    """The (row, column) under each (x, y) on the last axis. A position off the map gets the nearest tile."""
+    tiles = np.asarray(positions)[..., ::-1] / (-tile_size, tile_size) + np.divide(shape, 2)
+    return tiles.clip(0, np.subtract(shape, 1)).astype(int)
+
+
 def _sides(shape: Sequence[int]) -> tuple[int, int]:
     rows, columns = validation.pair("a map's shape", shape)
     return (

@@ -48,7 +48,8 @@ def test_the_script_is_far_above_random(name, keywords):
     setup = Setup(f"GridworldSensors/{name}-v0", {"sensors": ["state"], **keywords})
     random, scripted = (evaluation.returns(setup, as_policy(each), 96, 0) for each in ("random", "scripted"))
     error = np.sqrt((random.var() + scripted.var()) / 96)
-    assert scripted.mean() - random.mean() > max(1.0, 8 * error)
+    least = 0.9 if name == "KeyDoor" else 1.0  # which pays 1 at most
+    assert scripted.mean() - random.mean() > max(least, 8 * error)
 
 
 @each_task

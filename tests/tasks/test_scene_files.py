@@ -214,8 +214,14 @@ MANY = ",".join(f"{{shape = 'circle', tag = 't{number}'}}" for number in range(4
 @pytest.mark.parametrize(
     ("rest", "advice"),
     [
-        ("sensors = [{kind = 'grid', shape = [1024, 1024], stack = 64}]", "line 3: .*past the limit of 8 GiB"),
-        (f"sensors = {[f'{{kind = `grid`, name = `g{n}`, shape = [1024, 1024]}}' for n in range(60)]}", "8 GiB"),
+        (
+            "sensors = [{kind = 'grid', shape = [1024, 1024], stack = 64}]",
+            "line 3: .*past the limit of 8 GiB",
+        ),
+        (
+            f"sensors = {[f'{{kind = `grid`, name = `g{n}`, shape = [1024, 1024]}}' for n in range(60)]}",
+            "8 GiB",
+        ),
         (f"sensors = {[f'{{kind = `vector`, name = `v{n}`}}' for n in range(300)]}", "sensors is 257, past"),
         ("a." * 200_000 + "a = 1", "line 3: .*too many dots"),
         ("x = " + '"\\' * 200_000, "not valid TOML"),

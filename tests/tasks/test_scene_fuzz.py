@@ -44,7 +44,9 @@ def invented(rng):
         return [str(option) for option in chosen.values()]
 
     def body(shape, tag):
-        own = {"box": ["size = 3", "size = [0.01, 5]"], "polygon": []}.get(shape, ["radius = 0.02", "radius = 1.2"])
+        own = {"box": ["size = 3", "size = [0.01, 5]"], "polygon": []}.get(
+            shape, ["radius = 0.02", "radius = 1.2"]
+        )
         keys = some(
             *own,
             *(f"count = {count}" for count in (0, 1, 2, 9)),
@@ -67,8 +69,12 @@ def invented(rng):
     effects = ("reward = 1", "reward = -1", "remove = true", "respawn = true", "end = true")
     touch = "\n".join(f"{tag} = {{ {', '.join(some(*effects * 2))} }}" for tag in "abc")
     if rng.random() < 0.25:
-        return scene_text(None, *bodies, top="\n".join(some("size = 5", "size = [1e9, 4]", "walls = false")), touch=touch)
-    top = "\n".join(some("tile_size = 1", "tile_size = 0.3", "tile_size = 1e6", "walls = false", "step_reward = -1"))
+        return scene_text(
+            None, *bodies, top="\n".join(some("size = 5", "size = [1e9, 4]", "walls = false")), touch=touch
+        )
+    top = "\n".join(
+        some("tile_size = 1", "tile_size = 0.3", "tile_size = 1e6", "walls = false", "step_reward = -1")
+    )
     rows = rng.choice(list("..... ##xyz"), rng.integers(1, 9, 2))
     legend = "\n".join(f"{symbol} = {some(*'abc') or ['floor']}" for symbol in "xyz")
     return scene_text(rows, *bodies, top=top, touch=touch, legend=legend)
@@ -81,7 +87,9 @@ def plays(path, text):
         found = re.match(r".*(scene\.toml|warehouse\.map), line (\d+): ", str(error))
         assert found, text
         assert found[1] != "scene.toml" or int(found[2]) <= text.count("\n") + 1
-        assert not re.search("ndarray|array with|zero-size|operand|broadcast|unhashable|NoneType|not supported", str(error)), text
+        assert not re.search(
+            "ndarray|array with|zero-size|operand|broadcast|unhashable|NoneType|not supported", str(error)
+        ), text
         return False
     try:
         env.reset(seed=0)

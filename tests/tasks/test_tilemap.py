@@ -44,12 +44,6 @@ def test_an_agent_slides_past_a_junction_as_along_one_box():
     np.testing.assert_allclose(slide(junctions), slide([gs.Box(tag="wall", position=(0, 0), size=(18, 2))]))
 
 
-def test_tiles_and_centres_read_like_a_map():
-    tilemap = drawn("...\n...", 2)
-    assert tilemap.centres(np.array([0, 0])).tolist() == [-2, 1]
-    assert tilemap.tiles(np.array([[-1.1, 0.1], [2, -1], [99, 99]])).tolist() == [[0, 0], [1, 2], [0, 2]]
-
-
 def test_room_for_a_rectangle_matches_trying_every_place():
     for walls, tilemap in random_maps(30):
         expected = np.zeros_like(walls)

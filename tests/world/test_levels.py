@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from mazes import steps_from, tiles_in
 
-from gridworld_sensors.world.levels import random_maze, random_rooms, reachable, walking_distances
+from gridworld_sensors import random_maze, random_rooms, reachable, tile_centres, tiles_at, walking_distances
 
 
 def closed(walls):
@@ -67,3 +67,8 @@ def test_the_generator_alone_fixes_a_level():
 def test_bad_input_is_refused(call, advice):
     with pytest.raises(ValueError, match=advice):
         call(np.random.default_rng(0))
+
+
+def test_tiles_and_positions_read_like_a_map():
+    assert tile_centres([(0, 0), (1, 2)], (2, 3), 2).tolist() == [[-2, 1], [2, -1]]
+    assert tiles_at([(-1.1, 0.1), (2, -1), (99, 99)], (2, 3), 2).tolist() == [[0, 0], [1, 2], [0, 2]]

@@ -294,10 +294,12 @@ def load_sensors(source: Source, scene: Scene) -> tuple[list[Sensor], list[Senso
             size += sensor.spec.size * sensor.spec.dtype.itemsize
             validation.affordable("one observation of these sensors", size)
             validation.whole("the number of sensors", index + 1, limits.SCENE_FILE_SENSORS)
-            Rig([sensor], 0, layout.tags).close()
             if any(sensor.name == earlier.name for earlier in sensors):
                 raise ValueError(f"two sensors are called {sensor.name!r}. Give this one another `name`.")
             sensors.append(sensor)
+    for index, sensor in enumerate(sensors):
+        with source.at("sensors", index):
+            Rig([sensor], 0, layout.tags).close()
     return sensors, extra
 
 

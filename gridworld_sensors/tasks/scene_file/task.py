@@ -17,7 +17,7 @@ from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.world.world import World
 
 _PARSED = ("max_episode_steps", "step_reward", "scene", "sensors", "extra_sensors", "draws", "touches")
-_DERIVED = (*_PARSED, "_table", "_placer", "_player")
+_DERIVED = (*_PARSED, "_table", "_placer", "_player", "reset")
 
 
 class SceneTask(Task):
@@ -52,13 +52,15 @@ class SceneTask(Task):
         self._remember(parts)
 
     def _remember(self, origin: dict[str, Any]) -> None:
-        self._origin = origin, {name: vars(self)[name] for name in _DERIVED}
+        self._origin = origin, {name: vars(self)[name] for name in _DERIVED if name in vars(self)}
 
     def _prepare(self, tilemap: TileMap | None) -> None:
         roles = Roles(self.scene, self.touches, hurried=self.step_reward < 0)
         self._table = TouchTable(self.scene, self.touches)
         self._placer = Placer(self.scene, tilemap, self.draws, roles)
         self._player = Player(self.scene, tilemap, roles)
+        if not (self.draws or self._placer.reach) and type(self).reset is SceneTask.reset:
+            vars(self)["reset"] = super().reset  # a batch then makes no call for each world
 
     def reset(self, world: World, rng: np.random.Generator) -> None:
         self._placer.reset(world, rng)

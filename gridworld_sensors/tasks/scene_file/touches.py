@@ -28,7 +28,8 @@ class TouchTable:
     def __init__(self, scene: Scene, touches: Mapping[str, Touch]) -> None:
         groups, self.agents = scene.layout.groups, scene.layout.agents.stop
         self.rules = np.array(
-            [(each.reward, not (each.remove or each.respawn), each.end is True) for each in touches.values()], RULE
+            [(each.reward, not (each.remove or each.respawn), each.end is True) for each in touches.values()],
+            RULE,
         )
         self.numbers = np.full(scene.layout.start.count, -1)  # of each slot's rule
         self.leaving = []  # the rules that take a body from its place
