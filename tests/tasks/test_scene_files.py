@@ -187,7 +187,7 @@ def test_lines_are_found_through_all_of_tomls_syntax(saved):
 def test_new_keywords_of_shapes_and_sensors_can_be_used(saved):
     text = """format = 1
     bodies = [
-        { shape = "agent", team = 0, position = [0, 0], angle = 0, ignore = ["door"], fields = { load = 0.5 } },
+        { shape = "agent", team = 0, position = [0, 0], angle = 0, ignore = ["door"], fields = {load = 0.5} },
         { shape = "agent", team = 1, position = [3, 0] },
         { shape = "box", tag = "door", position = [0, 2], fields = { locked = 1 } },
         { shape = "box", tag = "rug", kind = "decor", size = 19 },
