@@ -12,8 +12,8 @@ from worlds import ROOT
 ROUNDS = range(int(os.environ.get("GRIDWORLD_FUZZ", "1")))
 SAMPLES = [ROOT / "tests/fixtures/scene.toml", ROOT / "envs/frozen_lake.toml", ROOT / "envs/warehouse.toml"]
 VALUES = """0 -1 1e-9 1e9 1e308 nan inf 2.5 true false "" "x" "last" "wall" "floor" "robot" "agent" "."
-    "\\u0000" [] [[]] [1] [0,0] [1,2,3] ["a","b"] ["hole","goal"] ["wall","agent"] [[1,2],[3]] [{}] {} {a=1} {a=[1,2]}
-    1979-05-27 07:32:00 99999999999999999999""".split()  # noqa: SIM905
+    "\\u0000" [] [[]] [1] [0,0] [1,2,3] ["a","b"] ["hole","goal"] ["wall","agent"] [[1,2],[3]] [{}] {} {a=1}
+    {a=[1,2]} 1979-05-27 07:32:00 99999999999999999999""".split()  # noqa: SIM905
 
 
 def mangled(rng, text):
