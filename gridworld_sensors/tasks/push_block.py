@@ -1,19 +1,17 @@
 """Push boxes onto a strip. A heavy box takes two agents."""
 
 import itertools
-import math
 from typing import Any
 
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.compiling import kernel
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.vector import VectorSensor
-from gridworld_sensors.tasks.groups import Span, span, thin_out
+from gridworld_sensors.tasks.groups import thin_out
 from gridworld_sensors.tasks.steering import rotated, steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.world.scene import Scene
@@ -22,7 +20,7 @@ from gridworld_sensors.world.world import World
 
 SIDE = 2.0  # of a box
 STRIP = 1.5  # its depth
-BEHIND = complex(0.0, -SIDE / 2 - 0.5)  # where an agent stands to push, from the box's centre
+BEHIND = np.array([0.0, -SIDE / 2 - 0.5])  # where an agent stands to push, from the box's centre
 
 # It takes a force of mass * floor_friction to shift a box, and an agent thrusts with 24.
 LIGHT: dict[str, Any] = {"mass": 1, "floor_friction": 4, "color": (230, 159, 0)}
@@ -80,31 +78,24 @@ class PushBlock(Task):
 
     def reset(self, world: World, rng: np.random.Generator) -> None:
         thin_out(self, world, "box", "boxes")
-        if self.heavy[0]:
-            world.retag("box", "heavy", where=self.heavy[None])
-            world.group("box").color[:, self.heavy] = HEAVY["color"]
+        world.retag("box", "heavy", where=self.heavy[None])
+        world.group("box").color[:, self.heavy] = HEAVY["color"]
 
     def act(self, world: World, commands: np.ndarray) -> np.ndarray:
-        world.fields["height"][:] = world.records["position"].imag
-        _measure(world.records, world.scene.layout.agents.stop, span(world, "box"), world.fields["distance"])
+        world["height"], world.agents["distance"] = world.position[..., 1], _distance(world)
         return commands
 
     def step(self, world: World) -> Outcome:
-        boxes, agents = world.scene.layout.groups["box"], world.scene.layout.agents
-        distance = np.empty((len(world.records), agents.stop))
-        _measure(world.records, agents.stop, span(world, "box"), distance)
-        climbed = world.records["position"].imag[:, boxes] - world.fields["height"][:, boxes]
+        boxes = world.group("box")
+        delivered = world.touched("box", "strip")
         reward = {
-            "delivered": 0.0,
-            "progress": 0.2 * climbed.sum(axis=1),
-            "approach": 0.05 * (world.fields["distance"][:, agents] - distance),
+            "delivered": delivered.sum(axis=1),
+            "progress": 0.2 * (boxes.position[..., 1] - boxes["height"]).sum(axis=1),
+            "approach": 0.05 * (world.agents["distance"] - _distance(world)),
             "time": -0.01,
         }
-        delivered = world.touched("box", "strip")
-        if np.count_nonzero(delivered):
-            reward["delivered"] = delivered.sum(axis=1)
-            world.remove("box", where=delivered)
-        return Outcome(reward=reward, terminated=~world.records["alive"][:, boxes].any(axis=1))
+        world.remove("box", where=delivered)
+        return Outcome(reward=reward, terminated=~boxes.alive.any(axis=1))
 
     def script(self, world: World) -> np.ndarray:
         """Get behind a box and push it north. Partners stand side by side, and spare agents idle."""
@@ -122,26 +113,20 @@ class PushBlock(Task):
     def _jobs(self, world: World) -> np.ndarray:
         """Each agent's box, or -1. Box by box, heavy ones first, the nearest free agents go to it."""
         job = np.full((len(world), world.agents.count), -1)
-        places, boxes = world.agents.records["position"], world.group("box")
-        for box, heavy in enumerate(self.heavy):
-            gaps = boxes.records["position"][:, box, None] + BEHIND - places
-            distances = np.where(
-                (job < 0) & boxes.alive[:, box, None], np.hypot(gaps.real, gaps.imag), np.inf
-            )
+        for box, distances in enumerate(np.moveaxis(_distances(world), 2, 0)):
+            distances = np.where(job < 0, distances, np.inf)
             rank = distances.argsort(axis=1, kind="stable").argsort(axis=1)
-            job[(rank < 1 + heavy) & np.isfinite(distances)] = box
+            job[(rank < 1 + self.heavy[box]) & np.isfinite(distances)] = box
         return job
 
 
-@kernel
-def _measure(worlds: np.ndarray, agents: int, boxes: Span, distances: np.ndarray) -> None:
-    """From each agent to the place behind the nearest box, or 0 if none is left."""
-    for world in range(len(worlds)):
-        bodies = worlds[world]
-        for agent in range(agents):
-            least = math.inf
-            for box in range(boxes[0], boxes[1]):
-                gap = bodies[box].position + BEHIND - bodies[agent].position
-                if bodies[box].alive:
-                    least = min(least, math.hypot(gap.real, gap.imag))
-            distances[world, agent] = least if least < math.inf else 0.0
+def _distances(world: World) -> np.ndarray:
+    """From each agent to the place behind each box: (worlds, agents, boxes). Infinite if the box is gone."""
+    boxes = world.group("box")
+    gaps = boxes.position[:, None] + BEHIND - world.agents.position[:, :, None]
+    return np.where(boxes.alive[:, None], np.hypot(gaps[..., 0], gaps[..., 1]), np.inf)
+
+
+def _distance(world: World) -> np.ndarray:
+    nearest = _distances(world).min(axis=2)
+    return np.where(nearest < np.inf, nearest, 0.0)

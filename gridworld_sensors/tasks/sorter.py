@@ -1,13 +1,10 @@
 """Touch numbered tiles in ascending order."""
 
 import functools
-import math
 
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.compiling import helper, kernel
-from gridworld_sensors.geometry.arrays import Record
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.encoding import encoder
 from gridworld_sensors.sensors.grid import GridSensor
@@ -15,7 +12,7 @@ from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen
-from gridworld_sensors.tasks.groups import Span, changed, span
+from gridworld_sensors.tasks.groups import changed
 from gridworld_sensors.tasks.steering import steer, swerve
 from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.world.scene import Scene
@@ -74,18 +71,20 @@ class Sorter(Task):
         tiles.alive = np.arange(tiles.count) < rng.integers(min(fewest, most), most, endpoint=True)
 
     def act(self, world: World, commands: np.ndarray) -> np.ndarray:
-        _measure(world.records, span(world, "tile"), world.fields["distance"])
+        world.group("tile")["distance"] = _distances(world)
         return commands
 
     def step(self, world: World) -> Outcome:
-        fields, worlds = world.fields, len(world.records)
-        terms, ended = np.zeros((3, worlds)), np.empty(worlds, bool)
-        touched = world.touching("agent", "tile")
-        _judge(
-            world.records, span(world, "tile"), touched, fields["number"], fields["distance"], terms, ended
-        )
-        reward = {"right": terms[0], "wrong": terms[1], "approach": terms[2], "time": -0.01}
-        return Outcome(reward=reward, terminated=ended)
+        tiles, due, touched = world.group("tile"), _due(world), world.touched("tile", "agent")
+        wrong = (touched & ~due).any(axis=1)
+        reward = {
+            "right": (touched & due).any(axis=1),
+            "wrong": 0.0 - wrong,
+            "approach": 0.1 * ((tiles["distance"] - _distances(world)) * due).sum(axis=1),
+            "time": -0.01,
+        }
+        world.remove("tile", where=touched & due)
+        return Outcome(reward=reward, terminated=wrong | ~tiles.alive.any(axis=1))
 
     def script(self, world: World) -> np.ndarray:
         offsets, due = world.offsets("agent", "tile"), _due(world)
@@ -100,46 +99,8 @@ def _due(world: World) -> np.ndarray:
     return tiles.alive & (numbers == numbers.min(axis=1, keepdims=True))
 
 
-@helper
-def _distance(tile: Record, agent: Record) -> float:
-    away = tile.position - agent.position
-    return math.sqrt(away.real * away.real + away.imag * away.imag)
-
-
-@kernel
-def _measure(worlds: np.ndarray, tiles: Span, distances: np.ndarray) -> None:
-    for world in range(len(worlds)):
-        for slot in range(tiles[0], tiles[1]):
-            distances[world, slot] = _distance(worlds[world, slot], worlds[world, 0])
-
-
-@kernel
-def _judge(
-    worlds: np.ndarray,
-    tiles: Span,
-    touched: np.ndarray,
-    numbers: np.ndarray,
-    before: np.ndarray,
-    terms: np.ndarray,
-    ended: np.ndarray,
-) -> None:
-    """Remove the tile that was due, if it was `touched`. `terms` is right, wrong and approach, by world."""
-    for world in range(len(worlds)):
-        bodies, lowest, left = worlds[world], math.inf, False
-        right, wrong, nearer = False, False, 0.0
-        for slot in range(tiles[0], tiles[1]):
-            if bodies[slot].alive:
-                lowest = min(lowest, float(numbers[world, slot]))
-        for slot in range(tiles[0], tiles[1]):
-            tile, touch = bodies[slot], touched[world, 0, slot - tiles[0]]
-            if tile.alive and numbers[world, slot] == lowest:
-                nearer += before[world, slot] - _distance(tile, bodies[0])
-                right, tile.alive = right or touch, not touch
-            else:
-                wrong |= touch
-            left |= tile.alive
-        terms[0, world], terms[1, world], terms[2, world] = 1.0 * right, 0.0 - wrong, 0.1 * nearer
-        ended[world] = wrong or not left
+def _distances(world: World) -> np.ndarray:
+    return np.linalg.norm(world.group("tile").position - world.agents.position, axis=-1)
 
 
 def _row(highest: int, reach: float, seen: Seen) -> dict[str, np.ndarray]:
