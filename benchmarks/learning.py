@@ -109,15 +109,14 @@ SUITES = {
 }
 
 
-def measure(whole):
-    """Train as the command does. Under a budget of steps, which a pause cannot eat, test on the way too."""
+def measure(whole, on_the_way):
+    """Train as the command does. `on_the_way` also tests as it goes, which needs a budget of steps."""
     episodes, seed = whole["evaluation"]["episodes"], whole["seed"]
     with contextlib.ExitStack() as stack:
         trainer, tested, cpu = Trainer(whole, stack), [], 0.0
         policy, start = ModelPolicy(trainer.learners[0].model), time.process_time()
-        differs = trainer.goal != trainer.setup  # as the training curve is then of another task
         for _ in trainer.learn():
-            if differs and "steps" in whole and trainer.spent >= (len(tested) + 1) / POINTS:
+            if on_the_way and trainer.spent >= (len(tested) + 1) / POINTS:
                 cpu += time.process_time() - start
                 played = evaluation.play(trainer.goal, policy, POINT_EPISODES, seed)
                 tested.append({"steps": trainer.steps, **means(played)})
@@ -280,7 +279,7 @@ def main():
         if result is None or result["config"] != whole:  # the defaults may have changed since
             if args.report:
                 continue
-            result = measure(whole)
+            result = measure(whole, on_the_way=args.suite in ("curriculum", "levels"))
             with replacing(path) as partial:
                 partial.write_text(json.dumps(result))
             print(
