@@ -12,7 +12,7 @@ from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
 from gridworld_sensors.registration import register, resolve
-from gridworld_sensors.sensors.buffer import BufferSensor
+from gridworld_sensors.sensors.buffer import Buffer, BufferSensor
 from gridworld_sensors.sensors.encoding import encoder
 from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.png import decompress
@@ -36,6 +36,7 @@ from gridworld_sensors.world.levels import (
     tiles_at,
     walking_distances,
 )
+from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
 from gridworld_sensors.world.world import World
@@ -44,12 +45,14 @@ __all__ = [
     "Agent",
     "Axis",
     "Box",
+    "Buffer",
     "BufferSensor",
     "Button",
     "Choice",
     "Circle",
     "Communicator",
     "DimensionProperty",
+    "Found",
     "GridSensor",
     "Group",
     "LocalCommunicator",

@@ -22,12 +22,12 @@ ByAgent = dict[Any, Any]
 
 
 class ParallelSensorObservation(BaseParallelWrapper):
-    """Adds sensors to every agent of a parallel environment, whose observations become Dicts.
+    """Adds `sensors` to every agent of a parallel `env`, whose observations become Dicts.
 
-    The bodies are read once a step, for all agents. Each has its own stacks, which are empty when it joins.
+    The `bodies` are read once a step, for all agents. Each has its own stacks, which are empty when it joins.
     `observer(env.unwrapped, agent)` gives the index or the tag of an agent's body; by default that tag is the
     agent's name. An agent whose body is removed as it finishes takes its last look from where it last was.
-    The other keywords are those of `SensorObservation`.
+    `static`, `forward`, `y_down`, `arena`, `colors` and `keep_observation` are as for `SensorObservation`.
     """
 
     def __init__(

@@ -24,16 +24,26 @@ _PLAYER = (None,)  # the one agent, which has no name
 class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Adds sensors to an environment, whose observation becomes a Dict with a key for each.
 
-    `bodies(env.unwrapped)` returns the world's bodies at each step. `static(env.unwrapped)` returns those
-    that never change in an episode, and is called once, at each reset. `observer` is the tag or the index of
-    the one that looks, counting `bodies` first, or a function like those that returns it. The environment's
-    own observation keeps its keys, or is under "observation", unless `keep_observation` is False.
+    Each function among the keywords is given `env.unwrapped`.
 
-    `y_down` is for screen coordinates. `forward` is the axis of its own that a body faces, in the world's
-    coordinates: "+x", "-x", "+y" or "-y". By default a body at angle 0 faces the top of the picture.
-    `arena` is two opposite corners of what a camera with `follow=False` frames, or a function like `bodies`
-    that returns them. By default it is the box round the bodies at the start of each episode. `colors` gives
-    tags their colours in drawn pictures.
+    Args:
+        env: Any Gymnasium environment.
+        sensors: Sensor objects, or their dicts.
+        bodies: A function, called at each step and reset. It returns shapes, as many as there are now, or
+            what a reader such as `from_pymunk` gives.
+        static: The same, for bodies that do not change in an episode. It is called once, at each reset.
+        observer: The index of the body that looks, counting `bodies` and then `static`; or a tag, for the
+            first body with it; or a function that returns either.
+        forward: The axis that a body faces at angle 0, in the game's coordinates: "+x", "-x", "+y" or "-y".
+            By default it faces the top of the picture.
+        y_down: True for screen coordinates.
+        arena: Two opposite corners, or a function that gives them at each step. A camera with `follow=False`
+            frames it, and the viewer takes it for what the game's frame shows. By default it is the box round
+            the bodies at each reset.
+        colors: A dict by tag, for a camera that draws bodies with no `color` of their own. By default each
+            tag's name has a fixed colour.
+        keep_observation: Whether the environment's own observation stays: under its own keys if it is a Dict,
+            and otherwise under "observation".
     """
 
     def __init__(

@@ -33,11 +33,11 @@ def from_pymunk(
     solid_only: bool = False,
     compound: bool = False,
 ) -> BodyList:
-    """A body for each shape of a `pymunk.Space`. `tag(shape)` gives its tag, or None to leave it out.
+    """A body for each shape of a Pymunk `space`. `tag(shape)` gives its tag, or None to leave it out.
 
-    `team(shape)` gives its team, and `fields(shape)` a dict of its fields; either may give None.
-    `solid_only` leaves out sensor shapes. With `compound`, a body of several shapes takes one row of a
-    buffer, at its origin.
+    `team(shape)` gives its team, and `fields(shape)` a dict of its fields; either may give None. `solid_only`
+    leaves out sensor shapes. With `compound`, a body of several shapes takes one row of a buffer, at its
+    origin.
     """
     import pymunk
 
@@ -125,7 +125,7 @@ def from_box2d(
     compound: bool = False,
     by_fixture: bool = False,
 ) -> BodyList:
-    """A body for each fixture of a `Box2D.b2World`, or of a list of its bodies, and for each edge of a chain.
+    """A body for each fixture of a Box2D `world`, or of a list of its bodies, and for each edge of a chain.
 
     `tag(body)` gives the tag of all of a body's fixtures, or None to leave it out. So is an inactive body.
     `team(body)` gives its team, and `fields(body)` a dict of its fields; either may give None. With

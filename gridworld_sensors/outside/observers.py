@@ -210,7 +210,11 @@ class Observers:
 
 
 def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dict[str, np.ndarray]:
-    """One look from `bodies[observer]`, or from the first body with that tag: an array for each sensor."""
+    """One look with some `sensors` at a list of `bodies`: by name, an array of each spec's shape.
+
+    `bodies` are shapes, or what a reader such as `from_pymunk` gives. `observer` is the index of the one that
+    looks, or a tag, for the first body with it.
+    """
     chosen = choose(sensors)
     world = Snapshot(BodyList.of(bodies), _plain_tags(chosen), Conventions())
     slot = world.slot_of(observer)

@@ -39,7 +39,7 @@ def play(
     keys: Mapping[Any, Any] | None = None,
     dataset: str | None = None,
 ) -> None:
-    """Reset an environment and show it in a window, until that is closed. The environment stays open.
+    """Reset an environment with `seed`, and show it in a window until that is closed. It stays open.
 
     `env` is a Gymnasium environment or a PettingZoo parallel one. `policy` is "keyboard", "scripted",
     "random", a model or its path, a Policy, or a function from an observation to an action. For PettingZoo it
@@ -70,11 +70,11 @@ def record(
     dataset: str | None = None,
     episodes: int | None = None,
 ) -> Any:
-    """Reset an environment, take some steps, and write what `play` would show. It needs no display.
+    """Reset `env` with `seed`, take some steps, and write what `play` would show. It needs no display.
 
     A .gif holds every step, 100 by default, and a .png the frame after the last, 20 by default. `episodes`
     stops it after so many instead, or sooner if `steps` is given too. `policy` is as in `play`; by default it
-    is the task's script, or random if there is none. By default the picture is 1280 by 720, or taller if the
+    is the task's script, or random if there is none. By default the `size` is 1280 by 720, or taller if the
     panels need it. `world_only` leaves out all but the world and its score line. `dataset` is as in `play`;
     with one, `path` may be None, and then the default is 10 episodes. Returns the path, as a Path.
     """

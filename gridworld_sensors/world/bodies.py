@@ -57,7 +57,23 @@ class Property:
 class Group:
     """Some slots of every world. Its arrays are (worlds, bodies, ...), and writing to them changes the world.
 
-    Brackets give a task's own fields: `tiles["number"]`.
+    `world.group(tag)` gives one. Brackets give a task's own fields: `tiles["number"]`. The attributes from
+    `scale` on are (worlds, bodies), last for an episode, and can be set only in a task's `reset`.
+
+    Attributes:
+        position: (worlds, bodies, 2).
+        velocity: (worlds, bodies, 2), in units a second.
+        angle: (worlds, bodies), in radians counter-clockwise.
+        spin: (worlds, bodies), in radians a second.
+        alive: (worlds, bodies): False for a spare or a removed body.
+        color: (worlds, bodies, 3), from 0 to 255.
+        lifetime: (worlds, bodies): the steps that it has left, or -1 for no end.
+        scale: What a body's declared size is multiplied by, about its position.
+        mass: As the keyword of a shape.
+        drag: As the keyword of a shape.
+        friction: As the keyword of a shape.
+        bounce: As the keyword of a shape.
+        thrust: As the keyword of an `Agent`.
     """
 
     # With slots, a misspelt or made-up attribute is refused.

@@ -23,23 +23,38 @@ WALL = 1.0  # the thickness of the arena's walls, which stand outside it
 class Scene(Description):
     """An arena, centred on the origin, and the bodies in it.
 
-    Bodies that start with the same tag form a group of that name, with a fixed range of slots.
-    A field is declared by its value at the start of an episode, which also fixes its type and shape.
+    Bodies that start with the same tag form a group of that name, with a fixed range of slots. A field is
+    declared by its value at the start of an episode, which also fixes its type and shape.
+
+    Args:
+        size: The arena's width and height. By default it is 20 x 20, or the size of the map.
+        bodies: Shapes, with at least one `Agent`.
+        walls: Whether four boxes tagged "wall" stand just outside the arena.
+        tags: Any that no body starts with, for `world.retag`.
+        body_fields: The fields that every body has, by name, each with its starting value.
+        world_fields: The fields that every world has, likewise.
+        label: A body field that the viewer writes on the bodies where it is not zero.
+        dt: The seconds in a step.
+        substeps: The substeps of physics that a step is cut into.
+        max_speed: No body goes faster.
+        tiles: The (rows, columns) of the map that `world.set_map` takes.
+        tile_size: The side of one of the map's tiles.
+        max_walls: The most boxes that a map may take. By default there are enough for any.
     """
 
-    size: Sequence[float] = ()  # by default 20 x 20, or the size of the map
+    size: Sequence[float] = ()
     bodies: Sequence[Shape]
     walls: bool = True
-    tags: Sequence[str] = ()  # any that no body starts with, for `world.retag`
+    tags: Sequence[str] = ()
     body_fields: Mapping[str, Any] = field(default_factory=dict)
     world_fields: Mapping[str, Any] = field(default_factory=dict)
-    label: str | None = None  # a body field that the viewer writes on the bodies where it is not zero
-    dt: float = 0.1  # the seconds in a step
+    label: str | None = None
+    dt: float = 0.1
     substeps: int = 4
     max_speed: float = 10.0
-    tiles: Sequence[int] | None = None  # the (rows, columns) of the map that `world.set_map` takes
+    tiles: Sequence[int] | None = None
     tile_size: float = 2.0
-    max_walls: int | None = None  # the most boxes that a map may take; None: enough for any
+    max_walls: int | None = None
 
     def __post_init__(self) -> None:
         self._check_map()

@@ -20,33 +20,54 @@ KINDS = ("static", "dynamic", "trigger", "decor")
 
 @dataclass(frozen=True, kw_only=True)
 class Shape(Description, ABC):
-    """A tagged body, or `count` like ones.
+    """A tagged body, or `count` like ones. Every shape takes these keywords.
 
-    A static body never moves. A dynamic one pushes and is pushed. A trigger is touched and passed through;
-    given a velocity it moves, and only static bodies stop it. Decor is only ever drawn. Without a `kind`, a
-    body with a `mass` is dynamic, any other circle is a trigger, and any other shape is static unless it is
-    given a motion.
+    Args:
+        tag: What it is, to sensors and to rules.
+        position: None draws a free place in `region` at each reset.
+        angle: Radians counter-clockwise. None draws it with the place.
+        velocity: At the start, in units a second.
+        spin: At the start, in radians a second.
+        color: Three numbers from 0 to 255, "#rrggbb", a CSS name or a `pygame.Color`. By default it is the
+            tag's, or the team's.
+        count: How many like bodies.
+        alive: False makes a spare slot, for `world.spawn` or `world.emit`.
+        region: Where places are drawn: ((left, bottom), (right, top)), within the walls. None is the arena.
+        clearance: The least gap to other bodies when its place is drawn.
+        kind: A "static" body never moves. A "dynamic" one pushes and is pushed. A "trigger" is touched and
+            passed through; it can move, and only static bodies stop it. "decor" is only drawn. By default a
+            body with a `mass` is dynamic, any other circle is a trigger, and any other shape is static unless
+            it is given a motion.
+        mass: 1 where it is needed and not given.
+        drag: The rate at which velocity and spin decay, a second.
+        floor_friction: A deceleration. It takes a force of mass * floor_friction to shift the body.
+        friction: Two bodies rub by the geometric mean of theirs.
+        bounce: From 0 to 1. Two bodies part by the larger of theirs.
+        team: For the tags "ally:TAG" and "enemy:TAG". With None, it is neither to anyone.
+        ignore: Tags that it passes through with no touch, such as ["ally:ship"]. The other body's tag at the
+            time counts.
+        fields: Its own starting values of the scene's `body_fields`.
     """
 
     tag: str
-    position: Point | None = None  # None: a free place in `region`, drawn at each reset
-    angle: float | None = 0.0  # radians counter-clockwise; None: drawn with the place
+    position: Point | None = None
+    angle: float | None = 0.0
     velocity: Point = (0.0, 0.0)
-    spin: float = 0.0  # radians a second
-    color: Color | str | None = None  # None: the tag's colour
+    spin: float = 0.0
+    color: Color | str | None = None
     count: int = 1
-    alive: bool = True  # False: a spare slot, for `world.spawn`
-    region: Sequence[Point] | None = None  # (lower left, upper right); None: the arena
-    clearance: float = 0.1  # the least gap to other bodies when its place is drawn
+    alive: bool = True
+    region: Sequence[Point] | None = None
+    clearance: float = 0.1
     kind: str | None = None
-    mass: float | None = None  # 1 where it is needed and not given
-    drag: float = 0.0  # the rate at which velocity and spin decay, a second
-    floor_friction: float = 0.0  # a deceleration; it takes a force of mass * floor_friction to shift the body
-    friction: float = 0.3  # two bodies rub by the geometric mean of theirs
-    bounce: float = 0.0  # from 0 to 1; two bodies part by the larger of theirs
-    team: int | None = None  # for the tags "ally:TAG" and "enemy:TAG"; None: it is neither to anyone
-    ignore: Sequence[str] = ()  # the tags that it passes through, with no touch
-    fields: Mapping[str, Any] | None = field(default=None, hash=False)  # its own values of body fields
+    mass: float | None = None
+    drag: float = 0.0
+    floor_friction: float = 0.0
+    friction: float = 0.3
+    bounce: float = 0.0
+    team: int | None = None
+    ignore: Sequence[str] = ()
+    fields: Mapping[str, Any] | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
         # Wrapped games make shapes at every step, so what still is its default is not checked again.
@@ -139,6 +160,8 @@ def _checks(kind: type) -> list[tuple[str, Any, Any, list[float]]]:
 
 @dataclass(frozen=True, kw_only=True)
 class Circle(Shape):
+    """A disc of some `radius`. It takes the keywords of `world.shapes.Shape` too."""
+
     radius: float = 0.5
 
     def __post_init__(self) -> None:
@@ -152,7 +175,12 @@ class Circle(Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class Box(Shape):
-    size: Point | float = (1.0, 1.0)  # (width, height), or one number for a square
+    """A rectangle, whose `size` is (width, height), or one number for a square.
+
+    It takes the keywords of `world.shapes.Shape` too.
+    """
+
+    size: Point | float = (1.0, 1.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -197,7 +225,10 @@ class Boxes(Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class Polygon(Shape):
-    """Convex, with its vertices in the body's frame, in either direction. `radius` grows and rounds it."""
+    """A convex shape, with its `vertices` in the body's frame, in either direction.
+
+    `radius` grows and rounds it. It takes the keywords of `world.shapes.Shape` too.
+    """
 
     vertices: Sequence[Point]
     radius: float = 0.0
@@ -221,7 +252,10 @@ class Polygon(Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class Segment(Shape):
-    """A line between two points of the world, `radius` thick on each side. Its position is its middle."""
+    """A line from `start` to `end`, two points of the world, and `radius` thick on each side.
+
+    It takes the keywords of `world.shapes.Shape` too, but for `position`, which is its middle.
+    """
 
     start: Point
     end: Point
@@ -246,15 +280,22 @@ class Segment(Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class Agent(Circle):
-    """A dynamic circle that acts. Its tag names its behaviour, and its top speed is about thrust / drag."""
+    """A dynamic circle that acts. It takes the keywords of a `Circle`, some with other defaults.
+
+    Args:
+        tag: The name of its behaviour.
+        thrust: A force. Its top speed is about thrust / (mass * drag). It pushes sideways as hard as
+            forwards, and no harder when it does both.
+        turn_speed: Radians a second. Collisions do not spin an agent.
+    """
 
     tag: str = "agent"
     angle: float | None = None
     mass: float | None = 1.0
     drag: float = 4.0
     friction: float = 0.0
-    thrust: float = 24.0  # a force, along its forward direction
-    turn_speed: float = 4.0  # radians a second; collisions do not spin an agent
+    thrust: float = 24.0
+    turn_speed: float = 4.0
     team: int = 0
 
     def __post_init__(self) -> None:

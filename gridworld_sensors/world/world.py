@@ -22,6 +22,9 @@ class World(Batch):
 
     Methods name a group by its tag, or take one, such as `world.agents`. A `where` picks bodies: it is
     (worlds, bodies of the group), or (worlds,) for the whole group in some worlds, or None for all.
+
+    The world is itself the `Group` of all bodies. `world["name"]` is a world field or a parameter:
+    (worlds, ...).
     """
 
     __slots__ = ()
@@ -65,7 +68,8 @@ class World(Batch):
     def touched(self, a: str | Group, b: Any, *, count: bool = False) -> np.ndarray:
         """Which bodies of a touched any of b in this step, or with `count` how many: (worlds, bodies of a).
 
-        `b` is a tag that bodies have now, "ally:TAG" or "enemy:TAG", a group, or a list of those.
+        `b` is a tag that bodies have now, "ally:TAG" or "enemy:TAG", a group, or a list of those. A body that
+        has been removed since still counts.
         """
         slots, selection = self._slots(a), queries.select(b, self.tags)
         touched = np.zeros((len(self.records), slots.stop - slots.start), np.int64 if count else bool)
@@ -76,8 +80,7 @@ class World(Batch):
     def nearest(self, a: str | Group, b: Any) -> Found:
         """For each body of a, the other body of b whose position is nearest. `b` is as for `touched`.
 
-        The result's `found`, `slot` and `distance` are (worlds, bodies of a), and its `offset` is (right,
-        ahead). With no such body, the distance is infinite.
+        A tie goes to the earlier slot. The result's arrays are (worlds, bodies of a, ...).
         """
         slots, selection = self._slots(a), queries.select(b, self.tags)
         answers = np.empty((len(self.records), slots.stop - slots.start), queries.ANSWER)
@@ -88,8 +91,8 @@ class World(Batch):
     def raycast(self, a: str | Group, *, length: Any = math.inf, ignore: Any = ()) -> Found:
         """For each body of a, the first other body on a line from its position, straight ahead.
 
-        `length` is a number, (worlds,) or (worlds, bodies of a), and `ignore` is as `b` is for `touched`. The
-        result is as for `nearest`, but to the point that is hit. With no hit, the distance is the length.
+        Triggers stop the line too. `length` is a number, (worlds,) or (worlds, bodies of a), and `ignore` is
+        as `b` is for `touched`. The result's arrays are (worlds, bodies of a, ...).
         """
         slots, ignored = self._slots(a), queries.select(ignore, self.tags)
         lengths = self._for_each("length", length, slots, 0, math.inf)
@@ -129,7 +132,7 @@ class World(Batch):
         return out
 
     def remove(self, group: str | Group, where: Any = None) -> None:
-        """Take bodies out of the world: nothing sees or touches them. A removed agent idles."""
+        """Take a group's bodies out, where `where`: nothing sees or touches them. A removed agent idles."""
         slots = self._slots(group)
         mask = self._mask(slots, where)
         if not np.count_nonzero(mask):
@@ -139,7 +142,7 @@ class World(Batch):
         self.records["alive"][:, slots][mask] = False
 
     def retag(self, group: str | Group, tag: str, where: Any = None) -> None:
-        """Give bodies another tag, and its colour. They stay in their group."""
+        """Give a group's bodies another tag, and its colour, where `where`. They stay in their group."""
         slots = self._slots(group)
         mask = self._mask(slots, where)
         number = self.tags.index(validation.one_of("tag", tag, self.tags))
@@ -149,10 +152,11 @@ class World(Batch):
         self.color[:, slots][mask] = self.scene.layout.palette[number, self.records["team"][:, slots][mask]]
 
     def respawn(self, group: str | Group, where: Any = None, *, at: Any = None) -> None:
-        """Bring bodies back as they began, but at new free places in their region, or `at` given ones.
+        """Bring a group's bodies back as they began, where `where`, but at new free places in their region.
 
-        `at` is one point, one for each world, or one for each body of each world. Fields keep their values.
-        If the region has no room, the bodies stay removed; but no episode starts without a declared body.
+        `at` gives places instead: one point, one for each world, or one for each body of each world. Fields
+        keep their values. If the region has no room, the bodies stay removed; but no episode starts without a
+        declared body.
         """
         slots = self._slots(group)
         mask = self._mask(slots, where)
@@ -171,7 +175,10 @@ class World(Batch):
             raise ValueError("at holds NaN or infinity")
 
     def spawn(self, group: str | Group, count: Any = 1, *, at: Any = None) -> np.ndarray:
-        """Respawn up to `count` of a group's absent bodies; `count` may be (worlds,). Returns which came."""
+        """Respawn up to `count` of a group's absent bodies. Returns which came: (worlds, bodies).
+
+        `count` is a number or (worlds,), and `at` is as for `respawn`.
+        """
         if np.shape(count) not in ((), (len(self),)):
             raise ValueError(f"count has shape {np.shape(count)}, not () or (worlds,) = ({len(self)},)")
         alive = self.alive[:, self._slots(group)]
@@ -188,11 +195,13 @@ class World(Batch):
         speed: Any = 0.0,
         lifetime: Any = None,
     ) -> np.ndarray:
-        """Launch one of a group's absent bodies from each source. Returns which fired: (worlds, sources).
+        """Launch one of a group's absent bodies from each living body of `source` that `where` picks.
 
         It starts at its source's position and angle, goes straight ahead, joins the source's team, and never
         touches the source, which is its `owner`. It lasts for `lifetime` steps of physics. `speed` and
-        `lifetime` are numbers, (worlds,) or (worlds, sources). With none to spare, a source does not fire.
+        `lifetime` are numbers, (worlds,) or (worlds, sources).
+
+        Returns which fired: (worlds, sources). When the spares run out, the later sources do not.
         """
         layout, spares, sources = self.scene.layout, self._slots(group), self._slots(source)
         fired, top = self._mask(sources, where) & self.alive[:, sources], self.scene.max_speed
