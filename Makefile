@@ -4,10 +4,14 @@ CONSTRAINTS ?= constraints.txt
 BIN = $(VENV)/bin
 PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test pytest lint test-bounds test-lowest test-rllib test-trainers soak benchmark
+.PHONY: demo docs test pytest lint test-bounds test-lowest test-rllib test-trainers soak benchmark
 
 demo: $(VENV)/installed-train
 	$(BIN)/gridworld-sensors train FoodCollector
+
+# The manual, as a site in site/. A warning or a broken link fails it.
+docs: $(VENV)/installed-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 test: lint pytest
 
