@@ -41,7 +41,7 @@ class Thing(pygame.sprite.Sprite):
 class CaveGame(gym.Env):
     """The observation is the miner's place on the screen. A gem is worth 1, and a bat ends the game."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 15}
 
     def __init__(self, render_mode=None, gems=10, bats=3):
         self.render_mode, self.counts = render_mode, (gems, bats)

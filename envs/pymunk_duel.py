@@ -22,7 +22,7 @@ MOVES = [(0, 0), (1, 0), (0, -1), (1, -1), (0, 1), (1, 1)]  # thrust, and turn t
 class SumoGame(ParallelEnv):
     """A robot's observation is where the ring's middle is, in its own frame and over the ring's radius."""
 
-    metadata = {"name": "sumo", "render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    metadata = {"name": "sumo", "render_modes": ["rgb_array"], "render_fps": 10}
 
     def __init__(self, render_mode=None, robots=4, max_cycles=200):
         self.render_mode, self.max_cycles = render_mode, max_cycles

@@ -27,7 +27,7 @@ MOVES = [(0, 0), (1, 0), (0, -1), (1, -1), (0, 1), (1, 1)]  # thrust, and turn t
 class CoinGame(gym.Env):
     """The observation is the ship's velocity in its own frame, over its top speed."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
 
     def __init__(self, render_mode=None, coins=12, mines=5):
         self.render_mode, self.counts = render_mode, {COIN: coins, MINE: mines}

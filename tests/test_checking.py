@@ -104,6 +104,20 @@ MISTAKES = {
     ),
     "terms": (but(reward=lambda s, w, ate: {"food": 1} if ate.any() else {}), "'food' comes and goes"),
     "team terms": (but(team_terms=["goal"]), "`team_terms` names 'goal'"),
+    "bare term": (but(team_terms="goal"), r"such as \['goal'\]"),
+    "idle control": (but(actions={"move": gs.Axis()}), "control 'move' does nothing"),
+    "teamless rule": (
+        but(reward=lambda s, w, ate: w.touched("agent", "enemy:food")),
+        "no body 'food' has a team",
+    ),
+    "teamless sensor": (but(sensors=[gs.GridSensor(tags=["enemy:wall"])]), "'grid' looks for 'enemy:wall'"),
+    "decor": (
+        but(
+            scene=gs.Scene(bodies=[*Sound.scene.bodies, gs.Box(tag="zone", kind="decor", position=(0, 0))]),
+            reward=lambda s, w, ate: w.touched("agent", "zone"),
+        ),
+        "'zone', which is decor",
+    ),
     "script writes": (but(script=aims_in_place), "`script` changed the bodies' position"),
     "mask writes": (but(action_mask=masks_in_place), "`action_mask` changed field 'level'"),
     "sensor writes": (but(sensors=[gs.VectorSensor(read=reads_in_place, size=1)]), "a sensor changed"),
@@ -113,7 +127,7 @@ MISTAKES = {
 
 @pytest.mark.parametrize(("task", "advice"), MISTAKES.values(), ids=MISTAKES)
 def test_a_mistake_is_found_and_explained(task, advice):
-    with pytest.raises(ValueError, match=advice):
+    with pytest.raises((TypeError, ValueError), match=advice):
         gs.check_task(task)
 
 

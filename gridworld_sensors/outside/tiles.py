@@ -53,6 +53,8 @@ def _numbered(array: Any, tags: Mapping[Any, str]) -> np.ndarray:
         shape, tiles = (len(rows), len(rows[0])), list(itertools.chain.from_iterable(rows))
     elif array.dtype.kind not in "biuf":
         shape, tiles = array.shape, array.ravel().tolist()
+        if array.dtype.kind == "S":  # as Gymnasium's FrozenLake keeps its letters
+            places |= {value.encode(): number for value, number in places.items() if isinstance(value, str)}
     else:
         numbers = np.zeros(array.shape, np.int32)
         for value, number in places.items():

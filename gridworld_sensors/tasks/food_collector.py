@@ -1,6 +1,5 @@
 """Eat food, and leave poison."""
 
-
 import numpy as np
 
 from gridworld_sensors import limits, validation

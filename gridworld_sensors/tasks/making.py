@@ -71,4 +71,5 @@ def _require_known(name: str, known: Collection[str]) -> None:
     try:
         validation.one_of("keyword", name, known)
     except ValueError as error:
-        raise UnknownKeyword(f"unexpected keyword argument {name!r}: {error}") from None
+        cause = "only `gym.make_vec` takes it" if name in ("team", "threads", "autoreset_mode") else error
+        raise UnknownKeyword(f"unexpected keyword argument {name!r}: {cause}") from None

@@ -1,6 +1,5 @@
 """Chasers hunt a runner among obstacles."""
 
-
 import numpy as np
 
 from gridworld_sensors import limits, validation

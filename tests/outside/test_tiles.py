@@ -138,3 +138,8 @@ def test_a_later_change_to_the_arrays_changes_no_list():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         gs.from_tiles(**{"array": np.eye(2, 3), "tags": {1: "wall"}} | arguments)
+
+
+def test_letters_find_the_bytes_of_gymnasiums_frozen_lake():
+    holes = gs.from_tiles(gym.make("FrozenLake-v1").unwrapped.desc, {"H": "hole"})
+    assert [hole.position for hole in holes] == [(1, 1), (3, 1), (3, 2), (0, 3)]

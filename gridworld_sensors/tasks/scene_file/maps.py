@@ -137,6 +137,8 @@ def _inline(source: Source) -> str:
     if isinstance(given, list):
         return "\n".join(validation.text("each row of the map", row) for row in given)
     text = validation.text("the map, which goes between ''' and ''',", given)
+    if re.fullmatch(r"[\w./-]*\w\.(txt|map)", text):
+        raise ValueError(f'`map` holds the rows themselves. For a file, write map_file = "{text}".')
     first, *rest = text.split("\n")
     margins = [row[: len(row) - len(row.lstrip())] for row in rest if row.strip()]
     shared, lost = os.path.commonprefix(margins), source.lost_margin("map")  # noqa: RUF071

@@ -12,12 +12,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridworld_sensors import registration
-from gridworld_sensors.core.agents import slots_of
+from gridworld_sensors.checking.declarations import (
+    CheckedWorld,
+    Mistake,
+    check_declarations,
+    check_detectable,
+)
 from gridworld_sensors.core.commands import MOVE
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.sensors.buffer import BufferSensor
+from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.tasks.controls import holds_controls
 from gridworld_sensors.tasks.making import ENVIRONMENT_KEYWORDS, make_task
 from gridworld_sensors.tasks.parameters import declared_parameters
 from gridworld_sensors.tasks.steering import steer
@@ -29,10 +36,6 @@ STEPS = 240
 EPISODE = 70  # steps; each world's are a little longer than the last's, so that they fall out of step
 Arrays = dict[str, np.ndarray]  # by description, with worlds on the first axis
 Maker = Callable[[int], Simulation]  # from a number of worlds
-
-
-class Mistake(ValueError):
-    """A fault in a task, and what to change."""
 
 
 class Frame(NamedTuple):
@@ -49,7 +52,7 @@ def check_task(task: Task | Callable[..., Task] | str | os.PathLike, **keywords:
     made, settings = _load(task, keywords)
     worlds = _unusual_count(made)
     try:
-        _check_declarations(made)
+        check_declarations(made)
         for sensors in (None, made.extra_sensors) if made.extra_sensors else (None,):
             _check(functools.partial(Simulation, made, keywords=settings, sensors=sensors), worlds)
     except Mistake as mistake:
@@ -57,7 +60,8 @@ def check_task(task: Task | Callable[..., Task] | str | os.PathLike, **keywords:
     except (ValueError, IndexError) as error:
         sizes = ", ".join(f"{s.stop - s.start} {tag!r}" for tag, s in made.scene.layout.groups.items())
         error.add_note(
-            f"check_task plays {worlds} worlds, then 1, on every array's first axis. Each has {sizes}."
+            f"check_task plays {worlds} worlds, then 1, on every array's first axis. Each has {sizes}. "
+            "A world's field or parameter is (worlds,): add `[:, None]` to use it with (worlds, bodies)."
         )
         raise
     except AttributeError as error:
@@ -74,13 +78,6 @@ def _load(task: Any, keywords: dict[str, Any]) -> tuple[Task, dict[str, Any]]:
         task, settings, _ = registration.recipe(id, implied | keywords)
         keywords = {name: value for name, value in settings.items() if name not in ENVIRONMENT_KEYWORDS}
     return make_task(task, keywords)
-
-
-def _check_declarations(task: Task) -> None:
-    if task.player is not None:
-        slots_of(task, task.player)
-    if holds_controls(task.actions) and task.moves is not Task.moves:
-        raise Mistake("it has both `actions` and `moves`, so its `moves` do nothing. Make them a Choice.")
 
 
 def _unusual_count(task: Task) -> int:
@@ -132,7 +129,10 @@ def _play(make: Maker, worlds: range, replaying: list[Frame] | None = None) -> I
     simulation = make(len(worlds))
     task = simulation.task
     for behaviour in task.scene.layout.behaviours:
-        simulation.add_named_player(behaviour, team=True)
+        for name, sensor in simulation.add_named_player(behaviour, team=True).rig.sensors.items():
+            if isinstance(sensor, BufferSensor | GridSensor | RaySensor):
+                check_detectable(task.scene, sensor.tags, f"sensor {name!r}")
+    simulation.world.__class__ = CheckedWorld
     settings, rng = _fingerprints(task), np.random.default_rng(0)
     lengths, first = EPISODE + 7 * np.array(worlds), None
     try:

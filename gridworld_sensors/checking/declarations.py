@@ -1,0 +1,69 @@
+"""Mistakes in what a task declares, and in the tags that it looks for."""
+
+from typing import Any
+
+import numpy as np
+
+from gridworld_sensors import validation
+from gridworld_sensors.core.agents import slots_of
+from gridworld_sensors.core.commands import DRIVE, Commands
+from gridworld_sensors.geometry.teams import split_tag
+from gridworld_sensors.tasks.controls import holds_controls
+from gridworld_sensors.tasks.task import Task, overrides
+from gridworld_sensors.world.bodies import Group
+from gridworld_sensors.world.scene import Scene
+from gridworld_sensors.world.world import World
+
+
+class Mistake(ValueError):
+    """A fault in a task, and what to change."""
+
+
+def check_declarations(task: Task) -> None:
+    if task.player is not None:
+        slots_of(task, task.player)
+    if holds_controls(task.actions) and task.moves is not Task.moves:
+        raise Mistake("it has both `actions` and `moves`, so its `moves` do nothing. Make them a Choice.")
+    validation.names("`team_terms`", task.team_terms)
+    commands = Commands(task)
+    unused = [name for name in commands.kinds if name not in DRIVE]
+    if unused and not (commands.bare or overrides(task, "act")):
+        raise Mistake(
+            f"control {unused[0]!r} does nothing. Only 'forward', 'side' and 'turn' drive a body by "
+            "themselves: rename it, or use it in `act`."
+        )
+
+
+def check_detectable(scene: Scene, names: Any, reader: str) -> None:
+    """Refuse tags that no body can ever answer to."""
+    for name in [names] if isinstance(names, str | Group) else names:
+        tag = split_tag(name, scene.layout.tags)[0] if isinstance(name, str) else None
+        bodies = [body for body in scene.bodies if body.tag == tag]
+        if bodies and all(body.kind == "decor" for body in bodies):
+            raise Mistake(
+                f'{reader} looks for {name!r}, which is decor and only ever drawn. Give it kind="trigger".'
+            )
+        launched = any(not body.alive for body in bodies)  # `emit` gives those their source's team
+        if (
+            tag not in (None, name, *scene.tags)
+            and not launched
+            and all(body.team is None for body in bodies)
+        ):
+            raise Mistake(
+                f"{reader} looks for {name!r}, but no body {tag!r} has a team. Give it one, or use {tag!r}."
+            )
+
+
+class CheckedWorld(World):
+    __slots__ = ()
+
+    def touched(self, a: str | Group, b: Any, *, count: bool = False) -> np.ndarray:
+        touched = super().touched(a, b, count=count)
+        check_detectable(self.scene, a, "`touched`")
+        check_detectable(self.scene, b, "`touched`")
+        return touched
+
+    def nearest(self, a: str | Group, b: Any) -> Any:
+        found = super().nearest(a, b)
+        check_detectable(self.scene, b, "`nearest`")
+        return found
