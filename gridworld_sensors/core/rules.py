@@ -34,7 +34,8 @@ class Rules:
             raise ValueError(
                 "'shaping' is the weight of a task's `shaping_terms`, so no field may have that name"
             )
-        self._opening: Result | None = None  # of one world, if it is the same for all
+        self._opening: Result | None = None  # of one world, if it is the same for all but for these:
+        self._reported: dict[str, str] = {}  # the fields that `info` holds whole, by its key
 
     def reset(self, world: World, generators: Sequence[np.random.Generator]) -> Result:
         """Finish setting up new worlds. Returns what they report before their first step."""
@@ -43,7 +44,12 @@ class Rules:
                 self.task.reset(world.part(slice(index, index + 1)), rng)
             require_finite(world, "a task's `reset`")
         world.ready()
-        return self._opening or self._rehearse(world)
+        if not self._opening:
+            return self._rehearse(world)
+        if not self._reported:
+            return self._opening
+        fields = {key: world.fields[name] for key, name in self._reported.items()}
+        return self._opening._replace(info=self._opening.info | self._info(fields, len(world)))
 
     def _rehearse(self, world: World) -> Result:
         """Only a task's `step` knows its terms and its `info`, so it is called on a copy of the new worlds.
@@ -66,7 +72,10 @@ class Rules:
             terms=dict.fromkeys(outcome.reward if isinstance(outcome.reward, dict) else (), blank.reward),
             info={key: np.zeros_like(values[:1]) for key, values in info.items()} | live,
         )
-        self._opening = None if live else opening
+        self._reported = {
+            key: name for key in live for name in spare.fields if given[key] is spare.fields[name]
+        }
+        self._opening = opening if len(self._reported) == len(live) else None
         return opening
 
     def step(self, world: World, commands: np.ndarray, finished: np.ndarray) -> Result:
