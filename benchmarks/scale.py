@@ -16,7 +16,6 @@ import timing
 from timing import Contender, print_row, rates, seconds, verdict
 
 import gridworld_sensors as gs
-from gridworld_sensors.world.levels import random_maze
 
 FOOD = "GridworldSensors/FoodCollector-v0"
 NO_CAMERA = ["entities", "grid", "state"]
@@ -48,7 +47,7 @@ class Gas(Idle):
 
 class Maze(Idle):
     def reset(self, world: gs.World, rng: np.random.Generator) -> None:
-        world.set_map(random_maze(self.scene.tiles, rng))
+        world.set_map(gs.random_maze(self.scene.tiles, rng))
 
 
 def playing(kind: type[Idle], scene: gs.Scene, sensors: list[gs.Sensor], worlds: int = 1) -> Contender:

@@ -142,7 +142,7 @@ class Rules:
         flags = by_agent(f"the Outcome's {name!r}", value, worlds, self.agents)
         if not flags.ndim:
             return np.full(worlds, flags, bool)
-        return flags[:, 0].astype(bool) if flags.shape[1] == 1 else flags.any(axis=1)
+        return flags[:, 0].astype(bool) if flags.shape[1] == 1 else np.logical_or.reduce(flags, axis=1)
 
     def _info(self, given: Mapping[str, Any], worlds: int) -> Arrays:
         if not isinstance(given, Mapping):
