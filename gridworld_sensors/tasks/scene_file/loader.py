@@ -66,7 +66,7 @@ class Entry(NamedTuple):
     shape: Shape
     symbols: list[str]
     places: np.ndarray  # (tiles, 2)
-    count: int | None  # of those tiles, where the file gives it
+    drawn: int | None  # how many of those tiles, where the file gives a `count`
 
 
 def load_scene(source: Source) -> tuple[Scene, TileMap | None, list[Draw]]:
@@ -75,7 +75,7 @@ def load_scene(source: Source) -> tuple[Scene, TileMap | None, list[Draw]]:
     entries, total = [], 0
     for index, table in enumerate(tables):
         entries.append(entry := _load_body(source, index, table, chart))
-        total += (entry.count or len(entry.places)) if entry.symbols else entry.shape.count
+        total += (entry.drawn or len(entry.places)) if entry.symbols else entry.shape.count
         with source.at("bodies", index):
             validation.whole("the number of bodies", total, limits.BODIES, low=0)
     settings = {key: source.document[key] for key in _OF_SCENE if key in source.document}
@@ -175,7 +175,7 @@ def _check_symbols(source: Source, chart: Chart, entries: list[Entry]) -> None:
                 if meaning not in (WALL, FLOOR, *(entry.shape.tag for entry in here)):
                     raise ValueError(f"body {meaning!r} has a position, so the map cannot place it")
             solid = [entry for entry in here if entry.shape.resolved_kind in ("static", "dynamic")]
-            if len(solid) > 1 and not all(entry.count for entry in solid):
+            if len(solid) > 1 and not all(entry.drawn for entry in solid):
                 raise ValueError(
                     f"{solid[0].shape.tag!r} and {solid[1].shape.tag!r} are both solid, so they cannot share "
                     'a tile. Make one `kind = "trigger"`, or give each a `count` so that they take turns.'
@@ -184,7 +184,7 @@ def _check_symbols(source: Source, chart: Chart, entries: list[Entry]) -> None:
 
 def _stand(entries: list[Entry]) -> tuple[list[list[Shape]], list[Draw]]:
     """Each entry's shapes, and the draws of those whose tiles change from one episode to the next."""
-    claims = Counter(symbol for entry in entries if entry.count for symbol in entry.symbols)
+    claims = Counter(symbol for entry in entries if entry.drawn for symbol in entry.symbols)
     shapes, draws, members = [], [], Counter[str]()
     for shape, symbols, places, count in entries:
         first = members[shape.tag]

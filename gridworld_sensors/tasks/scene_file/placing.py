@@ -66,7 +66,7 @@ class Placer:
             if not reach.by_tile or reach.fixed.max() > 0 or len(reach.changing):
                 self.reach = reach
                 things = ~(agents | self.optional)
-                self.starts = self._starts(reach, scene, things, random, scattered[layout.agents].any())
+                self.starts = self._starts(reach, scene, things, random, bool(scattered[layout.agents].any()))
 
     def _starts(
         self, reach: Reach, scene: Scene, things: np.ndarray, random: np.ndarray, anywhere: bool

@@ -65,7 +65,7 @@ class Player:
         """(worlds, agents, 2)."""
         records, alive = world.records, world.records["alive"]
         agents = records[:, world.scene.layout.agents]
-        wanted = routes.EXIT * alive[:, self.exits].any(axis=1)  # the kind of goal, in each world
+        wanted = np.where(alive[:, self.exits].any(axis=1), routes.EXIT, 0)  # each world's kind of goal
         if len(self.prizes):
             wanted[alive[:, self.prizes].any(axis=1)] = routes.PRIZE
         if self.atlas:

@@ -90,9 +90,9 @@ class Roles:
                 reward[slots], ends[slots] = touch.reward, touch.end is True
                 leaves[slots] = touch.remove or touch.respawn
         # A body that an agent ignores, or that ignores an agent, neither stops it nor is touched by it.
-        ignoring, rows = layout.ignores.all(axis=-1), layout.model.traits["ignores"]
-        passed = ignoring[rows[layout.agents]].all(axis=0)[start["tag"]]
-        passed |= ignoring[:, start["tag"][layout.agents]].all(axis=1)[rows]
+        ignoring, rows = np.asarray(layout.ignores.all(axis=-1)), layout.model.traits["ignores"]
+        passed = ignoring[rows[layout.agents]].min(axis=0)[start["tag"]]
+        passed |= ignoring[:, start["tag"][layout.agents]].min(axis=1)[rows]
         self.decor = (kind == DECOR) | passed
         reward[self.decor], ends[self.decor] = 0, False
         self.walls[layout.groups.get("wall", slice(0))] = True
