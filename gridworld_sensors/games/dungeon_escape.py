@@ -63,7 +63,8 @@ class DungeonEscape(gs.Task):
         has_key |= finder
         worlds, carrier = has_key.nonzero()
         key.angle[worlds, 0] = angle = agents.angle[worlds, carrier]
-        key.position[worlds, 0] = agents.position[worlds, carrier] + gs.rotated(np.array([0.8, 0.2]), angle)
+        hand = agents.position[worlds, carrier] + gs.rotated(np.array([0.8, 0.2]), angle)
+        key.position[worlds, 0] = hand.clip(-7.6, 7.6)  # not through a wall
         world.emit("blade", source=key, lifetime=0)  # only to make the key look like one
         escaped = (has_key & world.touched(agents, "door")).any(axis=1)
         ends = escaped | world.touched(dragon, "portal")[:, 0] & ~slain | (has_key & fallen).any(axis=1)

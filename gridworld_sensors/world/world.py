@@ -337,7 +337,13 @@ class World(Batch):
         if isinstance(group, Group):
             return group.slots
         groups = self.scene.layout.groups
-        return groups.get(group) or groups[validation.one_of("group", group, groups)]
+        if group in groups:
+            return groups[group]
+        if str(group).startswith(("ally:", "enemy:")):
+            raise ValueError(
+                f"{group!r} is no group: its bodies depend on who asks. Give it as the b of `touched` or `nearest`."
+            )
+        return groups[validation.one_of("group", group, groups)]
 
     def _group(self, slots: slice) -> Group:
         """Only its arrays are kept: a Group refers to its world, whose memory would then linger."""
