@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import shlex
 import shutil
 import sys
 import types
@@ -9,28 +10,67 @@ import gymnasium as gym
 import pytest
 from worlds import ROOT
 
-from gridworld_sensors import limits
+from gridworld_sensors import cli, limits
 
 PAGES = [ROOT / "README.md", ROOT / "envs/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RELEASED = ROOT / "tests/fixtures/manual-1.0"
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding environment")
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+def examples(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    """An empty folder to work in, and Gymnasium's registry as it was afterwards."""
+    registered = dict(gym.registry)
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path
+    gym.registry.clear()
+    gym.registry.update(registered)
+
+
+@pytest.fixture
+def run(reader, monkeypatch):
+    def run(page, envs):
+        shutil.copytree(envs, reader / "envs")
+        module = types.ModuleType("example")
+        monkeypatch.setitem(sys.modules, "example", module)
+        for number, example in enumerate(examples(page), 1):
+            exec(compile(example, f"example {number} of {page.name}", "exec"), vars(module))
+
+    return run
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-@pytest.mark.filterwarnings("ignore:.*Overriding environment")
-def test_a_pages_examples_run_from_top_to_bottom(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "envs", tmp_path / "envs")
-    monkeypatch.chdir(tmp_path)
-    module, registered = types.ModuleType("example"), dict(gym.registry)
-    monkeypatch.setitem(sys.modules, "example", module)
-    try:
-        for number, example in enumerate(examples(page), 1):
-            exec(compile(example, f"example {number} of {page.name}", "exec"), vars(module))
-    finally:
-        gym.registry.clear()
-        gym.registry.update(registered)
+def test_a_pages_examples_run_from_top_to_bottom(page, run):
+    run(page, ROOT / "envs")
+
+
+@pytest.mark.parametrize("page", sorted(RELEASED.glob("*.md")), ids=lambda page: page.name)
+def test_the_examples_of_the_first_release_still_run(page, run):
+    run(page, RELEASED / "envs")
+
+
+def test_the_tutorial_prints_what_it_says_and_its_commands_work(run, reader, capsys):
+    """It trains only briefly here, and records a step in place of each window."""
+    page = ROOT / "docs/tutorial.md"
+    run(page, ROOT / "envs")
+    *printed, table = examples(page, "text")
+    assert capsys.readouterr().out == "".join(printed)
+
+    (reader / "balloons.py").write_text(examples(page)[-1])
+    brief = {"train": "train {} --steps 64 --episodes 2", "play": "record {} --steps 1 --out seen.png"}
+    for line in "".join(examples(page, "sh")[1:]).splitlines():
+        program, verb, rest = line.split(maxsplit=2)
+        if program == "python":
+            exec(shlex.split(rest)[0], {})
+        else:
+            assert cli.main(brief[verb].format(rest).split()) == 0, line
+    assert table.splitlines()[0] in capsys.readouterr().out
+    assert (reader / "runs/Balloons/curve.png").exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -40,7 +80,7 @@ def test_links_lead_to_files_and_headings(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            headings = re.findall(r"^#+ \[?([^]\n]*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
