@@ -26,9 +26,10 @@ _VECTOR_ENV = "gridworld_sensors.adapters.vector:TaskVectorEnv"
 def register(
     id: str, task: str | Callable[..., Task], *, max_episode_steps: int | None = None, **keywords: Any
 ) -> None:
-    """Give a task an id, for `gym.make`, `gym.make_vec`, stable-baselines3, PettingZoo and the viewer.
+    """Give a task an `id`, for `gym.make`, `gym.make_vec`, stable-baselines3, PettingZoo and the viewer.
 
-    `task` is a Task class, or its "module:name". `keywords` are defaults for the task or the environment.
+    `task` is a Task class, or its "module:name". `max_episode_steps` is its time limit, in calls of `step`.
+    `keywords` are defaults for the task or the environment.
     """
     if not isinstance(task, str):
         if not callable(task):

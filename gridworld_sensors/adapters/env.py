@@ -21,9 +21,21 @@ Observation = dict[str, np.ndarray]
 
 
 class TaskEnv(gym.Env[Any, Any]):
-    """The caller controls the first agent of `player`, and the episode ends when that agent finishes.
+    """One world. The caller controls one agent, and the episode ends when that agent finishes.
 
-    `keywords` are the task's own, its parameters, and `frameskip`.
+    Args:
+        task: What makes the task, which an id supplies.
+        sensors: A list of names, sensor objects or their dicts; or a dict with a list for each behaviour. By
+            default they are the task's.
+        continuous: Whether actions are a `Box`.
+        player: The behaviour, or "BEHAVIOUR/TEAM", whose first agent the caller controls.
+        policies: Who plays other agents, by behaviour or side. The rest follow the script.
+        render_mode: "rgb_array" or "human".
+        **keywords: The task's own, its parameters, and `frameskip`.
+
+    Attributes:
+        task: The `Task`.
+        world: The `World`, a batch of one.
     """
 
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": 10}  # noqa: RUF012
@@ -72,7 +84,7 @@ class TaskEnv(gym.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """`options` are values of parameters, for this episode alone."""
+        """Start an episode from `seed`. `options` are values of parameters, for this episode alone."""
         parameters = self.simulation.parameters.from_options(options)
         super().reset(seed=seed)
         self.simulation.generators[0] = self.np_random
@@ -84,6 +96,7 @@ class TaskEnv(gym.Env[Any, Any]):
         return observation, info | self.simulation.last.report_one(self._agents.first)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Take an `action`, and return Gymnasium's five. One that is refused moves nothing."""
         agent = self._agents
         result = self.simulation.step([agent.codec.decode(action)])
         observation, info = self.simulation.observe(agent)
@@ -95,7 +108,7 @@ class TaskEnv(gym.Env[Any, Any]):
         return observation, reward, result.terminated.item(), result.truncated.item(), info
 
     def set_parameters(self, **values: Any) -> None:
-        """Give parameters a number or a `Uniform`, from the next episode."""
+        """Give parameters their `values`, each a number or a `Uniform`, from the next episode."""
         self.simulation.set_parameters(values)
 
     def set_policies(self, policies: Mapping[str, Any]) -> None:

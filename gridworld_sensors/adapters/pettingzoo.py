@@ -30,11 +30,11 @@ ByAgent = dict[str, Any]
 def parallel_env(
     env_id: str | os.PathLike, *, max_episode_steps: int | None = None, **keywords: Any
 ) -> "TaskParallelEnv":
-    """A PettingZoo environment, from a task's id or short name, or the path of a scene file or task script.
+    """A PettingZoo environment. `env_id` is a task's id or short name, or a scene file or task script.
 
-    Keywords are those of `gym.make`, but for `player`. The agents of a behaviour or a side in `policies` play
-    by themselves, and all others are the caller's. `max_episode_steps` replaces the id's time limit, and -1
-    lifts it.
+    `keywords` are those of `gym.make`, but for `player`. The agents of a behaviour or a side in `policies`
+    play by themselves, and all others are the caller's. `max_episode_steps` replaces the id's time limit, and
+    -1 lifts it.
     """
     if keywords.get("player") is not None:
         raise ValueError(
@@ -54,7 +54,12 @@ def parallel_env(
 
 
 class TaskParallelEnv(ParallelEnv):
-    """One world, of agents named behaviour_0, behaviour_1 and so on. One that finishes leaves `agents`."""
+    """One world, of agents named behaviour_0, behaviour_1 and so on. One that finishes leaves `agents`.
+
+    Attributes:
+        task: The `Task`.
+        world: The `World`, a batch of one.
+    """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "is_parallelizable": True}  # noqa: RUF012
 
@@ -128,14 +133,14 @@ class TaskParallelEnv(ParallelEnv):
         return self.action_spaces[validation.one_of("agent", agent, self._agents)]
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[ByAgent, ByAgent]:
-        """`options` are values of parameters, for this episode alone."""
+        """Start an episode from `seed`. `options` are values of parameters, for this episode alone."""
         parameters = self.simulation.parameters.from_options(options)
         self.simulation.seed(seed if seed is None else [seed])
         self.simulation.reset(None, parameters)
         return self._look(self.possible_agents)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        """Takes an action for each of `agents`. If one is missing or bad, nothing moves."""
+        """Take `actions`, a dict with one for each of `agents`. If one is missing or bad, nothing moves."""
         self.simulation.require_started()
         if not (playing := self.agents):
             raise ResetNeeded("no episode is under way: call reset() before step()")
@@ -183,11 +188,11 @@ class TaskParallelEnv(ParallelEnv):
         return observations, infos
 
     def set_parameters(self, **values: Any) -> None:
-        """Give parameters a number or a `Uniform`, from the next episode."""
+        """Give parameters their `values`, each a number or a `Uniform`, from the next episode."""
         self.simulation.set_parameters(values)
 
     def set_policies(self, policies: Mapping[str, Any]) -> None:
-        """Change who plays the agents that were handed over, from the next episode."""
+        """Give new `policies` to the agents that were handed over, from the next episode."""
         self.simulation.set_policies(policies)
 
     def scripted_action(self) -> ByAgent:

@@ -17,7 +17,7 @@ DERIVED = ("task", "world", "frameskip", "_agents", "_batched", "_result", "_spe
 
 
 def save_state(env: Any) -> dict[str, Any]:
-    """A snapshot of a task's single, vector or PettingZoo environment, made of dicts, lists and arrays.
+    """A snapshot, made of dicts, lists and arrays, of a task's single, vector or PettingZoo `env`.
 
     It holds the worlds, their generators and parameters, the sensors' stacks and memory, and the time limit's
     counter. It holds nothing of other wrappers, or of the policies that play other agents.
@@ -26,9 +26,9 @@ def save_state(env: Any) -> dict[str, Any]:
 
 
 def restore_state(env: Any, state: dict[str, Any]) -> None:
-    """Put an environment back as `save_state` found it, or another that was made in the same way.
+    """Put `env` back as `save_state` found it, or another that was made in the same way.
 
-    A state that does not fit raises a ValueError, and changes nothing.
+    A `state` that does not fit raises a ValueError, and changes nothing.
     """
     simulation = _simulation(env)
     state = migrations.current_state(simulation, state)

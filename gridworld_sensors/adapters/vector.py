@@ -19,11 +19,29 @@ from gridworld_sensors.tasks.making import Factory
 
 
 class TaskVectorEnv(VectorEnv):
-    """`num_envs` worlds, with the keywords of a TaskEnv.
+    """Many worlds in one simulation. Every array that it takes or returns is (num_envs, ...).
 
-    With `team`, every agent of the player is a row of the batch, world by world, and the `num_envs` attribute
-    counts those rows. Seeds still go by world. The row of an agent that has finished reads zeros, has
-    `info["active"]` False, earns the team's terms alone, and ends with its world.
+    Args:
+        task: What makes the task, which an id supplies.
+        num_envs: The number of worlds.
+        sensors: As for a `TaskEnv`.
+        continuous: As for a `TaskEnv`.
+        player: As for a `TaskEnv`.
+        policies: As for a `TaskEnv`.
+        render_mode: "rgb_array".
+        autoreset_mode: Any `gymnasium.vector.AutoresetMode`.
+        max_episode_steps: The time limit, in calls of `step`. None is the id's own, and -1 lifts it.
+        threads: How many threads share the worlds.
+        team: Whether every agent of the player is a row of the batch, world by world. The `num_envs`
+            attribute then counts those rows, and seeds still go by world. The row of an agent that has
+            finished reads zeros, has `info["active"]` False, earns the team's terms alone, and ends with its
+            world.
+        disable_env_checker: `gym.make`'s, which `gym.make_vec` passes on. It has no effect.
+        **keywords: The task's own, its parameters, and `frameskip`.
+
+    Attributes:
+        task: The `Task`.
+        world: The `World`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -96,7 +114,10 @@ class TaskVectorEnv(VectorEnv):
     def reset(  # type: ignore[override]
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Arrays, dict[str, Any]]:
-        """`options` are Gymnasium's `reset_mask`, and values of parameters for these episodes alone."""
+        """Start episodes. World i gets `seed + i`, or `seed[i]`.
+
+        `options` are Gymnasium's `reset_mask`, and values of parameters for these episodes alone.
+        """
         simulation, options = self.simulation, dict(options or {})
         mask = options.pop("reset_mask", None)
         worlds = None if mask is None else self._worlds_in(mask)
@@ -124,6 +145,7 @@ class TaskVectorEnv(VectorEnv):
         return np.flatnonzero(mask.reshape(len(self.world), -1).any(axis=1))
 
     def step(self, actions: Any) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Take `actions`, one for each row, and return Gymnasium's five. A refused one moves no world."""
         simulation, agents = self.simulation, self._agents
         simulation.require_started()
         commands = agents.codec.decode(actions, (self.num_envs,))
@@ -196,7 +218,7 @@ class TaskVectorEnv(VectorEnv):
         return {"final_obs": finals, "_final_obs": rows, "final_info": last, "_final_info": rows.copy()}
 
     def set_parameters(self, **values: Any) -> None:
-        """Give parameters a number or a `Uniform`, from each world's next episode."""
+        """Give parameters their `values`, each a number or a `Uniform`, from each world's next episode."""
         self.simulation.set_parameters(values)
 
     def set_policies(self, policies: Mapping[str, Any]) -> None:

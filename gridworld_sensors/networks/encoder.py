@@ -18,7 +18,7 @@ KINDS = {"vector": VectorEncoder, "visual": VisualEncoder, "set": SetEncoder}
 
 
 def describe(specs: Mapping[str, ObservationSpec]) -> dict[str, dict[str, Any]]:
-    """What `SensorEncoder` needs to know about each sensor, as plain JSON-safe data."""
+    """What `SensorEncoder` needs to know about `specs`, a dict by sensor, as plain JSON-safe data."""
     check_names(specs)
     return {
         name: {
@@ -47,10 +47,13 @@ def _scale(spec: ObservationSpec) -> list[float]:
 
 
 class SensorEncoder(nn.Module):
-    """Turns a batch of observations into features of shape (batch, `size`).
+    """Turns a batch of observations into features, with an encoder for each sensor in a `description`.
 
-    Observations are as the environment gives them: channels last, and pictures from 0 to 255.
-    Goal-typed sensors are encoded first, and their features condition every other encoder.
+    `describe` gives that. Goal-typed sensors are encoded first, and their features condition every other
+    encoder.
+
+    Attributes:
+        size: The number of features.
     """
 
     def __init__(self, description: Description) -> None:
@@ -61,6 +64,10 @@ class SensorEncoder(nn.Module):
         self.size = goal_size + sum(encoder.size for encoder in self.sensors.values())
 
     def forward(self, observations: Mapping[str, Tensor]) -> Tensor:
+        """From `observations`, a dict of (batch, *the spec's shape), to features: (batch, size).
+
+        Observations are as the environment gives them: channels last, and pictures from 0 to 255.
+        """
         goals = [encode(observations[name].float(), None) for name, encode in self.goals.items()]
         goal = torch.cat(goals, dim=1) if goals else None
         features = [encode(observations[name].float(), goal) for name, encode in self.sensors.items()]

@@ -72,7 +72,7 @@ class ModelPolicy(Policy):
         return copy.copy(self)
 
     def trained_with(self, env_id: str) -> dict[str, Any]:
-        """The keywords with which `train` made this environment, if it was this one."""
+        """The keywords with which `train` made the environment `env_id`, if the model was trained on it."""
         return dict(self._origin["keywords"]) if self._origin.get("env") == env_id else {}
 
     def decide(self, request: Request) -> np.ndarray:

@@ -17,24 +17,43 @@ class Request:
     """The agents of one behaviour and team that wait for a decision, or whose episodes have just ended.
 
     Every array has one row for each agent, world by world. Rows come and go: an agent that has finished, or
-    whose world rests, has none. Rewards are those since the agent's last request.
+    whose world rests, has none. So keep any memory by `agents`.
+
+    Attributes:
+        behaviour: Its name.
+        team: Its number; or an array of each row's, where `action_from` is asked for several teams at once.
+        side: "BEHAVIOUR/TEAM" if the behaviour plays on several teams, and otherwise the behaviour.
+        sensors: By name.
+        action_space: That of one agent.
+        agents: Ids, distinct across all worlds and behaviours and the same in every episode: (agents,).
+        worlds: Each agent's world: (agents,).
+        steps: Those taken in this episode, 0 at its start: (agents,).
+        observations: By sensor: (agents, *the spec's shape).
+        reward: The sum of `terms`: (agents,).
+        terms: By name, the parts of the reward since the agent's last request: (agents,).
+        team_reward: The part of `reward` in the task's `team_terms`, or None if it has none.
+        terminated: Set on an episode's last request: (agents,).
+        truncated: Likewise.
+        action_mask: (agents, values of all branches), True where allowed; or None.
+        scripted_action: `scripted_action()` is what the task's script would do, for each row.
+        random: `random(n)` is numbers in [0, 1), fixed by each agent's world and step: (agents, n).
     """
 
     behaviour: str
-    team: int  # an array of each row's, where `action_from` is asked for several teams at once
-    side: str = ""  # "BEHAVIOUR/TEAM" if the behaviour plays on several teams, and otherwise the behaviour
+    team: int
+    side: str = ""
     sensors: Mapping[str, "Sensor"]
-    action_space: spaces.Discrete | spaces.MultiDiscrete | spaces.Box  # of one agent
-    agents: np.ndarray  # ids, distinct across all worlds and behaviours and the same in every episode
+    action_space: spaces.Discrete | spaces.MultiDiscrete | spaces.Box
+    agents: np.ndarray
     worlds: np.ndarray
-    steps: np.ndarray  # taken in this episode: 0 at its start
+    steps: np.ndarray
     observations: Mapping[str, np.ndarray]
-    reward: np.ndarray  # the sum of `terms`
+    reward: np.ndarray
     terms: Mapping[str, np.ndarray]
-    team_reward: np.ndarray | None  # the part of `reward` that the team earned together, if the task has one
+    team_reward: np.ndarray | None
     terminated: np.ndarray
     truncated: np.ndarray
-    action_mask: np.ndarray | None  # (agents, values of all branches), True where allowed
+    action_mask: np.ndarray | None
     scripted_action: Callable[[], np.ndarray]
     # So many numbers in [0, 1) for each agent, fixed by its world and step.
     random: Callable[[int], np.ndarray]
@@ -57,16 +76,20 @@ class Request:
 
 
 class Policy(ABC):
-    """Decides for a behaviour. In each step, every policy gets its requests before any has to decide."""
+    """Decides for a behaviour. In each step, every policy gets its requests before any has to decide.
 
-    sensors: Sequence[Any] | None = None  # as the `sensors` keyword of an environment; None is the task's own
+    Attributes:
+        sensors: As the `sensors` keyword of an environment. None is the task's own.
+        continuous: Whether its actions are a `Box`.
+        skips_frames: Under `frameskip`, whether it decides only when the caller does, and not at every frame.
+    """
+
+    sensors: Sequence[Any] | None = None
     continuous: bool = False
-    skips_frames: bool = (
-        False  # under `frameskip`: whether it decides when the caller does, not at every frame
-    )
+    skips_frames: bool = False
 
     def request(self, request: Request) -> None:  # noqa: B027
-        """Hear of waiting or ended agents ahead of `decide`, so as to batch several behaviours."""
+        """Hear a `request` of waiting or ended agents ahead of `decide`, to batch several behaviours."""
 
     @abstractmethod
     def decide(self, request: Request) -> np.ndarray:

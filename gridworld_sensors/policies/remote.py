@@ -16,7 +16,7 @@ class Communicator(ABC):
     """Carries requests to whoever decides, and actions back. Any number of RemotePolicies may share one."""
 
     def subscribe(self, request: Request) -> None:  # noqa: B027
-        """Hear of a behaviour, once, by way of its first request."""
+        """Hear of a behaviour, once, by way of its first `request`."""
 
     @abstractmethod
     def exchange(self, waiting: Mapping[str, Request], ended: Sequence[Request]) -> Mapping[str, ArrayLike]:

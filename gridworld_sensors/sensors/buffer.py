@@ -27,12 +27,13 @@ _MOTION = ("x", "y", "vx", "vy")
 
 
 class Buffer:
-    """One observer's rows, empty when `fill` gets them. Rows past the capacity are counted and dropped."""
+    """One observer's rows, which are empty when a BufferSensor's `fill` is handed them."""
 
     def __init__(self, sensor: str, rows: np.ndarray) -> None:
         self._sensor, self._rows, self.appended = sensor, rows, 0
 
     def append(self, row: Sequence[float]) -> None:
+        """Add a `row` of `row_size` numbers. Another length raises. Rows past the capacity are dropped."""
         if np.shape(row) != self._rows.shape[1:]:
             raise ValueError(
                 f"sensor {self._sensor!r} takes rows of {self._rows.shape[1]} values, not one of shape "
@@ -45,13 +46,27 @@ class Buffer:
 
 @dataclass(frozen=True, kw_only=True)
 class BufferSensor(BuiltInSensor):
-    """Up to `capacity` rows, the rest zeros. Give either `tags` or `fill`.
+    """A list of rows, padded with zeros: float32, (capacity, row size). Give either `tags` or `fill`.
 
-    With `tags`, a row is a body whose position is within `range`, nearest first. Column 0 is 1. Then comes
-    what `encode` gives, or else a flag for each tag, the position over `range`, and the squashed velocity.
+    With `tags`, a row is a body, nearest first. Column 0 is 1. Then comes what `encode` gives, or else a flag
+    for each tag, the position over `range`, and the squashed velocity. `info["dropped/NAME"]` counts the rows
+    that did not fit.
 
-    With `fill`, rows of `row_size` values are exactly what `fill(buffer)` or `fill(buffer, view)` appends.
-    `channels`, `low` and `high` describe them.
+    Args:
+        name: Its key in the observation.
+        capacity: The number of rows.
+        tags: What it detects.
+        range: The farthest that a body's position may be from the observer's.
+        encode: An `encoder`, for the columns after the first.
+        occluders: Tags that hide what is behind them.
+        fill: `fill(buffer)` or `fill(buffer, view)`, which is called for each observer. The rows are exactly
+            what it appends to that `Buffer`.
+        row_size: With `fill`, the length of a row.
+        channels: With `fill`, the columns' names, which also give `row_size`.
+        low: With `fill`, the lower bound: one number, or one for each column.
+        high: The upper bound, likewise.
+        stack: Only 1, since a row holds different bodies from one step to the next.
+        goal: Whether a network should take it for a goal.
     """
 
     kind: str = field(default="buffer", init=False, repr=False)

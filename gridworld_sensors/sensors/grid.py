@@ -26,20 +26,35 @@ _WRITTEN_BY_KERNEL = (("one_hot", "closest"), ("tag_index", "closest"), ("count"
 
 @dataclass(frozen=True, kw_only=True)
 class GridSensor(BuiltInSensor):
-    """Cells of shape (rows, columns) that hold the bodies which overlap them. Row 0 is ahead, column 0 left.
+    """A map of the bodies round the observer: float32, (rows, columns, channels).
 
-    `encode` is "one_hot", "tag_index", "count" or an encoder. `combine` settles a cell with several bodies:
-    "closest", "sum", "max", or a function of the cell's running values and one body's, which returns the
-    new ones or changes them in place. It defaults to "sum" for "count", and otherwise to "closest".
+    Row 0 is ahead, and column 0 is left. A cell holds the bodies that overlap it, and an empty one is zeros.
+
+    Args:
+        name: Its key in the observation.
+        shape: (rows, columns). With an even count, the observer is on a border between cells.
+        cell_size: One number, or (width, height).
+        tags: What it detects. It needs at least one, and other bodies are not there for it.
+        rotate: Whether it turns with the observer.
+        offset: Of its centre from the observer, in its own frame.
+        encode: "one_hot" or "count", with a channel for each tag; "tag_index", with one channel, the index
+            plus 1; or an `encoder`.
+        combine: What a cell with several bodies holds: "closest", "sum", "max", or `function(cell, values)`,
+            which returns the cell's new values or changes them in place. By default it is "sum" for "count",
+            and otherwise "closest".
+        occluders: Tags that hide what is behind them.
+        stack: How many frames it joins on the last axis, oldest first.
+        compression: "none", or "png" for transports that take it.
+        goal: Whether a network should take it for a goal.
     """
 
     kind: str = field(default="grid", init=False, repr=False)
     name: str = "grid"
     shape: Sequence[int] = (20, 20)
-    cell_size: float | Sequence[float] = 1.0  # or (width, height)
+    cell_size: float | Sequence[float] = 1.0
     tags: Sequence[str] = ()
     rotate: bool = True
-    offset: Sequence[float] = (0.0, 0.0)  # of the grid's centre from the observer, in the grid's frame
+    offset: Sequence[float] = (0.0, 0.0)
     encode: str | Encoder = "one_hot"
     combine: str | Fold | None = None
     occluders: Sequence[str] = ()

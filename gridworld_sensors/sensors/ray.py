@@ -23,15 +23,28 @@ _DETECT = Entries(detect_hits)
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RaySensor(BuiltInSensor):
-    """A flat vector with, for each ray, a flag for each tag, a miss flag, and the distance over `length`.
+    """What a fan of rays hits: float32, (rays * (tags + 2),).
 
-    The centre ray comes first, then right and left in pairs, out to `half_angle` radians; without
-    `alternating` they sweep from right to left. Or give `angles`, to the left of ahead. Either way,
-    `sensor.angles` lists them. The rays start at `offset`, and turn with the observer if `rotate`.
+    Each ray gives a flag for each tag, a miss flag, and the distance over `length`, which is 1 on a miss. Any
+    body stops a ray, listed or not, but for the observer, decor and those in `ignore`.
 
-    Any body stops a ray, listed or not, but for those in `ignore`. With `within`, a ray also stops where it
-    leaves the bodies with those tags. With a `radius` a ray is a swept circle, and the distance is how far
-    its centre went.
+    Args:
+        name: Its key in the observation.
+        tags: Those that it tells apart. With none, it is a range finder.
+        rays_per_side: There are twice as many rays, and one more.
+        half_angle: Radians from ahead to the outermost ray, up to pi.
+        alternating: Whether the centre ray comes first, and then right and left in pairs going outward.
+            Otherwise they sweep from right to left.
+        angles: In place of the last three: each ray's radians to the left of ahead, up to a turn either way.
+            Given or not, `sensor.angles` lists the rays' angles in their order.
+        length: How far a ray goes.
+        radius: Above 0, a ray is a swept circle, and its distance is how far the centre went.
+        rotate: Whether the rays turn with the observer. Otherwise ahead is the world's +y.
+        offset: Of their start from the observer, in the sensor's frame.
+        ignore: Tags that they pass through, listed or not.
+        within: Tags that they stay within: a ray stops where its centre leaves those bodies.
+        stack: How many frames it joins, oldest first.
+        goal: Whether a network should take it for a goal.
     """
 
     kind: str = field(default="ray", init=False, repr=False)
@@ -44,7 +57,7 @@ class RaySensor(BuiltInSensor):
     length: float = 20.0
     radius: float = 0.0
     rotate: bool = True
-    offset: Sequence[float] = (0.0, 0.0)  # of their start from the observer, in the sensor's frame
+    offset: Sequence[float] = (0.0, 0.0)
     ignore: Sequence[str] = ()
     within: Sequence[str] = ()
     stack: int = 1

@@ -18,13 +18,22 @@ from gridworld_sensors.sensors.view import View
 
 @dataclass(frozen=True, kw_only=True)
 class RenderSensor(BuiltInSensor):
-    """A uint8 picture of shape (height, width), with row 0 at the top. Grey is the mean of R, G and B.
+    """A picture, with row 0 at the top: uint8, (height, width, 3), or (height, width, 1) in grey.
 
-    `source` is what it shows: "bodies", drawn; "frame", a wrapped environment's own; or a function that gives
-    a Surface or an RGB array. The last two are resized. By default it is the bodies, where there are any.
-
-    Among bodies, a camera that follows the observer is `extent` wide, and with `rotate` ahead is up. One that
-    does not follow frames the whole arena. What lies behind `occluders` shows as bare floor.
+    Args:
+        name: Its key in the observation.
+        shape: (height, width).
+        grayscale: Whether it has one channel, the plain mean of red, green and blue.
+        extent: The width of the world that it shows, if it follows.
+        follow: Whether it is centred on the observer. Otherwise it frames the whole arena.
+        rotate: Whether ahead is up, if it follows.
+        source: "bodies", drawn; "frame", a wrapped environment's own; or `function()` or `function(view)`,
+            which gives a Surface or an RGB array. The last two are resized. By default it is the bodies,
+            where there are any.
+        occluders: Among bodies, the tags behind which it shows bare floor.
+        stack: How many frames it joins on the last axis, oldest first.
+        compression: "none", or "png" for transports that take it.
+        goal: Whether a network should take it for a goal.
     """
 
     kind: str = field(default="render", init=False, repr=False)

@@ -16,13 +16,19 @@ class Sensor(ABC):
 
     A sensor is settings, and never changes: many environments and threads may share one. What it must
     remember lives in `view.memory`, which the environment copies, saves and resets with the world.
-    A spec with `stack` above 1 is stacked by the environment; the sensor writes single frames.
+
+    Attributes:
+        name: Its key in the observation.
+        spec: Its `ObservationSpec`. The environment keeps any stack, and the sensor writes single frames.
+        compression: "none", or "png" for transports that take it. Observations are never compressed.
+        tags: Those that it reads. An environment checks that its scene has them.
+        occluders: Those that hide bodies from it, which are checked likewise.
     """
 
     name: str
     spec: ObservationSpec
-    compression: str = "none"  # or "png", for transports that take it; observations are never compressed
-    tags: Sequence[str] = ()  # those that it reads; an environment checks that its scene has them
+    compression: str = "none"
+    tags: Sequence[str] = ()
     occluders: Sequence[str] = ()
     _keeps_bounds = False  # True where the environment need not check what `write` wrote
     _fills_out = False  # True where `write` sets every value, so that `out` need not be zeros
@@ -42,13 +48,14 @@ class Sensor(ABC):
         return {}
 
     def update(self, view: View) -> None:  # noqa: B027
-        """Advance `view.memory` in place. Called once for each decision, before `write`."""
+        """Advance `view.memory` in place. Called once for each step and each reset, before `write`."""
 
     @abstractmethod
     def write(self, view: View, out: np.ndarray) -> np.ndarray | None:
-        """Fill `out`, which is zeros of shape (observers, *spec.frame_shape), and change nothing else.
+        """Fill `out` from `view`, in place, and change nothing else: `out[:] = ...`, as `out = ...` raises.
 
-        It may return how many rows did not fit, for each observer, which `info` then reports.
+        `out` is zeros of shape (observers, *spec.frame_shape), and its values are checked against the spec's
+        bounds. It may return how many rows did not fit, for each observer, which `info` then reports.
         """
 
     def bind(self) -> Self:

@@ -15,7 +15,14 @@ Bound = float | Sequence[float]
 
 
 class DimensionProperty(enum.IntFlag):
-    """What a network may assume about one axis. The numbers are those of Unity ML-Agents."""
+    """What a network may assume about one axis. The numbers are those of Unity ML-Agents.
+
+    Attributes:
+        UNSPECIFIED: Nothing is said.
+        NONE: Each place on the axis has a meaning of its own.
+        TRANSLATIONAL_EQUIVARIANCE: A pattern means the same anywhere along it, as in a picture.
+        VARIABLE_SIZE: It holds rows in any order, of which some are padding.
+    """
 
     UNSPECIFIED = 0
     NONE = 1
@@ -24,6 +31,13 @@ class DimensionProperty(enum.IntFlag):
 
 
 class ObservationType(enum.IntEnum):
+    """What an observation is for. The numbers are those of Unity ML-Agents.
+
+    Attributes:
+        DEFAULT: It describes the world.
+        GOAL: It says what the agent should do, and conditions the network's other encoders.
+    """
+
     DEFAULT = 0
     GOAL = 1
 
@@ -32,8 +46,15 @@ class ObservationType(enum.IntEnum):
 class ObservationSpec:
     """The shape and meaning of one observer's observation. `vector`, `variable_length` and `visual` make one.
 
-    `channels` names the last axis. `low` and `high` are one number, or one for each channel.
-    `dtype` is float32, or uint8 for pictures. `stack` counts the frames joined on the last axis.
+    Args:
+        shape: Of the array, with no axis for the batch.
+        dimension_properties: What a network may assume about each axis.
+        observation_type: Whether it is a goal.
+        dtype: float32, or uint8 for pictures.
+        low: The lower bound: one number, or one for each channel.
+        high: The upper bound, likewise.
+        channels: Names for the last axis.
+        stack: How many frames are joined on the last axis.
     """
 
     shape: tuple[int, ...]
@@ -68,17 +89,20 @@ class ObservationSpec:
 
     @classmethod
     def vector(cls, size: int, **details: Any) -> Self:
-        """A flat list of numbers. `details` are the spec's other fields."""
+        """A flat list of numbers: (size,). `details` are the spec's other fields, such as `low`."""
         return cls((size,), (DimensionProperty.NONE,), **details)
 
     @classmethod
     def variable_length(cls, *, capacity: int, row_size: int, **details: Any) -> Self:
-        """Up to `capacity` rows whose order means nothing. Rows of zeros are padding."""
+        """Rows whose order means nothing: (capacity, row_size). Rows of zeros are padding.
+
+        `details` are as for `vector`.
+        """
         return cls((capacity, row_size), (DimensionProperty.VARIABLE_SIZE, DimensionProperty.NONE), **details)
 
     @classmethod
     def visual(cls, *, shape: Sequence[int], **details: Any) -> Self:
-        """A grid or a picture, of shape (rows, columns, channels)."""
+        """A grid or a picture, whose `shape` is (rows, columns, channels). `details` are as for `vector`."""
         sliding = DimensionProperty.TRANSLATIONAL_EQUIVARIANCE
         return cls(tuple(shape), (sliding, sliding, DimensionProperty.NONE), **details)
 
@@ -122,6 +146,7 @@ class ObservationSpec:
 
     @property
     def space(self) -> spaces.Box:
+        """The Gymnasium `Box` of this shape, dtype and bounds."""
         # Whole arrays in C order: saved models hold them, and older NumPy cannot unpickle other layouts.
         low, high = (np.full(self.shape, bound, self.dtype) for bound in (self.low, self.high))
         return spaces.Box(low, high, self.shape, self.dtype.type)

@@ -19,12 +19,21 @@ from gridworld_sensors.sensors.view import View
 
 @dataclass(frozen=True, kw_only=True)
 class VectorSensor(BuiltInSensor):
-    """By default the observer's own motion, in its frame and squashed by x / (1 + |x|): vx, vy and spin.
+    """A flat list of numbers: float32, (size,).
 
-    With `read`, what `read(view)` or `read()` returns: (observers, size), or (size,) for all of them.
-    A size of 1 may be left out of either shape.
-    With `fields`, a task's fields of those names, side by side. `size` or `channels` gives the length, and
-    `low` and `high` the bounds.
+    By default it is the observer's own motion, in its frame and squashed by x / (1 + |x|): vx, vy and spin.
+
+    Args:
+        name: Its key in the observation.
+        read: `read(view)` or `read()`, which returns the numbers instead: (observers, size), or (size,) for
+            all of them. A size of 1 may be left out of either shape.
+        fields: Names of a task's fields, which it holds instead, side by side.
+        size: The length. Any other raises.
+        channels: A name for each number, which also gives `size`.
+        low: The lower bound: one number, or one for each channel. A value out of bounds raises.
+        high: The upper bound, likewise.
+        stack: How many frames it joins, oldest first.
+        goal: Whether a network should take it for a goal.
     """
 
     kind: str = field(default="vector", init=False, repr=False)

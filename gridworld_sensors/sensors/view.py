@@ -39,11 +39,15 @@ def _vectors(column: np.ndarray) -> np.ndarray:
 
 
 class View:
-    """Some observers at one moment. Every array has one row for each, and is in the world's frame.
+    """Some observers at one moment, as a sensor is handed them. `len(view)` is their number.
 
-    `view["name"]` is a task's field, of the observer or of its world. `world` holds all bodies, `env` is the
-    wrapped environment if there is one, and `memory` is what the sensor in hand keeps for each observer.
-    All sensors share a view, so its arrays are copies, or are read-only.
+    Every array has one row for each, and is in the world's frame. `view["name"]` is a task's field, of the
+    observer or of its world. All sensors share a view, so its arrays are copies, or are read-only.
+
+    Attributes:
+        world: All bodies, as a `Group` whose arrays are (worlds, bodies, ...).
+        env: Under a wrapper, the `unwrapped` environment.
+        memory: What the sensor in hand keeps, by name: arrays of (observers, ...).
     """
 
     def __init__(self, world: Bodies, observers: np.ndarray, env: Any = None) -> None:
@@ -76,28 +80,32 @@ class View:
 
     @property
     def position(self) -> np.ndarray:
+        """Where each observer is: (observers, 2)."""
         return _vectors(self.records["position"])
 
     @property
     def velocity(self) -> np.ndarray:
+        """In units a second: (observers, 2)."""
         return _vectors(self.records["velocity"])
 
     @property
     def angle(self) -> np.ndarray:
+        """In radians counter-clockwise: (observers,)."""
         return self.records["angle"].copy()
 
     @property
     def spin(self) -> np.ndarray:
+        """In radians a second: (observers,)."""
         return self.records["spin"].copy()
 
     @property
     def worlds(self) -> np.ndarray:
-        """Each observer's index on the first axis of the arrays of `world`."""
+        """Each observer's index on the first axis of the arrays of `world`: (observers,)."""
         return self.records["world"]
 
     @property
     def slots(self) -> np.ndarray:
-        """Each observer's index on their second axis."""
+        """Each observer's index on their second axis: (observers,)."""
         return self.records["slot"]
 
     def each(self) -> list["View"]:
@@ -149,8 +157,13 @@ class _OwnVectors:
 class Seen:
     """The bodies that a sensor detected, one row each, for all of its observers together.
 
-    Positions, velocities and angles are in the sensor's frame: x is right and y is ahead. A velocity is the
-    body's own, not its difference from the observer's. `seen["name"]` is a task's field.
+    An encoder is handed it. Positions, velocities and angles are in the sensor's frame: x is right and y is
+    ahead. `seen["name"]` is a task's field: (bodies, ...).
+
+    Attributes:
+        position: From the observer, as (right, ahead): (bodies, 2).
+        velocity: The body's own, not its difference from the observer's: (bodies, 2).
+        view: The `View` of the observers, as in `seen.view.velocity[seen.observer]`.
     """
 
     position = _OwnVectors()
@@ -171,11 +184,11 @@ class Seen:
 
     @property
     def tag(self) -> np.ndarray:
-        """The index of each body's tag in the sensor's `tags`."""
+        """The index of each body's tag in the sensor's `tags`: (bodies,). Compared with a name, it raises."""
         return self.records["tag"].copy().view(TagIndices)
 
     def has_tag(self, tag: str) -> np.ndarray:
-        """Which bodies have a tag that the sensor detects. It may be "ally:TAG" or "enemy:TAG"."""
+        """Which have a `tag` that the sensor detects, which may be "ally:TAG" or "enemy:TAG": (bodies,)."""
         world = self.view.world
         index = _sole_index(tag, tuple(self.tags), world.tags)
         if index >= 0:
@@ -187,34 +200,38 @@ class Seen:
 
     @property
     def observer(self) -> np.ndarray:
-        """The row of `view` that saw each body."""
+        """The row of `view` that saw each body: (bodies,), read-only."""
         return self.records["observer"]
 
     @property
     def slots(self) -> np.ndarray:
+        """Each body's slot in its world: (bodies,)."""
         return self.records["slot"]
 
     @property
     def distance(self) -> np.ndarray:
+        """From the observer's position to the body's: (bodies,)."""
         return np.hypot(*self.position.T)
 
     @property
     def angle(self) -> np.ndarray:
-        """From -pi to pi."""
+        """The body's angle less the sensor's, from -pi to pi: (bodies,)."""
         angle = self._column("angle") - self._turned * self.view.angle[self.observer]
         return (angle + np.pi) % (2 * np.pi) - np.pi
 
     @property
     def spin(self) -> np.ndarray:
+        """In radians a second: (bodies,)."""
         return self._column("spin")
 
     @property
     def color(self) -> np.ndarray:
-        """(rows, 3), from 0 to 255."""
+        """Red, green and blue, from 0 to 255: (bodies, 3)."""
         return self._column("color")
 
     @property
     def area(self) -> np.ndarray:
+        """Of the body's shape: (bodies,)."""
         world = self.view.world
         return world.shapes.forms["area"][world.rows(world.shapes.forms, self.records["world"]), self.slots]
 

@@ -26,7 +26,7 @@ def steer(direction: np.ndarray) -> np.ndarray:
 
 
 def rotated(vectors: np.ndarray, angle: np.ndarray) -> np.ndarray:
-    """Vectors of shape (..., 2), turned counter-clockwise. By minus an agent's angle, into its frame."""
+    """`vectors`, (..., 2), turned counter-clockwise by `angle`. Minus an agent's gives them in its frame."""
     x, y, cos, sin = vectors[..., 0], vectors[..., 1], np.cos(angle), np.sin(angle)
     right = cos * x - sin * y
     turned = np.empty((*right.shape, 2), right.dtype)
@@ -35,9 +35,9 @@ def rotated(vectors: np.ndarray, angle: np.ndarray) -> np.ndarray:
 
 
 def cheapest(offsets: np.ndarray, alive: np.ndarray) -> np.ndarray:
-    """Of `world.offsets`, the one for each agent that is quickest to turn to and reach: (worlds, agents, 2).
+    """Of some `offsets`, the one for each agent that is quickest to turn to and reach: (worlds, agents, 2).
 
-    `alive` is (worlds, bodies). With no body, the result is zero.
+    `offsets` are `world.offsets`, and `alive` is (worlds, bodies). With no body, the result is zero.
     """
     worlds, agents, bodies, _ = offsets.shape
     best = np.zeros((worlds, agents, 1), complex)

@@ -18,7 +18,8 @@ BLOCKED, UNSEEN = -2, -1  # in an array that is being flooded
 def random_maze(shape: Sequence[int], rng: np.random.Generator) -> np.ndarray:
     """The walls of a closed maze, with corridors one tile wide and exactly one way between any two tiles.
 
-    `shape` is (rows, columns). Both must be odd, and every tile with an odd row and column is free.
+    They are bools of `shape`, which is (rows, columns), drawn from `rng`. Both must be odd, and every tile
+    with an odd row and column is free.
     """
     rows, columns = _sides(shape)
     if not rows % 2 or not columns % 2:
@@ -46,8 +47,8 @@ def random_maze(shape: Sequence[int], rng: np.random.Generator) -> np.ndarray:
 def random_rooms(shape: Sequence[int], count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The walls of a closed map of `count` rectangular rooms, and its doorways as tiles: (count - 1, 2).
 
-    `shape` is (rows, columns). The doorways are free, and closing any one cuts the map in two. The first is
-    in the wall that runs across the whole map.
+    The walls are bools of `shape`, which is (rows, columns), drawn from `rng`. The doorways are free, and
+    closing any one cuts the map in two. The first is in the wall that runs across the whole map.
     """
     rows, columns = _sides(shape)
     most = ((rows - 1) // 2) * ((columns - 1) // 2)
@@ -75,7 +76,8 @@ def random_rooms(shape: Sequence[int], count: int, rng: np.random.Generator) -> 
 def walking_distances(walls: Any, start: Any) -> np.ndarray:
     """The fewest steps from `start` to each tile: float32 (rows, columns), and infinite where no way leads.
 
-    `start` is a tile, or a bool map of several. It counts as free, so it may be a wall such as a shut door.
+    `walls` is bools of that shape. `start` is a tile, or a bool map of several. It counts as free, so it may
+    be a wall such as a shut door.
     """
     walls, start = np.asarray(walls), np.asarray(start)
     if walls.dtype != bool or walls.ndim != 2:
@@ -96,17 +98,23 @@ def walking_distances(walls: Any, start: Any) -> np.ndarray:
 
 
 def reachable(walls: Any, start: Any) -> np.ndarray:
-    """Which tiles can be walked to from `start`, a tile or a bool map of several: bools (rows, columns)."""
+    """Which tiles can be walked to: bools (rows, columns). `walls` and `start` are `walking_distances`'."""
     return np.isfinite(walking_distances(walls, start))
 
 
 def tile_centres(tiles: Any, shape: Sequence[int], tile_size: float) -> np.ndarray:
-    """The (x, y) of the middle of each (row, column) on the last axis, in a map of `shape` on the origin."""
+    """The (x, y) of the middle of some `tiles`, each a (row, column): (..., 2).
+
+    The map is centred on the origin, has `shape` (rows, columns), and its tiles are `tile_size` across.
+    """
     return (np.asarray(tiles)[..., ::-1] + 0.5 - np.divide(shape[::-1], 2)) * (tile_size, -tile_size)
 
 
 def tiles_at(positions: Any, shape: Sequence[int], tile_size: float) -> np.ndarray:
-    """The (row, column) under each (x, y) on the last axis. A position off the map gets the nearest tile."""
+    """The (row, column) under some `positions`, each an (x, y): (..., 2).
+
+    `shape` and `tile_size` are as for `tile_centres`. A position off the map gets the nearest tile.
+    """
     tiles = np.asarray(positions)[..., ::-1] / (-tile_size, tile_size) + np.divide(shape, 2)
     return tiles.clip(0, np.subtract(shape, 1)).astype(int)
 

@@ -43,10 +43,15 @@ def select(what: Any, tags: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Found:
-    """The body that each of a group's bodies found, if any. Arrays are (worlds, bodies of the group, ...).
+    """The body that each of a group's bodies found, if any, by `world.nearest` or `world.raycast`.
 
-    `slot` is its place among all the world's bodies, or -1; an agent's is its index on the agent axis.
-    `offset` is (right, ahead) in the finder's frame, or zeros. Brackets give its fields, or zeros.
+    Arrays are (worlds, bodies of the group, ...). Brackets give the found body's fields, or zeros.
+
+    Attributes:
+        slot: Its place among all the world's bodies, or -1. An agent's is its index on the agent axis.
+        distance: To its position, or to the point that the ray hits. With nothing found it is infinite, or
+            the ray's length.
+        offset: The same as (right, ahead) in the finder's frame, as `steer` takes it, or zeros.
     """
 
     __slots__ = ("_world", "records")
@@ -60,7 +65,7 @@ class Found:
 
     @property
     def found(self) -> np.ndarray:
-        """Whether there is such a body."""
+        """Whether there is such a body: (worlds, bodies of the group)."""
         return self.slot >= 0
 
     def has_tag(self, tag: str) -> np.ndarray:

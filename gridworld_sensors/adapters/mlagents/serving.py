@@ -29,11 +29,12 @@ def connect(
 ) -> None:
     """Play a task for the trainer at `host` and `port`, until it stops. It has `wait` seconds to appear.
 
-    `worlds` defaults to the trainer's `--num-areas`. World i gets `seed + i`, where `seed` defaults to the
-    trainer's times `worlds`. `png` sends as PNG every grid and picture that PNG can hold. `behaviour_names`
-    are those that the trainer's configuration has for some behaviours, as in {"player": "SoccerTwos"}.
-    `keywords` are those of `gym.make`; the trainer gets every agent that `policies` leaves, or only those of
-    `player`. If the trainer dies, this raises a ConnectionError.
+    `env_id` is an id or a short name, or the path of a scene file or a script. `worlds` defaults to the
+    trainer's `--num-areas`. World i gets `seed + i`, where `seed` defaults to the trainer's times `worlds`.
+    `png` sends as PNG every grid and picture that PNG can hold. `behaviour_names` are those that the
+    trainer's configuration has for some behaviours, as in {"player": "SoccerTwos"}. `keywords` are those of
+    `gym.make`; the trainer gets every agent that `policies` leaves, or only those of `player`. If the trainer
+    dies, this raises a ConnectionError.
     """
     where, wait, png = address(host, port), validation.positive("wait", wait), validation.flag("png", png)
     if worlds is not None:

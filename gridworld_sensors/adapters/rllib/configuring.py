@@ -27,7 +27,7 @@ Config = TypeVar("Config", bound=AlgorithmConfig)
 
 
 def configure(config: Config, env_id: str | os.PathLike, **keywords: Any) -> Config:
-    """Register an environment with RLlib, and set `config` to train a `SensorModule` on one agent a world.
+    """Register `env_id` with RLlib, and set `config` to train a `SensorModule` on one agent a world.
 
     `keywords` are those of `gym.make`. A task runs as one native batch in each env runner.
     """
@@ -44,7 +44,7 @@ def configure(config: Config, env_id: str | os.PathLike, **keywords: Any) -> Con
 
 
 def configure_multi_agent(config: Config, env_id: str | os.PathLike, **keywords: Any) -> Config:
-    """Register a task with RLlib, and set `config` to train all its agents.
+    """Register the task `env_id` with RLlib, and set `config` to train all its agents.
 
     Each behaviour gets a `SensorModule` of its name, which plays all its teams. `keywords` are those of
     `parallel_env`, so `policies` keeps behaviours or teams out of training.
@@ -65,7 +65,10 @@ def configure_multi_agent(config: Config, env_id: str | os.PathLike, **keywords:
 
 
 def set_parameters(algorithm: Algorithm, /, **values: Any) -> None:
-    """Give a task's parameters a number or a `Uniform` on every runner, from each world's next episode."""
+    """Give a task's parameters their `values`, each a number or a `Uniform`, on every runner of `algorithm`.
+
+    Each world takes them up at its next episode.
+    """
 
     def tell(runner: Any) -> None:
         if runner.env is not None:

@@ -27,8 +27,9 @@ def make_vec_env(
 ) -> VecEnv:
     """`n_envs` worlds in one native batch, with episode statistics. `keywords` are those of `gym.make_vec`.
 
-    With `team=True` every agent of the player's behaviour is a row of its own, so one policy plays them all.
-    An environment that is not a task, such as a wrapped one, gets `n_envs` ordinary copies.
+    `env_id` is an id or a short name, or the path of a scene file or a script. World i gets `seed + i`. With
+    `team=True` every agent of the player's behaviour is a row of its own, so one policy plays them all. An
+    environment that is not a task, such as a wrapped one, gets `n_envs` ordinary copies.
     """
     env_id, located = registration.resolve(env_id)
     keywords = located | keywords
