@@ -1,5 +1,5 @@
 # DungeonEscape by POCA, which credits the agent that gave its life with what its team earns later.
-# --env-args DungeonEscape --sensors entities,state --set frameskip=2 --set max_episode_steps=100 --worlds 32
+# --env-args DungeonEscape --sensors rays,state --set frameskip=2 --set max_episode_steps=100 --worlds 32
 behaviors:
   agent:
     trainer_type: poca
@@ -18,4 +18,4 @@ behaviors:
         gamma: 0.97
     time_horizon: 100
     max_steps: 5000000
-    summary_freq: 20000
+    summary_freq: 10000

@@ -1,5 +1,5 @@
 # Hallway by PPO with memory. Without `memory`, it picks the right goal about half the time.
-# --env-args Hallway --sensors entities,state --set frameskip=3 --set max_episode_steps=67 --worlds 32
+# --env-args Hallway --sensors rays,state --set frameskip=3 --set max_episode_steps=67 --worlds 32
 behaviors:
   agent:
     trainer_type: ppo
@@ -21,4 +21,4 @@ behaviors:
         gamma: 0.98
     time_horizon: 67
     max_steps: 5000000
-    summary_freq: 20000
+    summary_freq: 10000

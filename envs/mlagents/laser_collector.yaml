@@ -1,5 +1,5 @@
 # LaserCollector by PPO with hybrid actions: three continuous axes, and a branch for the laser.
-# --env-args LaserCollector --continuous --sensors entities,state --worlds 8
+# --env-args LaserCollector --continuous --sensors rays,state --worlds 8
 behaviors:
   agent:
     trainer_type: ppo

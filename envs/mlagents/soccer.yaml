@@ -1,5 +1,5 @@
 # Soccer by POCA and self-play. One network plays both teams.
-# --env-args Soccer --sensors entities,state --set frameskip=2 --set max_episode_steps=150 --worlds 32
+# --env-args Soccer --sensors rays,state --set frameskip=2 --set max_episode_steps=150 --worlds 32
 behaviors:
   player:
     trainer_type: poca
@@ -18,10 +18,10 @@ behaviors:
         gamma: 0.97
     time_horizon: 150
     max_steps: 5000000
-    summary_freq: 20000
+    summary_freq: 10000
     self_play:
-      save_steps: 20000
-      swap_steps: 10000
-      team_change: 100000
+      save_steps: 10000
+      swap_steps: 5000
+      team_change: 50000
       window: 10
       play_against_latest_model_ratio: 0.5

@@ -341,7 +341,7 @@ class World(Batch):
             return groups[group]
         if str(group).startswith(("ally:", "enemy:")):
             raise ValueError(
-                f"{group!r} is no group: its bodies depend on who asks. Give it as the b of `touched` or `nearest`."
+                f"{group!r} is no group: its bodies depend on who asks. Use `touched` or `nearest`."
             )
         return groups[validation.one_of("group", group, groups)]
 
