@@ -13,7 +13,7 @@ import timing
 from timing import Finish, Race, print_head, print_row, seconds, times
 
 import gridworld_sensors as gs
-from gridworld_sensors.sensors.rig import Rig
+from gridworld_sensors.sensors.suite import SensorSuite
 from gridworld_sensors.sensors.view import View
 
 COLUMNS = (  # how a task is run, and against whom
@@ -99,7 +99,7 @@ def breakdown(worlds: int, repeats: int = 300) -> dict[str, float]:
     envs = gym.make_vec(gs.resolve("FoodCollector")[0], worlds)
     observations, _ = envs.reset(seed=0)
     actions, world = timing.drawn(9, repeats, worlds), envs.world
-    rigs = {name: Rig([sensor], worlds) for name, sensor in envs.sensors.items()}
+    suites = {name: SensorSuite([sensor], worlds) for name, sensor in envs.sensors.items()}
     spent: dict[str, list[float]] = {}
 
     def clock(name: str, work: Callable, *arguments: object) -> None:
@@ -108,8 +108,8 @@ def breakdown(worlds: int, repeats: int = 300) -> dict[str, float]:
     for row in actions:
         clock("physics", world.advance, envs._agents.codec.decode(row, (worlds,))[:, None])
         clock("rules", envs.task.step, world)
-        for name, rig in rigs.items():
-            clock(f"`{name}`", rig.look, View.of(world, envs._agents.index))
+        for name, suite in suites.items():
+            clock(f"`{name}`", suite.look, View.of(world, envs._agents.index))
             clock(f"writing `{name}`", np.full_like, observations[name], 1)
     return {name: statistics.median(values) / worlds * 1e6 for name, values in spent.items()}
 

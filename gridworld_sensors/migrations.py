@@ -179,10 +179,10 @@ def _simulation(match: Any) -> Simulation:
 
 
 def _sensor_arrays(seat: Any) -> list[tuple[str, np.ndarray]]:
-    first, rig = seat.slots.start, seat.rig
-    stacks = [(f"stack/{first}/{name}", stack) for name, stack in rig.stacks.items()]
+    first, suite = seat.slots.start, seat.rig
+    stacks = [(f"stack/{first}/{name}", stack) for name, stack in suite.stacks.items()]
     return stacks + [
-        (f"memory/{first}/{name}/{key}", each[key]) for name, each in rig.memory.items() for key in each
+        (f"memory/{first}/{name}/{key}", each[key]) for name, each in suite.memory.items() for key in each
     ]
 
 

@@ -113,6 +113,6 @@ def require_extra(extra: str, *modules: str) -> None:
             )
 
 
-def settle(frozen: object, **values: Any) -> None:
+def store(frozen: object, **values: Any) -> None:
     """Store checked values on a frozen dataclass, from its `__post_init__`."""
     vars(frozen).update(values)

@@ -44,7 +44,7 @@ def run(world, steps, drive=(0, 0)):
 
 def core(world, index, slot):
     """A body's core as a Shapely geometry, and its rounding radius."""
-    form, body = world.shapes_of(index).forms[slot], world.records[index, slot]
+    form, body = world.shapes_of(index).hulls[slot], world.records[index, slot]
     points = [(p.real, p.imag) for p in world.shapes_of(index).corners["point"][form["first"] : form["last"]]]
     turned = affinity.rotate(shapely.MultiPoint(points).convex_hull, body["angle"], (0, 0), use_radians=True)
     return affinity.translate(turned, body["position"].real, body["position"].imag), form["radius"]

@@ -54,7 +54,7 @@ class TaskEnv(gym.Env[Any, Any]):
         self.simulation = Simulation(task, 1, keywords, sensors=sensors, continuous=continuous)
         agent = self.simulation.add_named_player(player, team=False)
         self.simulation.set_policies(policies)
-        self.observation_space, self.action_space = agent.rig.space, agent.codec.space
+        self.observation_space, self.action_space = agent.suite.space, agent.codec.space
         self.metadata = rendering.with_frame_rate(self.metadata, render_mode, self.simulation)
         self.render_mode = render_mode
         self._derive()
@@ -64,14 +64,14 @@ class TaskEnv(gym.Env[Any, Any]):
         self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
         self._agents = simulation.players[0]
         self._specs = (
-            self._agents.rig.specs
+            self._agents.suite.specs
         )  # for `policy_kwargs` in another process, where a sensor may not go
         self._window = Window(type(self.task).__name__, self.metadata["render_fps"])
 
     @property
     def sensors(self) -> dict[str, Sensor]:
         """By name, in the order of the observation space."""
-        return dict(self._agents.rig.sensors)
+        return dict(self._agents.suite.sensors)
 
     @property
     def spec(self) -> EnvSpec | None:  # type: ignore[override]

@@ -69,7 +69,7 @@ class ParallelSensorObservation(BaseParallelWrapper):
             observers.check(
                 type(self).__name__, getattr(self.env, "render_mode", None), joined(own, {}, *how)
             )
-            self._spaces[agent] = spaces.Dict(joined(own, observers.rig.space, *how))
+            self._spaces[agent] = spaces.Dict(joined(own, observers.suite.space, *how))
             self._own_is_dict[agent] = how[1]
         return self._spaces[agent]
 
@@ -84,7 +84,7 @@ class ParallelSensorObservation(BaseParallelWrapper):
         found = {}
         for agent in self._spaces:
             theirs = inner.get(agent) if isinstance(inner, Mapping) else None  # it may be anybody's attribute
-            both = dict(theirs if isinstance(theirs, Mapping) else {}) | self._observers.rig.sensors
+            both = dict(theirs if isinstance(theirs, Mapping) else {}) | self._observers.suite.sensors
             found[agent] = {
                 name: both[name] for name in self._spaces[agent] if isinstance(both.get(name), Sensor)
             }
@@ -125,7 +125,7 @@ class ParallelSensorObservation(BaseParallelWrapper):
         return {agent: {name: rows[row] for name, rows in seen.items()} for row, agent in enumerate(agents)}
 
     def close(self) -> None:
-        self._observers.rig.close()
+        self._observers.suite.close()
         self.env.close()
 
     def _locate(self, game: Any, agent: Any) -> int | str | None:

@@ -82,7 +82,7 @@ class TaskParallelEnv(ParallelEnv):
         self.metadata["name"], self.render_mode = type(task).__name__, render_mode
         self._derive()
         self.possible_agents = list(self._agents)
-        self.observation_spaces = {name: group.rig.space for name, (group, _) in self._agents.items()}
+        self.observation_spaces = {name: group.suite.space for name, (group, _) in self._agents.items()}
         # Copies, so that seeding or sampling one agent's space leaves the others' alone.
         self.action_spaces = {
             name: copy.deepcopy(group.codec.space) for name, (group, _) in self._agents.items()
@@ -110,7 +110,7 @@ class TaskParallelEnv(ParallelEnv):
     @property
     def sensors(self) -> dict[str, dict[str, Sensor]]:
         """By agent, and then by name."""
-        return {name: dict(group.rig.sensors) for name, (group, _) in self._agents.items()}
+        return {name: dict(group.suite.sensors) for name, (group, _) in self._agents.items()}
 
     @property
     def np_random(self) -> np.random.Generator:

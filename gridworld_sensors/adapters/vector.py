@@ -77,7 +77,7 @@ class TaskVectorEnv(VectorEnv):
         agents = self.simulation.add_named_player(player, team)
         self.simulation.set_policies(policies)
         self.num_envs = num_envs * agents.count
-        self.single_observation_space, self.single_action_space = agents.rig.space, agents.codec.space
+        self.single_observation_space, self.single_action_space = agents.suite.space, agents.codec.space
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.metadata = rendering.with_frame_rate(self.metadata, render_mode, self.simulation)
         self.metadata["autoreset_mode"], self.render_mode = self.autoreset_mode, render_mode
@@ -87,13 +87,13 @@ class TaskVectorEnv(VectorEnv):
         simulation = self.simulation
         self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
         self._agents = simulation.players[0]
-        self._specs = self._agents.rig.specs
+        self._specs = self._agents.suite.specs
         self._batched: Any = None
 
     @property
     def sensors(self) -> dict[str, Sensor]:
         """By name, in the order of the observation space."""
-        return dict(self._agents.rig.sensors)
+        return dict(self._agents.suite.sensors)
 
     @property
     def observation_space(self) -> Any:  # type: ignore[override]

@@ -85,12 +85,12 @@ class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Recor
         self._own_is_dict = isinstance(env.observation_space, spaces.Dict)
         self._observers = Observers(chosen, bodies, static, forward, y_down, arena, colors)
         self._observers.check("SensorObservation", env.render_mode, self._joined(env.observation_space, {}))
-        self.observation_space = spaces.Dict(self._joined(env.observation_space, self._observers.rig.space))
+        self.observation_space = spaces.Dict(self._joined(env.observation_space, self._observers.suite.space))
 
     @property
     def sensors(self) -> dict[str, Sensor]:
         """By name, with those of the wrapped environment if it has some and they are kept."""
-        ours = (sensors_of(self.env) if self._keep else {}) | self._observers.rig.sensors
+        ours = (sensors_of(self.env) if self._keep else {}) | self._observers.suite.sensors
         return {name: ours[name] for name in sorted(ours)}
 
     @property
@@ -123,7 +123,7 @@ class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Recor
         return {name: rows[0] for name, rows in look.observations.items()}
 
     def close(self) -> None:
-        self._observers.rig.close()
+        self._observers.suite.close()
         self.env.close()
 
     def _locate(self, game: Any, agent: None) -> int | str | None:

@@ -129,7 +129,7 @@ def _play(make: Maker, worlds: range, replaying: list[Frame] | None = None) -> I
     simulation = make(len(worlds))
     task = simulation.task
     for behaviour in task.scene.layout.behaviours:
-        for name, sensor in simulation.add_named_player(behaviour, team=True).rig.sensors.items():
+        for name, sensor in simulation.add_named_player(behaviour, team=True).suite.sensors.items():
             if isinstance(sensor, BufferSensor | GridSensor | RaySensor):
                 check_detectable(task.scene, sensor.tags, f"sensor {name!r}")
     simulation.world.__class__ = CheckedWorld

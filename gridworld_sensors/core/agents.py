@@ -11,8 +11,8 @@ from gridworld_sensors.core.results import Arrays, Result, joined, rows_of
 from gridworld_sensors.core.rules import Rules
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.sensors.choosing import choose
-from gridworld_sensors.sensors.rig import ALL, Look, Rig
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.suite import ALL, Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.tasks.task import Task
 from gridworld_sensors.threads import Threads
@@ -37,7 +37,7 @@ class Agents:
         last = int(slots[-1])
         self.index = slice(first, last + 1) if last - first + 1 == self.count else slots  # a slice is faster
         self.behaviour = behaviour_of(rules.task, first)
-        self.rig = Rig(sensors, len(world) * self.count, world.tags)
+        self.suite = SensorSuite(sensors, len(world) * self.count, world.tags)
         self.codec = rules.commands.codec(self.behaviour, continuous)
         self.masked = rules.has_mask and not continuous
         self.memory: dict[Any, Any] = {}  # of the policies that play them
@@ -46,31 +46,31 @@ class Agents:
         return worlds if self.count == 1 else (worlds[:, None] * self.count + np.arange(self.count)).ravel()
 
     def reset(self, worlds: np.ndarray) -> None:
-        self.rig.reset(self.rows_in(worlds))
+        self.suite.reset(self.rows_in(worlds))
 
-    def observe(self, worlds: np.ndarray | None = None, *, peek: bool = False) -> Look:
+    def observe(self, worlds: np.ndarray | None = None, *, peek: bool = False) -> Observed:
         """Update the sensors and read them: once for each step or reset of a world, or else as a `peek`."""
         if worlds is not None:
-            look = self.rig.look(
+            look = self.suite.look(
                 View.of(self.world.part(worlds), self.index), self.rows_in(worlds), peek=peek
             )
         elif self.threads.count == 1:
-            look = self.rig.look(View.of(self.world, self.index), ALL, peek=peek)
+            look = self.suite.look(View.of(self.world, self.index), ALL, peek=peek)
         else:
             look = self._observe_in_threads(peek)
         if self.masked:
             look.info["action_mask"] = self.action_mask(worlds)
         return look
 
-    def _observe_in_threads(self, peek: bool) -> Look:
-        out = self.rig.blank(len(self.world) * self.count)
+    def _observe_in_threads(self, peek: bool) -> Observed:
+        out = self.suite.blank(len(self.world) * self.count)
 
         def look(part: slice) -> Arrays:
             rows = slice(part.start * self.count, part.stop * self.count)
             share = {name: values[rows] for name, values in out.items()}
-            return self.rig.look(View.of(self.world.part(part), self.index), rows, share, peek=peek).info
+            return self.suite.look(View.of(self.world.part(part), self.index), rows, share, peek=peek).info
 
-        return Look(out, joined(self.threads.map(look, len(self.world))))
+        return Observed(out, joined(self.threads.map(look, len(self.world))))
 
     def action_mask(self, worlds: np.ndarray | None = None) -> np.ndarray:
         """(rows, values of all branches), in some worlds or in all."""
@@ -97,7 +97,7 @@ class Agents:
             behaviour=self.behaviour,
             team=team,
             side=side,
-            sensors=self.rig.sensors,
+            sensors=self.suite.sensors,
             action_space=self.codec.space,
             agents=ids,
             worlds=worlds,
@@ -134,8 +134,8 @@ class Agents:
 
     def arrays(self) -> Arrays:
         """The sensors' working state, under its names in a saved state."""
-        arrays = {f"stack/{self.first}/{name}": stack for name, stack in self.rig.stacks.items()}
-        for name, memory in self.rig.memory.items():
+        arrays = {f"stack/{self.first}/{name}": stack for name, stack in self.suite.stacks.items()}
+        for name, memory in self.suite.memory.items():
             arrays |= {f"memory/{self.first}/{name}/{key}": values for key, values in memory.items()}
         return arrays
 

@@ -7,7 +7,7 @@ import numpy as np
 from gridworld_sensors.core.agents import Agents
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.policies.policy import Policy, Request
-from gridworld_sensors.sensors.rig import ALL
+from gridworld_sensors.sensors.suite import ALL
 
 
 class Assignment:
@@ -134,4 +134,4 @@ class Roster:
             each.forget(worlds)
         for each in [each for each in self.assignments if not each.now.any()]:
             self.assignments.remove(each)
-            each.agents.rig.close()
+            each.agents.suite.close()

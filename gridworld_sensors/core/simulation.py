@@ -13,7 +13,7 @@ from gridworld_sensors.core.roster import Assignment, Roster
 from gridworld_sensors.core.rules import Checkpoint, Rules, require_finite
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.policies.simple import FunctionPolicy, as_policy, is_live
-from gridworld_sensors.sensors.rig import Look
+from gridworld_sensors.sensors.suite import Observed
 from gridworld_sensors.tasks.making import Factory, make_task
 from gridworld_sensors.tasks.parameters import Parameters
 from gridworld_sensors.tasks.task import Task
@@ -108,7 +108,7 @@ class Simulation:
             wanted, continuous = self.sensors, self.continuous
         # A model in memory is most likely learning in this very environment.
         ours = [
-            sensor for player in self.players for sensor in player.rig.sensors.values() if is_live(policy)
+            sensor for player in self.players for sensor in player.suite.sensors.values() if is_live(policy)
         ]
         return Assignment(
             self.agents(slots, sensors_for(self.task, behaviour, wanted, ours), continuous), policy
@@ -238,7 +238,7 @@ class Simulation:
         self.needs_reset = before
         return requests
 
-    def observe(self, player: Agents, worlds: np.ndarray | None = None, *, peek: bool = False) -> Look:
+    def observe(self, player: Agents, worlds: np.ndarray | None = None, *, peek: bool = False) -> Observed:
         """Look for the caller. If that fails, the step's results are lost, so the next demands a reset."""
         before, self.needs_reset = self.needs_reset, INTERRUPTED
         look = player.observe(worlds, peek=peek)
@@ -256,4 +256,4 @@ class Simulation:
     def close(self) -> None:
         self.threads.close()
         for agents in (*self.players, *(each.agents for each in self.roster.assignments)):
-            agents.rig.close()
+            agents.suite.close()

@@ -18,7 +18,7 @@ from gridworld_sensors.drawing.projection import (
     tile_of,
 )
 from gridworld_sensors.drawing.retouching import FLOOR, clear_hidden, close_seams
-from gridworld_sensors.geometry.arrays import EYE, read_only
+from gridworld_sensors.geometry.arrays import OBSERVER, read_only
 from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.observers import roles_of
@@ -153,7 +153,7 @@ def overview(bodies: Bodies, extent: tuple[float, float], longest: int = 512) ->
     """A picture of all of each world: (worlds, height, width, 3), with even sides, as video wants."""
     scale = longest / max(extent)
     width, height = (max(2 * round(side * scale / 2), 2) for side in extent)
-    observers = np.zeros(len(bodies.records), EYE)
+    observers = np.zeros(len(bodies.records), OBSERVER)
     observers["world"] = np.arange(len(observers))
     out = np.empty((len(observers), height, width, 3), np.uint8)
     draw_views(bodies, read_only(observers), Lens(height, width, scale, False, False, 0j), out)

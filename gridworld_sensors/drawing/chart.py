@@ -68,13 +68,13 @@ class Chart:
 
     def layers(self, world: Bodies) -> tuple[np.ndarray, np.ndarray]:
         """The slots in sight, in the camera's order: the ground and the rest, each largest first."""
-        bodies, forms = world.records[0], world.shapes_of(0).forms
-        slots = np.flatnonzero(bodies["alive"] & self.in_sight(bodies["position"], forms["reach"]))
-        slots = slots[np.argsort(-forms["area"][slots], kind="stable")]
-        ground = forms["decor"][slots]
-        if forms["decor"].any():  # markings lie on pads, which are the triggers larger than any agent
-            largest = forms["area"][forms["pointed"]].max(initial=0)
-            ground |= forms["trigger"][slots] & (forms["area"][slots] > largest)
+        bodies, hulls = world.records[0], world.shapes_of(0).hulls
+        slots = np.flatnonzero(bodies["alive"] & self.in_sight(bodies["position"], hulls["reach"]))
+        slots = slots[np.argsort(-hulls["area"][slots], kind="stable")]
+        ground = hulls["decor"][slots]
+        if hulls["decor"].any():  # markings lie on pads, which are the triggers larger than any agent
+            largest = hulls["area"][hulls["pointed"]].max(initial=0)
+            ground |= hulls["trigger"][slots] & (hulls["area"][slots] > largest)
         return slots[ground], slots[~ground]
 
     def shown(self, world: Bodies) -> np.ndarray:
@@ -84,7 +84,7 @@ class Chart:
         """The slot of the topmost body under a pixel."""
         slots = self.shown(world)
         away = np.abs(world.records["position"][0, slots] - self.place(pixel))
-        for slot in slots[away <= world.shapes_of(0).forms["reach"][slots] + GRIP / self.scale][::-1]:
+        for slot in slots[away <= world.shapes_of(0).hulls["reach"][slots] + GRIP / self.scale][::-1]:
             spokes = np.array(self.outline(world, slot, GRIP)) @ (1, 1j) - complex(*pixel)
             if ((spokes * np.roll(spokes, 1).conjugate()).imag < 1e-6).all():  # on one side of every edge
                 return int(slot)
@@ -92,22 +92,22 @@ class Chart:
 
     def outline(self, world: Bodies, slot: int, margin: float = 0.0) -> list:
         """A body's edge on the surface, grown by `margin` pixels."""
-        (forms, corners), body = world.shapes_of(0), world.records[0, slot]
-        own = corners[forms["first"][slot] : forms["last"][slot]]
+        (hulls, corners), body = world.shapes_of(0), world.records[0, slot]
+        own = corners[hulls["first"][slot] : hulls["last"][slot]]
         core = body["position"] + own["point"] * cmath.rect(1, body["angle"])
         after = np.angle(own["normal"]) + body["angle"]
         before = np.concatenate([after[-1:], after[:-1]])
         bends = (after - before) % math.tau if len(core) > 1 else np.array([math.tau])
         steps = max(48 // len(core), 3)
         arcs = before[:, None] + bends[:, None] * (np.arange(steps) / (steps - 1))
-        radius = max(forms["radius"][slot] + margin / self.scale, 0.5 / self.scale)
+        radius = max(hulls["radius"][slot] + margin / self.scale, 0.5 / self.scale)
         return self.pixels((core[:, None] + radius * np.exp(1j * arcs)).ravel())
 
     def draw(
         self, surface: pygame.Surface, world: Bodies, slots: np.ndarray, finished: Iterable[int] = ()
     ) -> None:
         """Fill some bodies in their colours. The agents in `finished` leave a cross."""
-        bodies, forms = world.records[0], world.shapes_of(0).forms
+        bodies, hulls = world.records[0], world.shapes_of(0).hulls
         for slot, color, radius, core in self._shapes(world, slots):
             if len(core) == 1:
                 pygame.draw.aacircle(surface, color, core[0], min(max(radius, 1.5), 1e4))
@@ -120,10 +120,10 @@ class Chart:
         for slot in finished:
             body, color = bodies[slot], theme.mix(theme.FLOOR, bodies["color"][slot], 0.8)
             self.ring(surface, world, slot, color, 0)
-            for ends in self.pixels(body["position"] + CROSS * forms["reach"][slot]):
+            for ends in self.pixels(body["position"] + CROSS * hulls["reach"][slot]):
                 pygame.draw.aaline(surface, color, *ends)
-        for slot in slots[forms["pointed"][slots]]:
-            body, size = bodies[slot], max(forms["reach"][slot] - 0.5 / self.scale, 0)
+        for slot in slots[hulls["pointed"][slots]]:
+            body, size = bodies[slot], max(hulls["reach"][slot] - 0.5 / self.scale, 0)
             dart = self.pixels(body["position"] + DART * cmath.rect(size, body["angle"]))
             _fill(surface, theme.mix(theme.BACK, body["color"], 0.15), dart)
 
@@ -139,13 +139,13 @@ class Chart:
 
     def _shapes(self, world: Bodies, slots: np.ndarray) -> Iterable[tuple[int, Color, float, list]]:
         """Each body's slot and colour, and in pixels its radius and the corners of its core."""
-        (forms, corners), bodies = world.shapes_of(0), world.records[0, slots]
-        sizes = forms["last"][slots] - forms["first"][slots]
+        (hulls, corners), bodies = world.shapes_of(0), world.records[0, slots]
+        sizes = hulls["last"][slots] - hulls["first"][slots]
         ends, owners = sizes.cumsum(), np.arange(len(slots)).repeat(sizes)
-        own = corners["point"][np.arange(len(owners)) + (forms["last"][slots] - ends)[owners]]
+        own = corners["point"][np.arange(len(owners)) + (hulls["last"][slots] - ends)[owners]]
         points = self.pixels(bodies["position"][owners] + own * np.exp(1j * bodies["angle"])[owners])
         cores = (points[start:end] for start, end in zip((ends - sizes).tolist(), ends.tolist(), strict=True))
-        radii = (forms["radius"][slots] * self.scale).tolist()
+        radii = (hulls["radius"][slots] * self.scale).tolist()
         return zip(slots.tolist(), colors_of(world, bodies), radii, cores, strict=True)
 
     def ring(self, surface: pygame.Surface, world: Bodies, slot: int, color: Color, margin: int = 3) -> None:
@@ -160,7 +160,7 @@ class Chart:
             text = theme.number(float(values[slot]))
             place = Rect(0, 0, face.width(text), face.height)
             place.center = self.pixels(world.records["position"][0, slot])
-            across = 2 * world.shapes_of(0).forms["reach"][slot] * self.scale
+            across = 2 * world.shapes_of(0).hulls["reach"][slot] * self.scale
             dark = across >= max(place.width, 8) and np.dot(world.color[0, slot], (0.3, 0.6, 0.1)) > 100
             if self.rect.contains(place):
                 face.write(surface, text, place, theme.BACK if dark else theme.WHITE, "center")

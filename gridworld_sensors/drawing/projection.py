@@ -118,19 +118,19 @@ def _disc(centre: complex, radius: float, color: int, lens: Lens, thing: Record)
 
 
 @routine
-def _trace(form: Record, corners: np.ndarray, scale: float, outline: np.ndarray) -> int:
+def _trace(hull: Record, corners: np.ndarray, scale: float, outline: np.ndarray) -> int:
     """A body's outline in its own frame, in pixels. It is half a pixel small, as pygame fills borders too."""
-    radius, count = form.radius * scale - 0.5, 0
+    radius, count = hull.radius * scale - 0.5, 0
     step = max(2 * math.pi / ARC_POINTS, 1.5 / math.sqrt(max(radius, 1.0)))
-    for k in range(form.first, form.last):
+    for k in range(hull.first, hull.last):
         point = scaled(corners[k].point, scale)
-        before, after = corners[k - 1 if k > form.first else form.last - 1].normal, corners[k].normal
+        before, after = corners[k - 1 if k > hull.first else hull.last - 1].normal, corners[k].normal
         if radius <= 0:
             outline[count] = point + scaled(before + after, radius / max(1 + dot(before, after), 1.0))
             count += 1
             continue
         bend = abs(math.atan2(cross(before, after), dot(before, after)))
-        if is_round(form):
+        if is_round(hull):
             before, bend = 1 + 0j, 2 * math.pi
         parts = max(int(bend / step), 1)
         for part in range(parts + 1):
@@ -215,11 +215,11 @@ def _polygon(
 
 
 @helper
-def _ground_area(forms: np.ndarray) -> float:
+def _ground_area(hulls: np.ndarray) -> float:
     """Triggers larger than this are ground, as decor is: those larger than any agent, if there is decor."""
     largest, decor = 0.0, False
-    for slot in range(len(forms)):
-        largest, decor = max(largest, forms[slot].area * forms[slot].pointed), decor | forms[slot].decor
+    for slot in range(len(hulls)):
+        largest, decor = max(largest, hulls[slot].area * hulls[slot].pointed), decor | hulls[slot].decor
     return largest if decor else math.inf
 
 
@@ -231,7 +231,7 @@ def _in_order(
     ground: float,
     roles: np.ndarray,
     bodies: np.ndarray,
-    forms: np.ndarray,
+    hulls: np.ndarray,
     ranks: np.ndarray,
 ) -> None:
     """Put some slots in the order of drawing: the ground, the rest, the occluders; each from large to small.
@@ -239,13 +239,13 @@ def _in_order(
     Occluders come last so that nothing which they hide can spill over them.
     """
     for k in range(len(near)):
-        put(ranks, k, (-forms[near[k]].area, precedence(near[k], observer, bodies, sided), float(near[k])))
+        put(ranks, k, (-hulls[near[k]].area, precedence(near[k], observer, bodies, sided), float(near[k])))
     sort_least(ranks, len(near), len(near))
     tiered = False
     for k in range(len(near)):
         slot = near[k] = int(ranks[k, 2])
-        ranks[k, 0] = not (forms[slot].decor | (forms[slot].trigger & (forms[slot].area > ground)))
-        if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, forms):
+        ranks[k, 0] = not (hulls[slot].decor | (hulls[slot].trigger & (hulls[slot].area > ground)))
+        if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, hulls):
             ranks[k, 0] = 2
         tiered |= ranks[k, 0] != 1
     count = 0
@@ -291,40 +291,40 @@ def project(
     count, listed, used, side, ground = 0, 0, 0, 0.0, 0.0
     for view in range(len(observers)):
         observer = observers[view]
-        bodies, (forms, corners) = worlds[observer.world], shapes_of(tables, observer.world)
+        bodies, (hulls, corners) = worlds[observer.world], shapes_of(tables, observer.world)
         if starts_world(observers, view):
-            side = hash_bodies(observers[view:], reach, bodies, forms, scratch)
+            side = hash_bodies(observers[view:], reach, bodies, hulls, scratch)
             if view == 0 or len(tables[0]) > 1:
-                ground = _ground_area(forms)
+                ground = _ground_area(hulls)
         middle, axes = camera_of(observer, lens)
-        near, kept, layer = scratch.near[: find_near(middle, reach, side, bodies, forms, scratch)], 0, 0
+        near, kept, layer = scratch.near[: find_near(middle, reach, side, bodies, hulls, scratch)], 0, 0
         for k in range(len(near)):
             slot = near[kept] = near[k]
             centre = to_pixels(bodies[slot].position - middle, axes, lens)
-            kept += _may_show(centre, forms[slot].reach * lens.scale + 2, lens)
-        _in_order(near[:kept], observer, sided, ground, roles, bodies, forms, scratch.ranks)
+            kept += _may_show(centre, hulls[slot].reach * lens.scale + 2, lens)
+        _in_order(near[:kept], observer, sided, ground, roles, bodies, hulls, scratch.ranks)
         for k in range(kept):
             if listed + 2 > len(shown) or used + OUTLINE_POINTS > len(points):
                 return -1, -1, -1
             slot, thing = near[k], things[count]
-            body, form, color = bodies[slot], forms[slot], color_of(slot, observer, bodies, palette)
+            body, hull, color = bodies[slot], hulls[slot], color_of(slot, observer, bodies, palette)
             centre = _snapped(to_pixels(body.position - middle, axes, lens), sided)
-            radius = form.radius * lens.scale
+            radius = hull.radius * lens.scale
             shown[listed].observer, shown[listed].slot, shown[listed].color = view, slot, color
             listed += 1
-            if is_round(form) and 2 * radius <= LARGEST_DISC:
+            if is_round(hull) and 2 * radius <= LARGEST_DISC:
                 shows = _disc(centre, radius, color, lens, thing)
             else:
-                turn = 1 + 0j if sided and is_round(form) else axes_of(body, form) * axes.conjugate()
+                turn = 1 + 0j if sided and is_round(hull) else axes_of(body, hull) * axes.conjugate()
                 size = _place(
-                    centre, turn, _trace(form, corners, lens.scale, outline[1]), sided, lens, outline
+                    centre, turn, _trace(hull, corners, lens.scale, outline[1]), sided, lens, outline
                 )
                 shows = size > 0
                 if shows:
                     used = _polygon(outline[0, :size], color, lens, points, used, thing)
             if shows:
                 count, layer = count + 1, _add(thing, view, layer, lens, points)
-            if form.pointed and radius >= 4:
+            if hull.pointed and radius >= 4:
                 ahead = scaled(rotation(body.angle) * 1j * axes.conjugate(), radius * 0.55).conjugate()
                 nose, shade = _snapped(centre + ahead, sided), color >> 2 & 0x3F3F3F
                 shown[listed].observer, shown[listed].slot, shown[listed].color = view, slot, shade

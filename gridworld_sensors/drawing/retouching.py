@@ -44,8 +44,8 @@ class Picture(NamedTuple):
 @routine
 def _gap(place: complex, slot: int, picture: Picture) -> tuple[complex, float]:
     """The outward direction from a body to a place in the world, and the distance in pixels."""
-    forms, corners = picture.shapes
-    outward, gap = from_body(place, picture.bodies[slot], forms[slot], corners)
+    hulls, corners = picture.shapes
+    outward, gap = from_body(place, picture.bodies[slot], hulls[slot], corners)
     return outward, gap * picture.lens.scale
 
 
@@ -53,17 +53,17 @@ def _gap(place: complex, slot: int, picture: Picture) -> tuple[complex, float]:
 def _frame_of(slot: int, picture: Picture) -> tuple[complex, complex]:
     """A body's position in pixels, and the turn from its frame to the view's."""
     body = picture.bodies[slot]
-    turn = axes_of(body, picture.shapes.forms[slot]) * picture.axes.conjugate()
+    turn = axes_of(body, picture.shapes.hulls[slot]) * picture.axes.conjugate()
     return to_pixels(body.position - picture.centre, picture.axes, picture.lens), turn
 
 
 @helper
 def _bound(slot: int, picture: Picture, box: np.ndarray) -> None:
     """Fill `box` with a body's left, top, right and bottom, in pixels."""
-    (centre, turn), form, scale = _frame_of(slot, picture), picture.shapes.forms[slot], picture.lens.scale
+    (centre, turn), hull, scale = _frame_of(slot, picture), picture.shapes.hulls[slot], picture.lens.scale
     box[0], box[1], box[2], box[3] = math.inf, math.inf, -math.inf, -math.inf
-    grown = form.radius * scale + TOUCH
-    for k in range(form.first, form.last):
+    grown = hull.radius * scale + TOUCH
+    for k in range(hull.first, hull.last):
         point = centre + (turn * picture.shapes.corners[k].point).conjugate() * scale
         box[0], box[1] = min(box[0], point.real - grown), min(box[1], point.imag - grown)
         box[2], box[3] = max(box[2], point.real + grown), max(box[3], point.imag + grown)
@@ -73,7 +73,7 @@ def _bound(slot: int, picture: Picture, box: np.ndarray) -> None:
 def _side_of(k: int, slot: int, centre: complex, turn: complex, picture: Picture) -> Side:
     """Side `k` of a body whose frame is `centre` and `turn`."""
     corner, scale = picture.shapes.corners[k], picture.lens.scale
-    start = corner.point + scaled(corner.normal, picture.shapes.forms[slot].radius)
+    start = corner.point + scaled(corner.normal, picture.shapes.hulls[slot].radius)
     normal = (turn * corner.normal).conjugate()
     return Side(centre + scaled((turn * start).conjugate(), scale), normal, corner.length * scale)
 
@@ -87,7 +87,7 @@ def _shows_beneath(color: int, place: complex, lower: int, camouflaged: bool, pi
     for k in range(len(picture.things)):
         thing = picture.things[k]
         if thing.color == color:
-            reach = picture.shapes.forms[thing.slot].reach + STRAY / picture.lens.scale
+            reach = picture.shapes.hulls[thing.slot].reach + STRAY / picture.lens.scale
             if within(place - picture.bodies[thing.slot].position, reach):
                 gap = _gap(place, thing.slot, picture)[1]
                 if k > lower and gap < STRAY:
@@ -149,11 +149,11 @@ def _close_seam(
 @helper
 def _close_between(lower: int, upper: int, camouflaged: bool, picture: Picture) -> None:
     """Close the seam between each two sides of two things that face each other."""
-    under, over, (forms, corners) = picture.things[lower].slot, picture.things[upper].slot, picture.shapes
+    under, over, (hulls, corners) = picture.things[lower].slot, picture.things[upper].slot, picture.shapes
     (centre, turn), (other_centre, other_turn) = _frame_of(under, picture), _frame_of(over, picture)
-    for k in range(forms[under].first, forms[under].last):
+    for k in range(hulls[under].first, hulls[under].last):
         normal = corners[k].normal * turn * other_turn.conjugate()
-        for other in range(forms[over].first, forms[over].last):
+        for other in range(hulls[over].first, hulls[over].last):
             if dot(normal, corners[other].normal) < -FACING:
                 ours = _side_of(k, under, centre, turn, picture)
                 theirs = _side_of(other, over, other_centre, other_turn, picture)
@@ -182,7 +182,7 @@ def close_seams(
         observer = observers[view]
         shapes = shapes_of(tables, observer.world)
         while stop < len(things) and things[stop].observer == view:
-            if not is_round(shapes.forms[things[stop].slot]):
+            if not is_round(shapes.hulls[things[stop].slot]):
                 ranks[count, 2] = stop - start
                 count += 1
             camouflaged |= things[stop].color == _BARE
@@ -227,9 +227,9 @@ def _shows_occluder(
     for k in range(first, last):  # listed first, since looking reorders them
         slot = slots[count] = shadows.records[shadows.members[k]].slot
         count += (
-            within(place - bodies[slot].position, shapes.forms[slot].reach + slack)
+            within(place - bodies[slot].position, shapes.hulls[slot].reach + slack)
             and color == color_of(slot, observer, bodies, palette)
-            and from_body(place, bodies[slot], shapes.forms[slot], shapes.corners)[1] <= slack
+            and from_body(place, bodies[slot], shapes.hulls[slot], shapes.corners)[1] <= slack
         )
     for k in range(count):
         if is_visible(observer.position, place, slack, slots[k], shadows, bodies, shapes):
@@ -258,8 +258,8 @@ def clear_hidden(
         centre, axes = camera_of(observer, lens)
         reach = length(centre - origin) + length(complex(lens.width, lens.height)) / 2 / lens.scale + slack
         if starts_world(observers, view):
-            side = hash_bodies(observers[view:], reach, bodies, shapes.forms, scratch)
-        near = scratch.near[: find_near(origin, reach, side, bodies, shapes.forms, scratch)]
+            side = hash_bodies(observers[view:], reach, bodies, shapes.hulls, scratch)
+        near = scratch.near[: find_near(origin, reach, side, bodies, shapes.hulls, scratch)]
         shadows = cast_shadows(observer, slack, near, roles, bodies, shapes, Shadows(*occlusion))
         for row in range(lens.height):
             for column in range(lens.width):

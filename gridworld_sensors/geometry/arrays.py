@@ -28,7 +28,7 @@ BODY = record(
 NONE = -1
 
 # The shape of the body in one slot.
-FORM = record(
+HULL = record(
     radius=float,
     reach=float,  # from the body's position to its furthest point
     area=float,
@@ -44,7 +44,7 @@ FORM = record(
 CORNER = record(point=complex, normal=complex, length=float)
 
 # An observer. `axes` is its right-hand direction, so forward is `axes * 1j`.
-EYE = record(
+OBSERVER = record(
     position=complex,
     velocity=complex,
     axes=complex,
@@ -58,14 +58,14 @@ EYE = record(
 class Shapes(NamedTuple):
     """The shapes of one world."""
 
-    forms: np.ndarray  # (bodies,) of FORM
+    hulls: np.ndarray  # (bodies,) of HULL
     corners: np.ndarray  # of CORNER
 
 
 class ShapeTables(NamedTuple):
     """The shapes of a batch, read-only. A table has one row if all worlds share it; see `row_of`."""
 
-    forms: np.ndarray  # (rows, bodies) of FORM
+    hulls: np.ndarray  # (rows, bodies) of HULL
     corners: np.ndarray  # (rows, corners) of CORNER
     rows: np.ndarray  # (worlds,) each world's row, so that a part of a batch need not copy the tables
 
@@ -82,7 +82,7 @@ _NO_ROWS = read_only(np.zeros(1, np.int64))
 
 def shared(shapes: Shapes) -> ShapeTables:
     """The tables of a batch whose worlds all have these shapes."""
-    return ShapeTables(read_only(shapes.forms[None]), read_only(shapes.corners[None]), _NO_ROWS)
+    return ShapeTables(read_only(shapes.hulls[None]), read_only(shapes.corners[None]), _NO_ROWS)
 
 
 @helper
@@ -94,5 +94,5 @@ def row_of(table: np.ndarray, rows: np.ndarray, world: int) -> int:
 @helper
 def shapes_of(tables: ShapeTables, world: int) -> Shapes:
     """`tables` may be a plain tuple."""
-    forms, corners, rows = tables
-    return Shapes(forms[row_of(forms, rows, world)], corners[row_of(corners, rows, world)])
+    hulls, corners, rows = tables
+    return Shapes(hulls[row_of(hulls, rows, world)], corners[row_of(corners, rows, world)])

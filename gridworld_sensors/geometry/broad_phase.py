@@ -27,15 +27,15 @@ NODE = record(
 
 
 @helper
-def bounds(body: Record, form: Record, corners: np.ndarray, margin: float) -> Bounds:
+def bounds(body: Record, hull: Record, corners: np.ndarray, margin: float) -> Bounds:
     """The box round a body that has grown by a margin."""
-    axes = axes_of(body, form)
+    axes = axes_of(body, hull)
     left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf
-    for k in range(form.first, form.last):
+    for k in range(hull.first, hull.last):
         point = axes * corners[k].point
         left, right = min(left, point.real), max(right, point.real)
         bottom, top = min(bottom, point.imag), max(top, point.imag)
-    grown = complex(form.radius + margin, form.radius + margin)
+    grown = complex(hull.radius + margin, hull.radius + margin)
     return body.position + complex(left, bottom) - grown, body.position + complex(right, top) + grown
 
 

@@ -55,16 +55,16 @@ class Placed(NamedTuple):
 
 @helper
 def _place(
-    body: Record, form: Record, corner: complex, axes: complex, edge: float, corners: np.ndarray
+    body: Record, hull: Record, corner: complex, axes: complex, edge: float, corners: np.ndarray
 ) -> Placed:
     """A thin segment is thickened to show on a border, and shortened so that its ends only touch."""
-    radius, shrink = form.radius, 1.0
-    if form.last - form.first == 2 and radius < edge * 1.01:
-        radius, shrink = edge * 1.01, max(1 - 4 * edge / corners[form.first].length, 0.0)
-    if form.reach < 4 * edge:
+    radius, shrink = hull.radius, 1.0
+    if hull.last - hull.first == 2 and radius < edge * 1.01:
+        radius, shrink = edge * 1.01, max(1 - 4 * edge / corners[hull.first].length, 0.0)
+    if hull.reach < 4 * edge:
         radius = 2 * edge
     back = axes.conjugate()
-    return Placed((body.position - corner) * back, axes_of(body, form) * back, radius, shrink)
+    return Placed((body.position - corner) * back, axes_of(body, hull) * back, radius, shrink)
 
 
 @helper
@@ -81,11 +81,11 @@ def _widen(spans: np.ndarray, row: int, one: float, other: float) -> None:
 
 @helper
 def _scan(
-    placed: Placed, form: Record, corners: np.ndarray, height: float, edge: float, spans: np.ndarray
+    placed: Placed, hull: Record, corners: np.ndarray, height: float, edge: float, spans: np.ndarray
 ) -> tuple[int, int]:
     """Widen each row's span of x to hold a body, by walking its outline. Returns the range of rows met."""
     top, bottom = len(spans), 0
-    for k in range(form.first, form.last):
+    for k in range(hull.first, hull.last):
         corner = corners[k]
         start = placed.position + scaled(placed.axes * corner.point, placed.shrink)
         if placed.radius:  # the disc round this corner
@@ -116,32 +116,32 @@ def _beats(
     slot: int, rival: int, observer: Record, centre: complex, sided: bool, bodies: np.ndarray, shapes: Shapes
 ) -> bool:
     """Whether a body takes a cell from an earlier one: if it is closer, or as close and smaller."""
-    form, other, origin = shapes.forms[slot], shapes.forms[rival], observer.position
-    ours = length(nearest_point(centre, bodies[slot], form, shapes.corners) - origin)
+    hull, other, origin = shapes.hulls[slot], shapes.hulls[rival], observer.position
+    ours = length(nearest_point(centre, bodies[slot], hull, shapes.corners) - origin)
     theirs = length(nearest_point(centre, bodies[rival], other, shapes.corners) - origin)
     if abs(ours - theirs) > 1e-9 + 1e-14 * length(origin):
         return ours < theirs
-    if sided and abs(form.area - other.area) <= 1e-9 * other.area:
+    if sided and abs(hull.area - other.area) <= 1e-9 * other.area:
         return precedence(slot, observer, bodies, sided) < precedence(rival, observer, bodies, sided)
-    return form.area < other.area * (1 - 1e-9)
+    return hull.area < other.area * (1 - 1e-9)
 
 
 @helper
 def _misses(
-    centre: complex, axes: complex, half: complex, body: Record, form: Record, corners: np.ndarray
+    centre: complex, axes: complex, half: complex, body: Record, hull: Record, corners: np.ndarray
 ) -> bool:
     """Whether a turned rectangle is clear of a body's bounding circle, or beyond one of its sides."""
     offset = (body.position - centre) * axes.conjugate()
-    if abs(offset.real) > half.real + form.reach or abs(offset.imag) > half.imag + form.reach:
+    if abs(offset.real) > half.real + hull.reach or abs(offset.imag) > half.imag + hull.reach:
         return True
-    if is_round(form):
+    if is_round(hull):
         return False
-    back = axes_of(body, form).conjugate()
+    back = axes_of(body, hull).conjugate()
     local, turn = (centre - body.position) * back, (axes * back).conjugate()
-    for k in range(form.first, form.last):
+    for k in range(hull.first, hull.last):
         normal = corners[k].normal * turn
         extent = abs(normal.real) * half.real + abs(normal.imag) * half.imag
-        if dot(local - corners[k].point, corners[k].normal) > extent + form.radius + EDGE * half.real:
+        if dot(local - corners[k].point, corners[k].normal) > extent + hull.radius + EDGE * half.real:
             return True
     return False
 
@@ -177,29 +177,29 @@ def detect_cells(
     for index in range(len(observers)):
         observer = observers[index]
         origin, bodies, shapes = observer.position, worlds[observer.world], shapes_of(tables, observer.world)
-        forms, corners = shapes
+        hulls, corners = shapes
         if starts_world(observers, index):
-            side = hash_bodies(observers[index:], reach, bodies, forms, scratch)
+            side = hash_bodies(observers[index:], reach, bodies, hulls, scratch)
         axes = observer.axes if grid.rotate else 1 + 0j
         centre = origin + axes * grid.offset
         corner = centre - axes * half.conjugate()
         near = scratch.near[
-            : find_near(centre if occlusion is None else origin, reach, side, bodies, forms, scratch)
+            : find_near(centre if occlusion is None else origin, reach, side, bodies, hulls, scratch)
         ]
         if occlusion is not None:
             shadows = cast_shadows(observer, loose, near, roles, bodies, shapes, Shadows(*occlusion))
         for k in range(len(near)):
             slot = near[k]
-            body, form, listed = bodies[slot], forms[slot], role_of(slot, observer, bodies, roles).listed
-            if listed < 0 or not is_other(slot, observer, forms):
+            body, hull, listed = bodies[slot], hulls[slot], role_of(slot, observer, bodies, roles).listed
+            if listed < 0 or not is_other(slot, observer, hulls):
                 continue
-            if _misses(centre, axes, half, body, form, corners):
+            if _misses(centre, axes, half, body, hull, corners):
                 continue
             if occlusion is not None:  # noqa: SIM102  # Numba drops this branch only if it stands alone
-                if is_dark(origin, body, form, corners, shadows):
+                if is_dark(origin, body, hull, corners, shadows):
                     continue
-            placed, shown = _place(body, form, corner, axes, edge, corners), False
-            top, bottom = _scan(placed, form, corners, height, edge, spans)
+            placed, shown = _place(body, hull, corner, axes, edge, corners), False
+            top, bottom = _scan(placed, hull, corners, height, edge, spans)
             fits = sightings < len(found.sightings) and marks + (bottom - top) * grid.columns <= len(
                 found.marks
             )
@@ -214,7 +214,7 @@ def detect_cells(
                     claim = claims[row * grid.columns + column]
                     contested = grid.closest and claim.observer == index
                     if occlusion is not None:
-                        light = shade(place - origin, loose, form.owner, shadows)
+                        light = shade(place - origin, loose, hull.owner, shadows)
                         if light == DARK:
                             continue
                         if light == UNSURE and not is_visible(

@@ -22,7 +22,7 @@ class Manifold(NamedTuple):
 class Placed(NamedTuple):
     position: complex
     axes: complex
-    form: Record
+    hull: Record
 
 
 @helper
@@ -42,10 +42,10 @@ def _in_frame(a: Placed, b: Placed) -> tuple[complex, complex]:
 
 
 @helper
-def _height(side: Record, shift: complex, turn: complex, form: Record, corners: np.ndarray) -> float:
+def _height(side: Record, shift: complex, turn: complex, hull: Record, corners: np.ndarray) -> float:
     """How far above a side the core of another shape stays, once it is turned and shifted."""
     lowest = math.inf
-    for j in range(form.first, form.last):
+    for j in range(hull.first, hull.last):
         lowest = min(lowest, dot(shift + turn * corners[j].point - side.point, side.normal))
     return lowest
 
@@ -54,9 +54,9 @@ def _height(side: Record, shift: complex, turn: complex, form: Record, corners: 
 def _separating_side(a: Placed, b: Placed, corners: np.ndarray) -> tuple[float, int]:
     """The side of a that the core of b stays furthest above, and how far."""
     shift, turn = _in_frame(a, b)
-    widest, side = -math.inf, int(a.form.first)
-    for i in range(a.form.first, a.form.last):
-        lowest = _height(corners[i], shift, turn, b.form, corners)
+    widest, side = -math.inf, int(a.hull.first)
+    for i in range(a.hull.first, a.hull.last):
+        lowest = _height(corners[i], shift, turn, b.hull, corners)
         if lowest > widest:
             widest, side = lowest, i
     return widest, side
@@ -67,13 +67,13 @@ def _nearest_corner(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
     """The contact of a with the corner of b that is nearest to it."""
     shift, turn = _in_frame(a, b)
     least, normal, point = math.inf, 1j, 0j
-    for j in range(b.form.first, b.form.last):
+    for j in range(b.hull.first, b.hull.last):
         corner = shift + turn * corners[j].point
-        outward, distance = from_core(corner, a.form, corners)
+        outward, distance = from_core(corner, a.hull, corners)
         if distance < least:
             least, normal, point = distance, outward, corner
-    gap = least - a.form.radius - b.form.radius
-    point -= scaled(normal, b.form.radius + gap / 2)
+    gap = least - a.hull.radius - b.hull.radius
+    point -= scaled(normal, b.hull.radius + gap / 2)
     return _single(a.position + a.axes * point, a.axes * normal, gap)
 
 
@@ -81,8 +81,8 @@ def _nearest_corner(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
 def _against_side(a: Placed, b: Placed, side: Record, gap: float, corners: np.ndarray) -> Manifold:
     """Two points: the side of b that faces a given side of a, cut to that side's length."""
     shift, turn = _in_frame(a, b)
-    facing = corners[b.form.first]
-    for j in range(b.form.first + 1, b.form.last):
+    facing = corners[b.hull.first]
+    for j in range(b.hull.first + 1, b.hull.last):
         if dot(turn * corners[j].normal, side.normal) < dot(turn * facing.normal, side.normal):
             facing = corners[j]
     start = shift + turn * facing.point - side.point
@@ -92,10 +92,10 @@ def _against_side(a: Placed, b: Placed, side: Record, gap: float, corners: np.nd
     if abs(spans) > 1e-12:
         one = start + scaled(run, clamp((side.length - begins) / spans, 0.0, 1.0))
         two = start + scaled(run, clamp(-begins / spans, 0.0, 1.0))
-    radii = a.form.radius + b.form.radius
+    radii = a.hull.radius + b.hull.radius
     gaps = dot(one, side.normal) - radii, dot(two, side.normal) - radii
-    one += side.point - scaled(side.normal, b.form.radius + gaps[0] / 2)
-    two += side.point - scaled(side.normal, b.form.radius + gaps[1] / 2)
+    one += side.point - scaled(side.normal, b.hull.radius + gaps[0] / 2)
+    two += side.point - scaled(side.normal, b.hull.radius + gaps[1] / 2)
     return Manifold(
         gap, a.axes * side.normal, 2, (a.position + a.axes * one, a.position + a.axes * two), gaps
     )
@@ -103,13 +103,13 @@ def _against_side(a: Placed, b: Placed, side: Record, gap: float, corners: np.nd
 
 @routine
 def _between_polygons(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
-    unit = min(1.0, 10 * a.form.reach, 10 * b.form.reach)  # tiny shapes get tolerances to match
+    unit = min(1.0, 10 * a.hull.reach, 10 * b.hull.reach)  # tiny shapes get tolerances to match
     apart, side = _separating_side(a, b, corners)
     apart_b, side_b = _separating_side(b, a, corners)
     flip = apart_b > apart + 1e-9 * unit
     if flip:
         a, b, apart, side = b, a, apart_b, side_b
-    gap = apart - a.form.radius - b.form.radius
+    gap = apart - a.hull.radius - b.hull.radius
     found = _against_side(a, b, corners[side], gap, corners)
     if apart > -1e-9 * unit:  # the cores are apart, and may be nearest corner to corner
         ours, theirs = _nearest_corner(a, b, corners), _flipped(_nearest_corner(b, a, corners))
@@ -121,37 +121,37 @@ def _between_polygons(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
 
 @helper
 def between(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
-    if not (is_round(a.form) or is_round(b.form)):
+    if not (is_round(a.hull) or is_round(b.hull)):
         return _between_polygons(a, b, corners)
-    flip = not is_round(b.form)
+    flip = not is_round(b.hull)
     if flip:
         a, b = b, a
-    outward, distance = from_core((b.position - a.position) * a.axes.conjugate(), a.form, corners)
-    normal, gap = outward * a.axes, distance - a.form.radius - b.form.radius
-    return _single(b.position - scaled(normal, b.form.radius + gap / 2), -normal if flip else normal, gap)
+    outward, distance = from_core((b.position - a.position) * a.axes.conjugate(), a.hull, corners)
+    normal, gap = outward * a.axes, distance - a.hull.radius - b.hull.radius
+    return _single(b.position - scaled(normal, b.hull.radius + gap / 2), -normal if flip else normal, gap)
 
 
 @routine
-def manifold(a: Record, form_a: Record, b: Record, form_b: Record, corners: np.ndarray) -> Manifold:
+def manifold(a: Record, hull_a: Record, b: Record, hull_b: Record, corners: np.ndarray) -> Manifold:
     one, other = (
-        Placed(a.position, axes_of(a, form_a), form_a),
-        Placed(b.position, axes_of(b, form_b), form_b),
+        Placed(a.position, axes_of(a, hull_a), hull_a),
+        Placed(b.position, axes_of(b, hull_b), hull_b),
     )
     return between(one, other, corners)
 
 
 @routine
 def against_face(
-    body: Record, form: Record, other: Record, its_form: Record, side: Record, corners: np.ndarray
+    body: Record, hull: Record, other: Record, its_hull: Record, side: Record, corners: np.ndarray
 ) -> Manifold:
     """The contact of a body with one side of another, as if that side had no ends."""
     a, b = (
-        Placed(body.position, axes_of(body, form), form),
-        Placed(other.position, rotation(other.angle), its_form),
+        Placed(body.position, axes_of(body, hull), hull),
+        Placed(other.position, rotation(other.angle), its_hull),
     )
     shift, turn = _in_frame(b, a)
-    gap = _height(side, shift, turn, a.form, corners) - a.form.radius - b.form.radius
-    if not is_round(a.form):
+    gap = _height(side, shift, turn, a.hull, corners) - a.hull.radius - b.hull.radius
+    if not is_round(a.hull):
         return _flipped(_against_side(b, a, side, gap, corners))
     normal = -b.axes * side.normal
-    return _single(a.position + scaled(normal, a.form.radius + gap / 2), normal, gap)
+    return _single(a.position + scaled(normal, a.hull.radius + gap / 2), normal, gap)

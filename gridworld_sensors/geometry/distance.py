@@ -12,13 +12,13 @@ HAIR = 1e-9  # the least half-width of a ray, so that it cannot slip through the
 
 
 @helper
-def is_round(form: Record) -> bool:
-    return form.last - form.first == 1
+def is_round(hull: Record) -> bool:
+    return hull.last - hull.first == 1
 
 
 @helper
-def axes_of(body: Record, form: Record) -> complex:
-    return 1 + 0j if is_round(form) else rotation(body.angle)
+def axes_of(body: Record, hull: Record) -> complex:
+    return 1 + 0j if is_round(hull) else rotation(body.angle)
 
 
 @helper
@@ -28,14 +28,14 @@ def nearest_on_side(point: complex, corner: Record) -> complex:
 
 
 @helper
-def from_core(point: complex, form: Record, corners: np.ndarray) -> tuple[complex, float]:
+def from_core(point: complex, hull: Record, corners: np.ndarray) -> tuple[complex, float]:
     """The outward direction and the distance from a core to a point in its frame. Inside is negative."""
-    if is_round(form):
+    if is_round(hull):
         distance = length(point)
         return (scaled(point, 1 / distance) if distance else 1j), distance
     height, normal = -math.inf, 1j
     least, offset = math.inf, 0j
-    for k in range(form.first, form.last):
+    for k in range(hull.first, hull.last):
         corner = corners[k]
         above = dot(point - corner.point, corner.normal)
         if above > height:
@@ -46,23 +46,23 @@ def from_core(point: complex, form: Record, corners: np.ndarray) -> tuple[comple
         if dot(away, away) < least:
             least, offset = dot(away, away), away
     distance = math.sqrt(least)
-    if (height <= 0 and form.last - form.first > 2) or distance <= height + 1e-12:
+    if (height <= 0 and hull.last - hull.first > 2) or distance <= height + 1e-12:
         return normal, height
     return scaled(offset, 1 / distance), distance
 
 
 @helper
-def from_body(point: complex, body: Record, form: Record, corners: np.ndarray) -> tuple[complex, float]:
+def from_body(point: complex, body: Record, hull: Record, corners: np.ndarray) -> tuple[complex, float]:
     """The outward direction and the distance from a body's surface to a point. Inside is negative."""
-    axes = axes_of(body, form)
-    normal, distance = from_core((point - body.position) * axes.conjugate(), form, corners)
-    return normal * axes, distance - form.radius
+    axes = axes_of(body, hull)
+    normal, distance = from_core((point - body.position) * axes.conjugate(), hull, corners)
+    return normal * axes, distance - hull.radius
 
 
 @helper
-def nearest_point(point: complex, body: Record, form: Record, corners: np.ndarray) -> complex:
+def nearest_point(point: complex, body: Record, hull: Record, corners: np.ndarray) -> complex:
     """The point of a body, its inside included, that is nearest to `point`."""
-    normal, distance = from_body(point, body, form, corners)
+    normal, distance = from_body(point, body, hull, corners)
     return point - scaled(normal, max(distance, 0.0))
 
 
@@ -75,16 +75,16 @@ def passes_near(offset: complex, direction: complex, limit: float, reach: float)
 
 @helper
 def cast(
-    origin: complex, direction: complex, radius: float, body: Record, form: Record, corners: np.ndarray
+    origin: complex, direction: complex, radius: float, body: Record, hull: Record, corners: np.ndarray
 ) -> float:
     """How far a circle travels along a unit direction until it touches a body: 0 if it does, inf if never."""
-    back = axes_of(body, form).conjugate()
+    back = axes_of(body, hull).conjugate()
     origin, direction = (origin - body.position) * back, direction * back
-    radius = max(radius + form.radius, HAIR)
-    if from_core(origin, form, corners)[1] <= radius:
+    radius = max(radius + hull.radius, HAIR)
+    if from_core(origin, hull, corners)[1] <= radius:
         return 0.0
     first = math.inf
-    for k in range(form.first, form.last):
+    for k in range(hull.first, hull.last):
         corner = corners[k]
         offset = origin - corner.point
         aside, ahead = cross(direction, offset), -dot(direction, offset)

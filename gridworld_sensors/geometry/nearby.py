@@ -51,7 +51,7 @@ def _bucket(column: int, row: int, size: int) -> int:
 
 @routine
 def hash_bodies(
-    observers: np.ndarray, reach: float, bodies: np.ndarray, forms: np.ndarray, scratch: Scratch
+    observers: np.ndarray, reach: float, bodies: np.ndarray, hulls: np.ndarray, scratch: Scratch
 ) -> float:
     """Hash the first observer's world. Returns the side of a square, or 0 if it was not worth it.
 
@@ -63,12 +63,12 @@ def hash_bodies(
         return 0.0
     size, links, total = len(scratch.near), scratch.links, 0.0
     for slot in range(len(bodies)):
-        total += forms[slot].reach
+        total += hulls[slot].reach
     side = max(reach, 4 * total / len(bodies))
     links[size:] = -1
     for slot in range(len(bodies)):
         body, bucket = bodies[slot], 2 * size
-        if 2 * forms[slot].reach <= side and forms[slot].owner == slot:
+        if 2 * hulls[slot].reach <= side and hulls[slot].owner == slot:
             bucket = _bucket(_square(body.position.real, side), _square(body.position.imag, side), size)
         if body.alive:
             links[slot], links[bucket] = links[bucket], slot
@@ -76,9 +76,9 @@ def hash_bodies(
 
 
 @helper
-def _is_near(slot: int, centre: complex, reach: float, body: Record, form: Record) -> bool:
+def _is_near(slot: int, centre: complex, reach: float, body: Record, hull: Record) -> bool:
     """It has no branch to mispredict."""
-    return body.alive & (within(body.position - centre, reach + form.reach) | (form.owner != slot))
+    return body.alive & (within(body.position - centre, reach + hull.reach) | (hull.owner != slot))
 
 
 @helper
@@ -87,7 +87,7 @@ def find_near(
     reach: float,
     side: float,
     bodies: np.ndarray,
-    forms: np.ndarray,
+    hulls: np.ndarray,
     scratch: Scratch,
 ) -> int:
     """List in `scratch.near`, in order, the living bodies whose bounding circles come within `reach`.
@@ -104,7 +104,7 @@ def find_near(
             slot = links[_bucket(left + k % columns, bottom + k // columns, len(near)) if k < squares else -1]
             while slot >= 0 and 16 * count < len(bodies):
                 put(ranks, count, (float(slot), 0.0, 0.0))
-                count += _is_near(slot, centre, reach, bodies[slot], forms[slot])
+                count += _is_near(slot, centre, reach, bodies[slot], hulls[slot])
                 slot = links[slot]
         if 16 * count < len(bodies):  # or sorting them would take longer than looking at all
             sort_least(ranks, count, count)
@@ -114,5 +114,5 @@ def find_near(
     count = 0
     for each in range(len(bodies)):
         near[count] = each
-        count += _is_near(each, centre, reach, bodies[each], forms[each])
+        count += _is_near(each, centre, reach, bodies[each], hulls[each])
     return count

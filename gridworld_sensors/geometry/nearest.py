@@ -15,11 +15,11 @@ from gridworld_sensors.geometry.vectors import clamp, dot, length, squash, withi
 
 @helper
 def _is_wanted(
-    slot: int, observer: Record, reach: float, roles: np.ndarray, bodies: np.ndarray, forms: np.ndarray
+    slot: int, observer: Record, reach: float, roles: np.ndarray, bodies: np.ndarray, hulls: np.ndarray
 ) -> bool:
     """A part of a body counts as being where that body is."""
-    close = within(bodies[forms[slot].owner].position - observer.position, reach)
-    return close and role_of(slot, observer, bodies, roles).listed >= 0 and is_other(slot, observer, forms)
+    close = within(bodies[hulls[slot].owner].position - observer.position, reach)
+    return close and role_of(slot, observer, bodies, roles).listed >= 0 and is_other(slot, observer, hulls)
 
 
 @helper
@@ -29,8 +29,8 @@ def _sight(
     """How far a line of sight may run: a body that is in reach may stretch beyond it."""
     sight = reach
     for k in range(len(near)):
-        offset, size = bodies[near[k]].position - observer.position, shapes.forms[near[k]].reach
-        if _is_wanted(near[k], observer, reach, roles, bodies, shapes.forms):
+        offset, size = bodies[near[k]].position - observer.position, shapes.hulls[near[k]].reach
+        if _is_wanted(near[k], observer, reach, roles, bodies, shapes.hulls):
             sight = max(sight, length(offset) + size)
     return sight
 
@@ -72,19 +72,19 @@ def detect_nearest(
     for row in range(len(observers)):
         observer = observers[row]
         origin, bodies, shapes = observer.position, worlds[observer.world], shapes_of(tables, observer.world)
-        forms = shapes.forms
+        hulls = shapes.hulls
         if starts_world(observers, row):
-            side = hash_bodies(observers[row:], reach, bodies, forms, scratch)
-        near = scratch.near[: find_near(origin, reach, side, bodies, forms, scratch)]
+            side = hash_bodies(observers[row:], reach, bodies, hulls, scratch)
+        near = scratch.near[: find_near(origin, reach, side, bodies, hulls, scratch)]
         if occlusion is not None:
             sight = _sight(observer, reach, near, roles, bodies, shapes)
             if sight > reach:
-                near = scratch.near[: find_near(origin, sight, side, bodies, forms, scratch)]
+                near = scratch.near[: find_near(origin, sight, side, bodies, hulls, scratch)]
             shadows = cast_shadows(observer, 0.0, near, roles, bodies, shapes, Shadows(*occlusion))
         count, previous = 0, -1
         for k in range(len(near)):
-            slot, owner = near[k], forms[near[k]].owner
-            if owner == previous or not _is_wanted(slot, observer, reach, roles, bodies, forms):
+            slot, owner = near[k], hulls[near[k]].owner
+            if owner == previous or not _is_wanted(slot, observer, reach, roles, bodies, hulls):
                 continue
             place = bodies[slot].position
             if occlusion is not None:  # noqa: SIM102  # Numba drops this branch only if it stands alone
@@ -97,7 +97,7 @@ def detect_nearest(
         dropped[row] = max(count - capacity, 0)
         for rank in range(min(count, capacity)):
             slot = int(ranks[rank, 2])
-            body, listed = bodies[forms[slot].owner], role_of(slot, observer, bodies, roles).listed
+            body, listed = bodies[hulls[slot].owner], role_of(slot, observer, bodies, roles).listed
             if len(out):
                 _describe(observer, body, listed, reach, out[row, rank])
                 if math.isnan(out[row, rank, -2] + out[row, rank, -1]):

@@ -56,9 +56,9 @@ def role_of(slot: int, observer: Record, bodies: np.ndarray, roles: np.ndarray) 
 
 
 @helper
-def is_other(slot: int, observer: Record, forms: np.ndarray) -> bool:
+def is_other(slot: int, observer: Record, hulls: np.ndarray) -> bool:
     """Whether a body is no decor, and no part of the observer."""
-    return not forms[slot].decor and forms[slot].owner != forms[observer.slot].owner
+    return not hulls[slot].decor and hulls[slot].owner != hulls[observer.slot].owner
 
 
 @helper

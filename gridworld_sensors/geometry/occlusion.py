@@ -60,29 +60,29 @@ def _bearing(direction: complex) -> float:
 
 @helper
 def _outline(
-    origin: complex, slack: float, body: Record, form: Record, corners: np.ndarray, shadow: Record
+    origin: complex, slack: float, body: Record, hull: Record, corners: np.ndarray, shadow: Record
 ) -> None:
     """Fill in an occluder's shadow. It is filed under the bearing of every place within `slack` of it."""
-    axes, radius = axes_of(body, form), max(form.radius, HAIR)  # as `cast` has it
-    eye = (origin - body.position) * axes.conjugate()
-    outward, gap = from_core(eye, form, corners)
+    axes, radius = axes_of(body, hull), max(hull.radius, HAIR)  # as `cast` has it
+    viewpoint = (origin - body.position) * axes.conjugate()
+    outward, gap = from_core(viewpoint, hull, corners)
     gap -= radius
     shadow.start, shadow.width = 0.0, 1.0
-    if not gap > SHORT * (1 + form.reach):  # too close to trust its edges: every place is unsure
+    if not gap > SHORT * (1 + hull.reach):  # too close to trust its edges: every place is unsure
         shadow.left = shadow.right = shadow.front = shadow.flank = shadow.chord = 0j
         shadow.front_at = shadow.flank_at = shadow.chord_at = 0.0
         return
     shadow.front = shadow.flank = -outward * axes
     shadow.front_at = shadow.flank_at = gap
     left = right = -outward  # become the points where its edges touch it
-    for k in range(form.first, form.last):
-        offset = corners[k].point - eye
+    for k in range(hull.first, hull.last):
+        offset = corners[k].point - viewpoint
         square = dot(offset, offset)
         along = math.sqrt(square - radius * radius)
         turn = scaled(complex(along, radius), along / square)
-        if k == form.first or cross(left, offset * turn) > 0:
+        if k == hull.first or cross(left, offset * turn) > 0:
             left = offset * turn
-        if k == form.first or cross(right, offset * turn.conjugate()) < 0:
+        if k == hull.first or cross(right, offset * turn.conjugate()) < 0:
             right = offset * turn.conjugate()
         height = -dot(offset, corners[k].normal) - radius
         if height > 0:
@@ -116,10 +116,10 @@ def cast_shadows(
     count, total = 0, 0.0
     for k in range(len(near)):
         slot = near[k]
-        if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, shapes.forms):
-            shadow, form = records[count], shapes.forms[slot]
-            _outline(observer.position, slack, bodies[slot], form, shapes.corners, shadow)
-            shadow.slot, shadow.owner = slot, form.owner
+        if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, shapes.hulls):
+            shadow, hull = records[count], shapes.hulls[slot]
+            _outline(observer.position, slack, bodies[slot], hull, shapes.corners, shadow)
+            shadow.slot, shadow.owner = slot, hull.owner
             count, total = count + 1, total + shadow.width
     sectors = 1
     while count > FEW and sectors < min(2 * count, SECTORS) and 2 * (sectors * total + count) < len(members):
@@ -186,26 +186,26 @@ def shade(offset: complex, slack: float, owner: int, shadows: Shadows) -> int:
 
 
 @helper
-def is_dark(origin: complex, body: Record, form: Record, corners: np.ndarray, shadows: Shadows) -> bool:
+def is_dark(origin: complex, body: Record, hull: Record, corners: np.ndarray, shadows: Shadows) -> bool:
     """Whether all of a body lies plainly in one shadow."""
-    axes, centre = axes_of(body, form), body.position - origin
-    first, last = members_at(centre + axes * corners[form.first].point, shadows)
-    radius = form.radius + _margin(centre) + SHORT * form.reach
+    axes, centre = axes_of(body, hull), body.position - origin
+    first, last = members_at(centre + axes * corners[hull.first].point, shadows)
+    radius = hull.radius + _margin(centre) + SHORT * hull.reach
     for k in range(first, last):
-        shadow, corner = shadows.records[shadows.members[k]], form.first
-        while corner < form.last and _shade_of(centre + axes * corners[corner].point, radius, shadow) == DARK:
+        shadow, corner = shadows.records[shadows.members[k]], hull.first
+        while corner < hull.last and _shade_of(centre + axes * corners[corner].point, radius, shadow) == DARK:
             corner += 1
-        if corner == form.last and shadow.owner != form.owner:
+        if corner == hull.last and shadow.owner != hull.owner:
             return True
     return False
 
 
 @routine
-def _is_blocked(origin: complex, offset: complex, body: Record, form: Record, corners: np.ndarray) -> bool:
+def _is_blocked(origin: complex, offset: complex, body: Record, hull: Record, corners: np.ndarray) -> bool:
     distance = length(offset)
     return (
         distance > SHORT
-        and cast(origin, scaled(offset, 1 / distance), 0.0, body, form, corners) < distance - SHORT
+        and cast(origin, scaled(offset, 1 / distance), 0.0, body, hull, corners) < distance - SHORT
     )
 
 
@@ -220,7 +220,7 @@ def is_clear(
         shadow = shadows.records[members[k]]
         here = _shade_of(offset, margin, shadow) if shadow.owner != owner else LIT
         if here == UNSURE and _is_blocked(
-            origin, offset, bodies[shadow.slot], shapes.forms[shadow.slot], shapes.corners
+            origin, offset, bodies[shadow.slot], shapes.hulls[shadow.slot], shapes.corners
         ):
             return False
         if here == DARK:
@@ -244,18 +244,18 @@ def is_visible(
     It can if a straight line reaches its point nearest to the place, or the point nearest to the place on one
     of its sides, if that is within `slack`. A body never hides itself.
     """
-    body, form = bodies[slot], shapes.forms[slot]
-    axes = axes_of(body, form)
+    body, hull = bodies[slot], shapes.hulls[slot]
+    axes = axes_of(body, hull)
     local = (place - body.position) * axes.conjugate()
-    for k in range(form.last if is_round(form) else form.first, form.last + 1):
-        if k < form.last:
-            point = nearest_on_side(local, shapes.corners[k]) + scaled(shapes.corners[k].normal, form.radius)
+    for k in range(hull.last if is_round(hull) else hull.first, hull.last + 1):
+        if k < hull.last:
+            point = nearest_on_side(local, shapes.corners[k]) + scaled(shapes.corners[k].normal, hull.radius)
             if not within(point - local, slack):
                 continue
             target = body.position + axes * point
         else:
-            outward, gap = from_core(local, form, shapes.corners)
-            target = place - scaled(outward * axes, max(gap - form.radius, 0.0))
-        if is_clear(origin, target, form.owner, shadows, bodies, shapes):
+            outward, gap = from_core(local, hull, shapes.corners)
+            target = place - scaled(outward * axes, max(gap - hull.radius, 0.0))
+        if is_clear(origin, target, hull.owner, shadows, bodies, shapes):
             return True
     return False

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.geometry.arrays import CORNER, FORM, Shapes
+from gridworld_sensors.geometry.arrays import CORNER, HULL, Shapes
 
 
 class Outline(NamedTuple):
@@ -69,7 +69,7 @@ def measure(outline: Outline) -> Measures:
 
 def tabulate(outlines: Iterable[Outline]) -> Shapes:
     """The kernels' form of some outlines. Equal ones share their corners, and each is its own owner."""
-    forms, corners = [], list[tuple[complex, complex, float]]()
+    hulls, corners = [], list[tuple[complex, complex, float]]()
     starts: dict[Outline, int] = {}
     for slot, outline in enumerate(outlines):
         measures = measure(outline)
@@ -77,5 +77,5 @@ def tabulate(outlines: Iterable[Outline]) -> Shapes:
             starts[outline] = len(corners)
             corners += measures.corners
         first, last = starts[outline], starts[outline] + len(outline.core)
-        forms.append((outline.radius, measures.reach, measures.area, first, last, slot, False, False, False))
-    return Shapes(np.array(forms, FORM), np.array(corners, CORNER))
+        hulls.append((outline.radius, measures.reach, measures.area, first, last, slot, False, False, False))
+    return Shapes(np.array(hulls, HULL), np.array(corners, CORNER))

@@ -33,17 +33,17 @@ class Ray(NamedTuple):
 
 
 @helper
-def _leads_away(ray: Ray, body: Record, form: Record, corners: np.ndarray) -> bool:
+def _leads_away(ray: Ray, body: Record, hull: Record, corners: np.ndarray) -> bool:
     """Whether a ray that starts in contact with a body, and with its centre outside it, gets no closer."""
-    outward, gap = from_body(ray.origin, body, form, corners)
+    outward, gap = from_body(ray.origin, body, hull, corners)
     return gap > HAIR and dot(outward, ray.direction) > -HAIR
 
 
 @helper
-def travel(ray: Ray, body: Record, form: Record, corners: np.ndarray) -> float:
+def travel(ray: Ray, body: Record, hull: Record, corners: np.ndarray) -> float:
     """How far a ray goes until a body stops it, whatever its length; inf if that never happens."""
-    distance = cast(ray.origin, ray.direction, ray.radius, body, form, corners)
-    return math.inf if distance == 0 and _leads_away(ray, body, form, corners) else distance
+    distance = cast(ray.origin, ray.direction, ray.radius, body, hull, corners)
+    return math.inf if distance == 0 and _leads_away(ray, body, hull, corners) else distance
 
 
 @helper
@@ -54,17 +54,17 @@ def _first_hit(
     first, least, area = -1, ray.length, math.inf
     for k in range(len(near)):
         slot = near[k]
-        body, form = bodies[slot], shapes.forms[slot]
-        if not passes_near(body.position - ray.origin, ray.direction, least + TIE, form.reach + ray.radius):
+        body, hull = bodies[slot], shapes.hulls[slot]
+        if not passes_near(body.position - ray.origin, ray.direction, least + TIE, hull.reach + ray.radius):
             continue
-        distance = travel(ray, body, form, shapes.corners)
+        distance = travel(ray, body, hull, shapes.corners)
         if not distance <= least + TIE:
             continue
-        wins = distance < least - TIE or form.area < area * (1 - 1e-9)
-        if sided and not wins and form.area <= area * (1 + 1e-9):
+        wins = distance < least - TIE or hull.area < area * (1 - 1e-9)
+        if sided and not wins and hull.area <= area * (1 + 1e-9):
             wins = precedence(slot, observer, bodies, sided) < precedence(first, observer, bodies, sided)
         if wins:
-            first, least, area = slot, min(distance, least), form.area
+            first, least, area = slot, min(distance, least), hull.area
     return first, least
 
 
@@ -75,10 +75,10 @@ def _way_out(
     """The last of some bodies that a ray's centre line is within, or -1, and how far it stays within them."""
     end, count = ray.origin + scaled(ray.direction, ray.length), 0
     for k in range(len(holders)):
-        body, form = bodies[holders[k]], shapes.forms[holders[k]]
-        if passes_near(body.position - ray.origin, ray.direction, ray.length, form.reach):
-            enters = cast(ray.origin, ray.direction, 0.0, body, form, shapes.corners)
-            put(ranks, count, (enters, form.area, float(holders[k])))
+        body, hull = bodies[holders[k]], shapes.hulls[holders[k]]
+        if passes_near(body.position - ray.origin, ray.direction, ray.length, hull.reach):
+            enters = cast(ray.origin, ray.direction, 0.0, body, hull, shapes.corners)
+            put(ranks, count, (enters, hull.area, float(holders[k])))
             count += enters <= ray.length
     sort_least(ranks, count, count)
     last, reached = -1, 0.0
@@ -86,7 +86,7 @@ def _way_out(
         if ranks[k, 0] > reached + SEAM * ray.length:
             break
         slot = int(ranks[k, 2])
-        leaves = ray.length - cast(end, -ray.direction, 0.0, bodies[slot], shapes.forms[slot], shapes.corners)
+        leaves = ray.length - cast(end, -ray.direction, 0.0, bodies[slot], shapes.hulls[slot], shapes.corners)
         if leaves > reached:
             last, reached = slot, leaves
     return last, reached
@@ -119,15 +119,15 @@ def detect_hits(
         observer = observers[row]
         bodies, shapes = worlds[observer.world], shapes_of(tables, observer.world)
         if starts_world(observers, row):
-            side = hash_bodies(observers[row:], reach, bodies, shapes.forms, scratch)
+            side = hash_bodies(observers[row:], reach, bodies, shapes.hulls, scratch)
         axes = observer.axes if layout.rotate else 1 + 0j
         origin = observer.position + axes * layout.offset
-        near = scratch.near[: find_near(origin, reach, side, bodies, shapes.forms, scratch)]
+        near = scratch.near[: find_near(origin, reach, side, bodies, shapes.hulls, scratch)]
         stopping = holding = 0
         for k in range(len(near)):
             slot = near[k]
             role = role_of(slot, observer, bodies, roles)
-            present = not role.ignored and is_other(slot, observer, shapes.forms)
+            present = not role.ignored and is_other(slot, observer, shapes.hulls)
             near[stopping] = slot
             stopping += present and not role.holds
             if holders is not None:

@@ -75,11 +75,11 @@ def restate(
     y_down: bool,
     turn: float,
     bodies: np.ndarray,
-    forms: np.ndarray,
+    hulls: np.ndarray,
 ) -> bool:
-    """Fill `bodies` and `forms` from `given`, mirrored if `y_down`, then with `turn` added to the angles.
+    """Fill `bodies` and `hulls` from `given`, mirrored if `y_down`, then with `turn` added to the angles.
 
-    For each kind of body, `kinds` has a FORM, and `labels` a row: its tag, and that tag's colour.
+    For each kind of body, `kinds` has a HULL, and `labels` a row: its tag, and that tag's colour.
     Returns whether any body has a team.
     """
     teams = False
@@ -95,29 +95,29 @@ def restate(
         body.owner, body.lifetime = NONE, NONE
         color = labels[source.kind, 1] if source.color == NONE else source.color
         body.color[0], body.color[1], body.color[2] = color >> 16, color >> 8 & 255, color & 255
-        forms[k] = kinds[source.kind]
-        forms[k].owner, forms[k].pointed, forms[k].decor = k, source.pointed, source.decor
+        hulls[k] = kinds[source.kind]
+        hulls[k].owner, hulls[k].pointed, hulls[k].decor = k, source.pointed, source.decor
         teams |= source.team != NONE
     return teams
 
 
 @kernel
-def embody(given: np.ndarray, y_down: bool, forms: np.ndarray, eyes: np.ndarray) -> bool:
-    """Move each eye to its shape's parent, and make all of that parent's shapes its own.
+def embody(given: np.ndarray, y_down: bool, hulls: np.ndarray, observers: np.ndarray) -> bool:
+    """Move each observer to its shape's parent, and make all of that parent's shapes its own.
 
-    `forms` is (worlds, bodies). Returns False if that would change what the other eyes see, and so each needs
+    `hulls` is (worlds, bodies). Returns False if that would change what the others see, and so each needs
     a world of its own.
     """
-    for row in range(len(eyes)):
-        eye = eyes[row]
-        own, owner = given[eye.slot], forms[eye.world, eye.slot].owner
+    for row in range(len(observers)):
+        observer = observers[row]
+        own, owner = given[observer.slot], hulls[observer.world, observer.slot].owner
         if not own.parent:
             continue
-        eye.position = own.origin.conjugate() if y_down else own.origin
-        eye.velocity = own.origin_velocity.conjugate() if y_down else own.origin_velocity
+        observer.position = own.origin.conjugate() if y_down else own.origin
+        observer.velocity = own.origin_velocity.conjugate() if y_down else own.origin_velocity
         for k in range(len(given)):
-            if given[k].parent == own.parent and forms[eye.world, k].owner != owner:
-                if len(forms) < len(eyes):
+            if given[k].parent == own.parent and hulls[observer.world, k].owner != owner:
+                if len(hulls) < len(observers):
                     return False
-                forms[eye.world, k].owner = owner
+                hulls[observer.world, k].owner = owner
     return True

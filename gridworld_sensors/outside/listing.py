@@ -89,7 +89,7 @@ class BodyList(Sequence[Shape]):
         fields = {name: column[index].tolist() for name, column in self.fields.items()}
         tag, outline = self._listed[body["kind"]]
         shape = _shape(tag, outline, body, fields)
-        validation.settle(shape, _parentage=body.item()[-len(PARENTAGE) :])
+        validation.store(shape, _parentage=body.item()[-len(PARENTAGE) :])
         return shape
 
     def __add__(self, others: Iterable[Shape]) -> "BodyList":

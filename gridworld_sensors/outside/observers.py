@@ -14,8 +14,8 @@ from gridworld_sensors.outside.listing import BodyList
 from gridworld_sensors.outside.snapshot import Snapshot
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.render import RenderSensor
-from gridworld_sensors.sensors.rig import Look, Rig
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.suite import Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color
 from gridworld_sensors.world.shapes import Circle, Shape
@@ -54,12 +54,12 @@ class Observers:
         self.has_bodies = bodies is not None or static is not None
         self._conventions = Conventions.of(forward, y_down, colors)
         self._given_arena = arena if arena is None or callable(arena) else self._conventions.arena(arena)
-        self.rig = Rig(sensors, 1)
+        self.suite = SensorSuite(sensors, 1)
         self._tags, self._census = _plain_tags(sensors), Census(sensors if self.has_bodies else ())
         self._static: BodyList | None = None
         self._arena: Arena | None = None
         self._started = self._stepped = False
-        # The latest look. The rig has a row for each agent in `_slots`, in its order.
+        # The latest look. The suite has a row for each agent in `_slots`, in its order.
         self._listed: BodyList | None = None
         self._slots: dict[Hashable, int] = {}
         self._vanished: list[int] = []  # the slots that stand in for bodies which have gone
@@ -67,7 +67,7 @@ class Observers:
 
     def check(self, wrapper: str, render_mode: str | None, taken: Collection[str]) -> None:
         """Refuse sensors that could not work. `taken` are the keys of the environment's own observation."""
-        for name, sensor in self.rig.sensors.items():
+        for name, sensor in self.suite.sensors.items():
             if name in taken:
                 raise ValueError(
                     f"duplicate name {name!r}: the environment's own observation has that key. Rename the "
@@ -109,7 +109,7 @@ class Observers:
 
     def look(
         self, env: Any, agents: Sequence[Any], locate: Locate, leaving: Collection[Any], peek: bool = False
-    ) -> Look:
+    ) -> Observed:
         """Read the game, and then the sensors, with a row for each of `agents`. A `peek` advances nothing.
 
         A game may remove an agent's body as the agent finishes. So if one of `leaving` has none, it looks
@@ -140,7 +140,7 @@ class Observers:
             self._stepped |= self._listed is not None
             self._listed, self._slots, self._vanished, self._arena = listed, slots, vanished, world.arena
             self._views = {agents[0]: view} if len(agents) == 1 else {}
-        return self.rig.look(view, peek=peek)
+        return self.suite.look(view, peek=peek)
 
     def view_of(self, env: Any, agent: Any) -> View | None:
         """What one agent last looked at, in a batch of one world."""
@@ -170,21 +170,21 @@ class Observers:
         self._census.count(world)
 
     def _regroup(self, agents: Sequence[Any]) -> None:
-        """Give the rig a row for each of `agents`: the one that it had, or a fresh one."""
+        """Give the suite a row for each of `agents`: the one that it had, or a fresh one."""
         earlier = {agent: row for row, agent in enumerate(self._slots)}
         rows = np.array([earlier.get(agent, -1) for agent in agents])
-        _require_affordable(self.rig, len(rows))
-        for arrays in (self.rig.stacks, *self.rig.memory.values()):
+        _require_affordable(self.suite, len(rows))
+        for arrays in (self.suite.stacks, *self.suite.memory.values()):
             for name in arrays:
                 arrays[name] = arrays[name][rows]
-        self.rig.reset(np.flatnonzero(rows < 0))
+        self.suite.reset(np.flatnonzero(rows < 0))
 
     def state(self) -> dict[str, Any]:
         """The arguments, and the episode so far in containers and arrays that name no class of ours."""
         return {
             "arguments": self._arguments,
-            "stacks": self.rig.stacks,
-            "memory": self.rig.memory,
+            "stacks": self.suite.stacks,
+            "memory": self.suite.memory,
             "census": self._census.state(),
             "started": self._started,
             "stepped": self._stepped,
@@ -198,8 +198,8 @@ class Observers:
     @classmethod
     def restored(cls, state: dict[str, Any]) -> "Observers":
         self = cls(*state["arguments"])
-        self.rig.stacks.update(state["stacks"])
-        self.rig.memory.update(state["memory"])
+        self.suite.stacks.update(state["stacks"])
+        self.suite.memory.update(state["memory"])
         self._census.restore(state["census"])
         self._static = state["static"] and BodyList.restored(state["static"])
         self._listed = state["listed"] and BodyList.restored(state["listed"])
@@ -222,11 +222,11 @@ def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dic
         raise _missing(observer, world.given_count, None)
     if world.has_teams:
         world.paint_teams(world.members())
-    view, rig = world.view([slot]), Rig(chosen, 1)
+    view, suite = world.view([slot]), SensorSuite(chosen, 1)
     try:
-        return {name: rows[0] for name, rows in rig.look(view).observations.items()}
+        return {name: rows[0] for name, rows in suite.look(view).observations.items()}
     finally:
-        rig.close()
+        suite.close()
 
 
 def _plain_tags(sensors: Iterable[Sensor]) -> tuple[str, ...]:
@@ -234,8 +234,8 @@ def _plain_tags(sensors: Iterable[Sensor]) -> tuple[str, ...]:
     return tuple(sorted({split_tag(name, ())[0] for name in named_tags(sensors)}))
 
 
-def _require_affordable(rig: Rig, observers: int) -> None:
-    size = sum(spec.size * spec.dtype.itemsize for spec in rig.specs.values())
+def _require_affordable(suite: SensorSuite, observers: int) -> None:
+    size = sum(spec.size * spec.dtype.itemsize for spec in suite.specs.values())
     validation.affordable("one batch of observations", observers * size)
 
 

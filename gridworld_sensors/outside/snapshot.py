@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.geometry.arrays import BODY, CORNER, EYE, FORM, NONE, Shapes, ShapeTables, read_only
+from gridworld_sensors.geometry.arrays import (
+    BODY,
+    CORNER,
+    HULL,
+    NONE,
+    OBSERVER,
+    Shapes,
+    ShapeTables,
+    read_only,
+)
 from gridworld_sensors.outside.conventions import Arena, Conventions
 from gridworld_sensors.outside.intake import embody, restate
 from gridworld_sensors.outside.listing import BodyList, Kinds, packed
@@ -36,14 +45,14 @@ class Snapshot(Bodies):
         if np.count_nonzero(listed.records["compound"]):
             listed, owners = _with_origins(listed)
         table, given = _table(listed.kinds, tags, conventions), listed.records
-        records, forms = np.empty(len(given), BODY), np.empty(len(given), FORM)
+        records, hulls = np.empty(len(given), BODY), np.empty(len(given), HULL)
         self.has_teams = restate(
-            given, table.labels, table.forms, conventions.y_down, table.turn, records, forms
+            given, table.labels, table.hulls, conventions.y_down, table.turn, records, hulls
         )
         if owners is not None:
-            forms["owner"] = owners
-        super().__init__(records[None], Shapes(forms, table.corners), table.tags)
-        self._given, self._forms = given, forms[None]
+            hulls["owner"] = owners
+        super().__init__(records[None], Shapes(hulls, table.corners), table.tags)
+        self._given, self._hulls = given, hulls[None]
         for name, column in listed.fields.items():
             self.fields[name] = read_only(column[None])
 
@@ -65,15 +74,15 @@ class Snapshot(Bodies):
         If a slot is one shape of an engine's body, all of that body is the observer, and looks from its
         origin. The slots in `vanished` are dead, and only their own observers see them.
         """
-        eyes, y_down = np.empty(len(slots), EYE), self.conventions.y_down
-        place_observers(self.records, np.array(slots, np.int64), eyes)
-        if not embody(self._given, y_down, self._forms, eyes) or (vanished and len(slots) > 1):
+        observers, y_down = np.empty(len(slots), OBSERVER), self.conventions.y_down
+        place_observers(self.records, np.array(slots, np.int64), observers)
+        if not embody(self._given, y_down, self._hulls, observers) or (vanished and len(slots) > 1):
             self._repeat(len(slots))
-            eyes["world"] = np.arange(len(slots))
-            embody(self._given, y_down, self._forms, eyes)
+            observers["world"] = np.arange(len(slots))
+            embody(self._given, y_down, self._hulls, observers)
         for slot in vanished:
-            self.records["alive"][eyes["world"][slots.index(slot)], slot] = True
-        return View(self, eyes, env)
+            self.records["alive"][observers["world"][slots.index(slot)], slot] = True
+        return View(self, observers, env)
 
     def members(self) -> set[Member]:
         """The pairs of a tag and a team that the bodies have."""
@@ -89,8 +98,8 @@ class Snapshot(Bodies):
 
     def _repeat(self, worlds: int) -> None:
         """Become several worlds, all alike."""
-        self.records, self._forms = self.records.repeat(worlds, 0), self._forms.repeat(worlds, 0)
-        self.shapes = ShapeTables(read_only(self._forms), self.shapes.corners, read_only(np.arange(worlds)))
+        self.records, self._hulls = self.records.repeat(worlds, 0), self._hulls.repeat(worlds, 0)
+        self.shapes = ShapeTables(read_only(self._hulls), self.shapes.corners, read_only(np.arange(worlds)))
         for name, column in self.fields.items():
             self.fields[name] = np.broadcast_to(column, (worlds, *column.shape[1:]))
 
@@ -109,15 +118,15 @@ class Snapshot(Bodies):
     @functools.cached_property
     def arena(self) -> Arena:
         """What a camera frames if it does not follow. Unless it is set, the box round the bodies."""
-        (forms, corners), alive = self.shapes_of(0), self.records["alive"][0]
-        bodies, forms = self.records[0, alive], forms[alive]
+        (hulls, corners), alive = self.shapes_of(0), self.records["alive"][0]
+        bodies, hulls = self.records[0, alive], hulls[alive]
         if not len(bodies):
             return Arena.between(0j, 0j)
-        sizes = forms["last"] - forms["first"]
-        slots = np.arange(len(forms)).repeat(sizes)  # one for each corner of each body
-        own = np.arange(len(slots)) + (forms["last"] - sizes.cumsum())[slots]
+        sizes = hulls["last"] - hulls["first"]
+        slots = np.arange(len(hulls)).repeat(sizes)  # one for each corner of each body
+        own = np.arange(len(slots)) + (hulls["last"] - sizes.cumsum())[slots]
         points = bodies["position"][slots] + corners["point"][own] * np.exp(1j * bodies["angle"])[slots]
-        x, y, radius = points.real, points.imag, forms["radius"][slots]
+        x, y, radius = points.real, points.imag, hulls["radius"][slots]
         low, high = (
             complex((x - radius).min(), (y - radius).min()),
             complex((x + radius).max(), (y + radius).max()),
@@ -143,7 +152,7 @@ class _Table(NamedTuple):
 
     tags: tuple[str, ...]
     labels: np.ndarray  # (kinds, 2) a tag's number and its colour, which depends on no other tag
-    forms: np.ndarray  # (kinds,)
+    hulls: np.ndarray  # (kinds,)
     corners: np.ndarray
     turn: float  # from the angles of the game's bodies to ours
 
@@ -154,14 +163,14 @@ def _table(blocks: tuple[Kinds, ...], first: tuple[str, ...], conventions: Conve
     validation.whole("the number of tags", len(tags), MOST_TAGS, low=0)
     chosen = dict(conventions.colors)
     rows = {tag: (number, packed(chosen.get(tag) or color_by_name(tag))) for number, tag in enumerate(tags)}
-    labels, forms, corners, start = [], [], [], 0
+    labels, hulls, corners, start = [], [], [], 0
     for kinds in blocks:
         shapes = kinds.shapes(conventions)
         labels.append(np.array([rows[tag] for tag in kinds.tags], np.int32).reshape(-1, 2)[kinds.numbers])
-        forms.append(shapes.forms.copy())
-        forms[-1]["first"] += start
-        forms[-1]["last"] += start
+        hulls.append(shapes.hulls.copy())
+        hulls[-1]["first"] += start
+        hulls[-1]["last"] += start
         corners.append(shapes.corners)
         start += len(shapes.corners)
-    joined = np.concatenate(labels), np.concatenate(forms, dtype=FORM), np.concatenate(corners, dtype=CORNER)
+    joined = np.concatenate(labels), np.concatenate(hulls, dtype=HULL), np.concatenate(corners, dtype=CORNER)
     return _Table(tags, *joined, cmath.phase(conventions.forward / 1j))

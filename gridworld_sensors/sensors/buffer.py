@@ -95,10 +95,10 @@ class BufferSensor(BuiltInSensor):
         capacity = validation.whole(
             f"the capacity of sensor {self.name!r}", self.capacity, limits.BUFFER_ROWS
         )
-        validation.settle(self, capacity=capacity)
+        validation.store(self, capacity=capacity)
         rows = self._rows_from_world() if self.fill is None else self._rows_by_hand(self.fill)
         spec = replace(rows, observation_type=self._observation_type)
-        validation.settle(self, _bounds=bounds_of(spec))
+        validation.store(self, _bounds=bounds_of(spec))
         self._finish(spec.with_zero())
 
     def _rows_from_world(self) -> ObservationSpec:
@@ -108,10 +108,10 @@ class BufferSensor(BuiltInSensor):
             )
         self._check_detected()
         reach = validation.positive(f"the range of sensor {self.name!r}", self.range)
-        validation.settle(self, range=reach, channels=())
+        validation.store(self, range=reach, channels=())
         if self.encode:
             encoder = as_encoder(self.name, self.encode, tuple(self.tags))
-            validation.settle(self, _encoder=encoder)
+            validation.store(self, _encoder=encoder)
             channels, low, high = encoder.channels, encoder.low, encoder.high
         else:
             flags = [f"is_{tag}" if tag in ("present", *_MOTION) else tag for tag in self.tags]
@@ -131,7 +131,7 @@ class BufferSensor(BuiltInSensor):
                 f"sensor {self.name!r} has a `fill`, so it cannot have tags, encode or occluders"
             )
         size = len(self.channels) if self.row_size is None and self.channels else self.row_size
-        validation.settle(self, _wants_view=takes_view(f"`fill` of sensor {self.name!r}", fill, others=1))
+        validation.store(self, _wants_view=takes_view(f"`fill` of sensor {self.name!r}", fill, others=1))
         return ObservationSpec.variable_length(
             capacity=self.capacity,
             row_size=validation.whole(f"the row_size of sensor {self.name!r}", size, limits.CHANNELS),
@@ -196,7 +196,7 @@ class BufferSensor(BuiltInSensor):
             check_bounds(self, out[row, : buffer.appended], self._bounds)
         kept = np.minimum(appended, self.capacity)
         if not self._warned and np.count_nonzero(out.any(axis=-1)) < kept.sum():
-            validation.settle(self, _warned=True)
+            validation.store(self, _warned=True)
             warnings.warn(
                 f"a row of zeros was appended to sensor {self.name!r}, and networks take such a row for "
                 "padding. Give each row a column that is always 1.",

@@ -61,7 +61,7 @@ class BuiltInSensor(Sensor):
     def _check_names(self, *settings: str) -> None:
         for setting in settings:
             names = validation.names(f"the {setting} of sensor {self.name!r}", getattr(self, setting))
-            validation.settle(self, **{setting: names})
+            validation.store(self, **{setting: names})
 
     def _check_detected(self) -> None:
         self._check_names("tags", "occluders")
@@ -79,8 +79,8 @@ class BuiltInSensor(Sensor):
                 f"{min(spec.low):g} to {max(spec.high):g}",  # type: ignore[arg-type]
                 stacklevel=4,
             )
-            validation.settle(self, compression="none")
-        validation.settle(self, spec=spec, _frame_shape=frame.shape, stack=spec.stack, goal=bool(self.goal))
+            validation.store(self, compression="none")
+        validation.store(self, spec=spec, _frame_shape=frame.shape, stack=spec.stack, goal=bool(self.goal))
 
     def _write_aside(self, write: Callable[..., Any], view: View, out: np.ndarray) -> Any:
         """For an `out` that no kernel may be handed, as when a user's sensor passes on part of its own."""

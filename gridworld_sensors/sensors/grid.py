@@ -90,9 +90,9 @@ class GridSensor(BuiltInSensor):
         )
         closest, indexed = combine == "closest", self.encode == "tag_index"
         layout = GridLayout(rows, columns, complex(*cell), complex(*offset), rotate, closest, indexed)
-        validation.settle(self, shape=(rows, columns), cell_size=cell, offset=offset, rotate=rotate)
-        validation.settle(self, _encoder=encoder, _layout=layout[:], _bounds=bounds_of(declared))
-        validation.settle(self, _combine=None if (self.encode, combine) in _WRITTEN_BY_KERNEL else combine)
+        validation.store(self, shape=(rows, columns), cell_size=cell, offset=offset, rotate=rotate)
+        validation.store(self, _encoder=encoder, _layout=layout[:], _bounds=bounds_of(declared))
+        validation.store(self, _combine=None if (self.encode, combine) in _WRITTEN_BY_KERNEL else combine)
         self._finish(declared.with_zero())
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray]:

@@ -72,7 +72,7 @@ class RaySensor(BuiltInSensor):
     def __post_init__(self) -> None:
         of = f"of sensor {self.name!r}"
         self._check_names("tags", "ignore", "within")
-        validation.settle(
+        validation.store(
             self,
             rays_per_side=validation.whole(
                 f"rays_per_side {of}", self.rays_per_side, limits.RAYS_PER_SIDE, 0
@@ -89,7 +89,7 @@ class RaySensor(BuiltInSensor):
         rays = self._spread() if self.angles is None else self._given()
         directions = 1j * np.exp(1j * np.array(self.angles))
         layout = RayLayout(directions, self.length, self.radius, complex(*self.offset), self.rotate)
-        validation.settle(self, _layout=layout[:])
+        validation.store(self, _layout=layout[:])
         size = validation.whole(f"the size {of}", len(rays) * (len(self.tags) + 2), limits.CHANNELS)
         flags = [f"is_{tag}" if tag in ("miss", "distance") else tag for tag in self.tags]
         channels = [f"{ray}/{column}" for ray in rays for column in (*flags, "miss", "distance")]
@@ -115,7 +115,7 @@ class RaySensor(BuiltInSensor):
             else [*range(2 * count - 1, 0, -2), *range(0, len(names), 2)]
         )
         settings = {name: each for name, each in self.__dataclass_fields__.items() if name != "angles"}
-        validation.settle(self, angles=angles[order], __dataclass_fields__=settings)
+        validation.store(self, angles=angles[order], __dataclass_fields__=settings)
         return [names[k] for k in order]
 
     def _given(self) -> list[str]:
@@ -128,7 +128,7 @@ class RaySensor(BuiltInSensor):
             raise TypeError(f"the angles {of} must be a list of numbers, not {self.angles!r}")
         count = validation.whole(f"the number of angles {of}", len(self.angles), 2 * limits.RAYS_PER_SIDE + 1)
         what, turn = f"each angle {of}, in radians,", math.tau + 1e-6  # a float32 turn is a little more
-        validation.settle(self, angles=tuple(validation.number(what, a, -turn, turn) for a in self.angles))  # type: ignore[attr-defined]
+        validation.store(self, angles=tuple(validation.number(what, a, -turn, turn) for a in self.angles))  # type: ignore[attr-defined]
         return [f"ray{k}" for k in range(count)]
 
     def _settings(self) -> dict[str, Any]:

@@ -59,13 +59,13 @@ class RenderSensor(BuiltInSensor):
         of = f"of sensor {self.name!r}"
         sides = validation.pair(f"the shape {of}", self.shape)
         shape = tuple(validation.whole(f"each side {of}", side, limits.PICTURE_SIDE) for side in sides)
-        validation.settle(self, shape=shape, extent=validation.positive(f"the extent {of}", self.extent))
+        validation.store(self, shape=shape, extent=validation.positive(f"the extent {of}", self.extent))
         for name in ("grayscale", "follow", "rotate"):
-            validation.settle(self, **{name: validation.flag(f"{name} {of}", getattr(self, name))})
+            validation.store(self, **{name: validation.flag(f"{name} {of}", getattr(self, name))})
         if isinstance(self.source, str):
             validation.one_of(f"source {of}:", self.source, ("bodies", "frame"))
         elif self.source is not None:
-            validation.settle(self, _wants_view=takes_view(f"`source` {of}", self.source))
+            validation.store(self, _wants_view=takes_view(f"`source` {of}", self.source))
         self._check_names("occluders")
         if self.occluders and self.source not in (None, "bodies"):
             raise ValueError(f"sensor {self.name!r} can have occluders only if its source is the bodies")

@@ -84,8 +84,8 @@ class ObservationSpec:
         low, high = (_per_channel(bound, shape[-1], dtype) for bound in (self.low, self.high))
         if not np.less_equal(low, high).all():
             raise ValueError(f"low must not exceed high, but low is {self.low} and high is {self.high}")
-        validation.settle(self, shape=shape, dimension_properties=properties, dtype=dtype, channels=channels)
-        validation.settle(self, low=low, high=high, observation_type=ObservationType(self.observation_type))
+        validation.store(self, shape=shape, dimension_properties=properties, dtype=dtype, channels=channels)
+        validation.store(self, low=low, high=high, observation_type=ObservationType(self.observation_type))
 
     @classmethod
     def vector(cls, size: int, **details: Any) -> Self:

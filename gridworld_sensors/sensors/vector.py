@@ -59,7 +59,7 @@ class VectorSensor(BuiltInSensor):
             validation.names(f"fields {of}", self.fields),
             validation.names("channels", self.channels),
         )
-        validation.settle(self, fields=fields, channels=channels)
+        validation.store(self, fields=fields, channels=channels)
         low = -math.inf if self.low is None else self.low
         high = math.inf if self.high is None else self.high
         if self.read is not None:
@@ -67,7 +67,7 @@ class VectorSensor(BuiltInSensor):
                 raise ValueError(f"sensor {self.name!r} takes `read` or `fields`, not both")
             if self.size is None and not channels:
                 raise ValueError(f"sensor {self.name!r} needs `size` or `channels`, to go with its `read`")
-            validation.settle(self, _wants_view=takes_view(f"`read` {of}", self.read))
+            validation.store(self, _wants_view=takes_view(f"`read` {of}", self.read))
         elif fields:
             channels = channels or (fields if self.size in (None, len(fields)) else ())
         elif channels or (self.size, self.low, self.high) != (None, None, None):
@@ -80,7 +80,7 @@ class VectorSensor(BuiltInSensor):
         spec = ObservationSpec.vector(
             size, observation_type=self._observation_type, low=low, high=high, channels=channels
         )
-        validation.settle(self, _bounds=bounds_of(spec))
+        validation.store(self, _bounds=bounds_of(spec))
         self._finish(spec)
 
     @property

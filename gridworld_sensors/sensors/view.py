@@ -8,7 +8,7 @@ import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.compiling import kernel
-from gridworld_sensors.geometry.arrays import EYE
+from gridworld_sensors.geometry.arrays import OBSERVER
 from gridworld_sensors.geometry.teams import ALLY, ENEMY, NEITHER, match_tags, split_tag
 from gridworld_sensors.geometry.vectors import rotation
 from gridworld_sensors.world.bodies import Bodies
@@ -67,7 +67,7 @@ class View:
             slots = _slots_in(slots.start, slots.stop, slots.step, count)
         else:
             slots = np.array(slots, np.int64)
-        observers = np.empty(worlds * len(slots), EYE)
+        observers = np.empty(worlds * len(slots), OBSERVER)
         if not place_observers(world.records, slots, observers):
             raise IndexError(f"slots {slots} are not all among the world's {count}")
         return cls(world, observers, env)
@@ -233,7 +233,7 @@ class Seen:
     def area(self) -> np.ndarray:
         """Of the body's shape: (bodies,)."""
         world = self.view.world
-        return world.shapes.forms["area"][world.rows(world.shapes.forms, self.records["world"]), self.slots]
+        return world.shapes.hulls["area"][world.rows(world.shapes.hulls, self.records["world"]), self.slots]
 
     def _column(self, name: str) -> np.ndarray:
         return self.view.world.records[name][self.records["world"], self.slots]

@@ -77,7 +77,7 @@ class WorldPane:
         centre, sides = (backdrop.centre, backdrop.sides) if backdrop else bounds_of(world)
         whole = float(min(rect.size / sides))
         if self.zoom is None:
-            radius = world.shapes_of(0).forms["reach"][view.slots[0]] * whole
+            radius = world.shapes_of(0).hulls["reach"][view.slots[0]] * whole
             tiny = self.session.simulation is not None and 0 < radius < SMALLEST_AGENT
             self.zoom = min(int(np.log(SMALLEST_AGENT / radius) / np.log(NOTCH)) + 1, ZOOMS[1]) if tiny else 0
         chart.scale = whole * NOTCH**self.zoom
@@ -156,9 +156,9 @@ def _mark_observer(surface: pygame.Surface, chart: Chart, view: View) -> None:
     """A ring, and a line along its heading unless its body shows that."""
     world, slot, color = view.world, int(view.slots[0]), theme.mix(theme.FLOOR, theme.WHITE, 0.8)
     chart.ring(surface, world, slot, color)
-    form, observer = world.shapes_of(0).forms[slot], view.records[0]
-    if not form["pointed"]:
-        ahead = 1j * observer["axes"] * np.array([0, form["reach"] + HEADING / chart.scale])
+    hull, observer = world.shapes_of(0).hulls[slot], view.records[0]
+    if not hull["pointed"]:
+        ahead = 1j * observer["axes"] * np.array([0, hull["reach"] + HEADING / chart.scale])
         pygame.draw.aaline(surface, theme.WHITE, *chart.pixels(observer["position"] + ahead))
 
 

@@ -42,7 +42,7 @@ def arrange(world: "World", draft: Draft, changed: np.ndarray | None, stream: st
         if not np.count_nonzero(moving):
             break
         slots = np.flatnonzero(moving.any(axis=0))
-        slots = slots[np.argsort(-world.scene.layout.model.forms["area"][slots], kind="stable")]
+        slots = slots[np.argsort(-world.scene.layout.model.hulls["area"][slots], kind="stable")]
         _move(world, slots, moving.take(slots, axis=1), f"{stream} {attempt}")
         draft.drawn[moving] = world.records["position"][moving]
         draft.lost[moving] = ~world.alive[moving]
@@ -100,7 +100,7 @@ def _gather(world: "World", grid: TileGrid, slots: np.ndarray, homes: list[int],
     for slot in strays:
         low, high = (np.array([corner.real, corner.imag]) for corner in traits[["low", "high"]][slot])
         near = centres[((low - grid.side / 2 < centres) & (centres < high + grid.side / 2)).all(axis=1)]
-        span, before = world.shapes_of(0).forms["reach"][slot] + grid.side / 2, world.records[:, slot].copy()
+        span, before = world.shapes_of(0).hulls["reach"][slot] + grid.side / 2, world.records[:, slot].copy()
         alone = np.array([slot])
         for attempt, luck in enumerate(world.random(f"{stream} {slot}", ATTEMPTS if len(near) else 0)[0]):
             start = np.maximum(np.minimum(near[int(luck * len(near))] - span, high - 2 * span), low)
@@ -123,8 +123,8 @@ def _move(
     """Draw new places for some bodies, and keep all else that a task may have set."""
     layout, kept = world.scene.layout, world.records.take(slots, axis=1)
     layout.stepper.scatter(world, slots, wanted, stream, region)
-    placed, forms = world.records.take(slots, axis=1), layout.model.forms[slots]
-    turned = layout.model.traits["any_angle"][slots] & (forms["last"] - forms["first"] > 1)  # to fit
+    placed, hulls = world.records.take(slots, axis=1), layout.model.hulls[slots]
+    turned = layout.model.traits["any_angle"][slots] & (hulls["last"] - hulls["first"] > 1)  # to fit
     kept["position"], kept["alive"] = placed["position"], placed["alive"]
     kept["angle"][:, turned] = placed["angle"][:, turned]
     world.records[:, slots] = kept
@@ -154,18 +154,18 @@ def _mark_crowded(
         for k in range(len(bodies)):
             slot = k * stride % len(bodies)
             if loose[world, slot]:
-                form = model.forms[slot]
-                low, high = bounds(bodies[slot], form, model.corners, 0.0)
-                if changed[world, slot] and _sticks_out(low, high, model.traits[slot], _SLACK * form.reach):
+                hull = model.hulls[slot]
+                low, high = bounds(bodies[slot], hull, model.corners, 0.0)
+                if changed[world, slot] and _sticks_out(low, high, model.traits[slot], _SLACK * hull.reach):
                     crowded[world, slot] = True
-                elif not form.decor:
+                elif not hull.decor:
                     margin = complex(model.traits[slot].clearance, model.traits[slot].clearance)
                     size = insert(tree, size, slot, low - margin, high + margin)
         for other in range(len(bodies)):
-            body, form = bodies[other], model.forms[other]
-            if not body.alive or form.decor or crowded[world, other]:
+            body, hull = bodies[other], model.hulls[other]
+            if not body.alive or hull.decor or crowded[world, other]:
                 continue
-            low, high = bounds(body, form, model.corners, 0.0)
+            low, high = bounds(body, hull, model.corners, 0.0)
             for k in range(search(tree, size, low, high)):
                 slot = tree[k].found
                 if slot == other or not (changed[world, slot] or changed[world, other]):
@@ -173,5 +173,5 @@ def _mark_crowded(
                 least = model.traits[slot].clearance
                 if loose[world, other]:  # the later of the two to be placed kept its own, and no more
                     least = min(least, model.traits[other].clearance)
-                gap = manifold(bodies[slot], model.forms[slot], body, form, model.corners).gap
-                crowded[world, slot] |= gap < least - _SLACK * form.reach
+                gap = manifold(bodies[slot], model.hulls[slot], body, hull, model.corners).gap
+                crowded[world, slot] |= gap < least - _SLACK * hull.reach

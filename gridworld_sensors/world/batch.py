@@ -108,7 +108,7 @@ class Batch(Bodies):
     def use(self, tables: Tables, rows: np.ndarray) -> None:
         """Read these rows of some tables, as the tables now are."""
         self.tables, self.traits = tables, tables.traits
-        self.shapes = ShapeTables(tables.forms, tables.corners, rows)
+        self.shapes = ShapeTables(tables.hulls, tables.corners, rows)
 
     def state(self) -> dict[str, np.ndarray]:
         """Copies of all that differs from one episode, or one step, to another."""

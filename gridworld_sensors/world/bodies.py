@@ -188,9 +188,9 @@ class Bodies(Group):
             for body in bodies
         ]
         shapes = tabulate(body.outline for body in bodies)
-        shapes.forms["pointed"] = [isinstance(body, Agent) for body in bodies]
-        shapes.forms["decor"] = [body.kind == "decor" for body in bodies]
-        shapes.forms["trigger"] = [body.resolved_kind == "trigger" for body in bodies]
+        shapes.hulls["pointed"] = [isinstance(body, Agent) for body in bodies]
+        shapes.hulls["decor"] = [body.kind == "decor" for body in bodies]
+        shapes.hulls["trigger"] = [body.resolved_kind == "trigger" for body in bodies]
         return cls(np.array(rows, BODY)[None], shapes, tags, sided)
 
     @property
@@ -203,13 +203,13 @@ class Bodies(Group):
         return self.shapes.rows[worlds] if len(table) > 1 else 0
 
     def shapes_of(self, world: int) -> Shapes:
-        forms, corners, _ = self.shapes
-        return Shapes(forms[self.rows(forms, world)], corners[self.rows(corners, world)])
+        hulls, corners, _ = self.shapes
+        return Shapes(hulls[self.rows(hulls, world)], corners[self.rows(corners, world)])
 
     @property
     def largest_first(self) -> np.ndarray:
         """A table of slots, from the largest body to the smallest."""
-        return np.argsort(-self.shapes.forms["area"], kind="stable")
+        return np.argsort(-self.shapes.hulls["area"], kind="stable")
 
     @largest_first.setter
     def largest_first(self, stored: np.ndarray) -> None:
@@ -217,7 +217,7 @@ class Bodies(Group):
 
     def drawing_order(self, world: int) -> np.ndarray:
         """One world's slots, from the largest body to the smallest."""
-        return np.argsort(-self.shapes_of(world).forms["area"], kind="stable")
+        return np.argsort(-self.shapes_of(world).hulls["area"], kind="stable")
 
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """A field's value for each of some bodies."""

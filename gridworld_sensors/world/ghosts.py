@@ -36,7 +36,7 @@ def _face_at_seam(pairs: np.ndarray, p: int, bodies: np.ndarray, model: Model) -
 
     Otherwise NONE. That other body is at least as near to a as b is, so it is among a's near pairs.
     """
-    pair, form, first = pairs[p], model.forms[pairs[p].b], p
+    pair, hull, first = pairs[p], model.hulls[pairs[p].b], p
     while first and pairs[first - 1].a == pair.a:
         first -= 1
     for q in range(first, len(pairs)):
@@ -46,16 +46,16 @@ def _face_at_seam(pairs: np.ndarray, p: int, bodies: np.ndarray, model: Model) -
         if q == p or not (other.static and other.near and other.gap < pair.gap + pair.reach / 10):
             continue
         a, b = bodies[pair.a], bodies[pair.b]
-        for k in range(form.first, form.last):
+        for k in range(hull.first, hull.last):
             side = model.corners[k]
             outward = rotation(b.angle) * side.normal
             if -dot(outward, pair.normal) > PARALLEL:
                 continue
-            probe = _past_the_end(pair, b, form.radius, side)
-            normal, height = from_body(probe, bodies[other.b], model.forms[other.b], model.corners)
+            probe = _past_the_end(pair, b, hull.radius, side)
+            normal, height = from_body(probe, bodies[other.b], model.hulls[other.b], model.corners)
             if dot(normal, outward) < PARALLEL or abs(height - pair.slop) > pair.slop / 100:
                 continue
-            if against_face(a, model.forms[pair.a], b, form, side, model.corners).gap > -pair.reach / 10:
+            if against_face(a, model.hulls[pair.a], b, hull, side, model.corners).gap > -pair.reach / 10:
                 return k
     return NONE
 

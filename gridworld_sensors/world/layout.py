@@ -56,12 +56,12 @@ class Layout:
         traits = np.array([traits_of(body, self.size, rows[body.ignore]) for body in shapes], TRAITS)
         self.traits = read_only(traits.take(which)[None])
         self.model = Model(*self.start.shapes_of(0), self.traits[0])
-        self.area = float(self.model.forms["area"].sum())
+        self.area = float(self.model.hulls["area"].sum())
         self.dt, self.substeps, self.max_speed = scene.dt, scene.substeps, scene.max_speed
 
         unplaced = np.flatnonzero(np.take([body.position is None and body.alive for body in shapes], which))
         # Large bodies go first, while there is still room for them.
-        self.scattered = unplaced[np.argsort(-self.model.forms["area"][unplaced], kind="stable")]
+        self.scattered = unplaced[np.argsort(-self.model.hulls["area"][unplaced], kind="stable")]
         spun = [body.position is not None and body.angle is None for body in shapes]
         self.spun = np.flatnonzero(np.take(spun, which))
 
@@ -88,7 +88,7 @@ class Layout:
         return self._usual[name]
 
     def _make_usual(self, name: str) -> np.ndarray:
-        if name in ("forms", "corners"):
+        if name in ("hulls", "corners"):
             return getattr(_unshared(self.start.shapes_of(0)), name)
         if name == "traits":
             return self.model.traits
@@ -120,11 +120,11 @@ class Layout:
     @functools.cached_property
     def fingerprint(self) -> str:
         """A hash of the arena and of each slot's tag, team, shape, kind and declared place."""
-        (forms, corners, traits), start = self.model, self.start.records[0]
+        (hulls, corners, traits), start = self.model, self.start.records[0]
         columns = [
             self.size,
             *(start[name] for name in ("tag", "team", "position", "angle")),
-            *(forms[name] for name in ("radius", "first", "last")),
+            *(hulls[name] for name in ("radius", "first", "last")),
             corners["point"],
             traits["kind"],
             np.sort(self.scattered),
@@ -148,10 +148,10 @@ def _distinct(ordered: list[Shape]) -> tuple[list[Shape], np.ndarray]:
 
 def _start(ordered: list[Shape], distinct: Bodies, which: np.ndarray) -> Bodies:
     """One world as it is declared."""
-    forms, corners = distinct.shapes_of(0)
-    records, forms = distinct.records.take(which, axis=1), forms.take(which)
-    forms["owner"] = np.arange(len(forms))
-    start, first = Bodies(records, Shapes(forms, corners), distinct.tags, distinct.sided), 0
+    hulls, corners = distinct.shapes_of(0)
+    records, hulls = distinct.records.take(which, axis=1), hulls.take(which)
+    hulls["owner"] = np.arange(len(hulls))
+    start, first = Bodies(records, Shapes(hulls, corners), distinct.tags, distinct.sided), 0
     for body in ordered:
         if isinstance(body, Boxes):
             start.position[0, first : first + body.count] = body.centres
@@ -161,11 +161,11 @@ def _start(ordered: list[Shape], distinct: Bodies, which: np.ndarray) -> Bodies:
 
 def _unshared(shapes: Shapes) -> Shapes:
     """The same shapes, each with corners of its own."""
-    forms, counts = shapes.forms.copy(), shapes.forms["last"] - shapes.forms["first"]
-    forms["last"] = counts.cumsum()
-    forms["first"] = forms["last"] - counts
-    sources = (shapes.forms["first"] - forms["first"]).repeat(counts) + np.arange(counts.sum())
-    return Shapes(forms, shapes.corners.take(sources))
+    hulls, counts = shapes.hulls.copy(), shapes.hulls["last"] - shapes.hulls["first"]
+    hulls["last"] = counts.cumsum()
+    hulls["first"] = hulls["last"] - counts
+    sources = (shapes.hulls["first"] - hulls["first"]).repeat(counts) + np.arange(counts.sum())
+    return Shapes(hulls, shapes.corners.take(sources))
 
 
 def _grid(scene: "Scene", groups: dict[str, slice]) -> TileGrid | None:

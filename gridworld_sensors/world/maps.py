@@ -54,13 +54,13 @@ class TileGrid(NamedTuple):
         return ((columns - 0.5 - self.columns / 2) + 1j * (self.rows / 2 + 0.5 - rows)) * self.side
 
     def build(
-        self, walls: np.ndarray, bodies: np.ndarray, forms: np.ndarray, corners: np.ndarray, areas: np.ndarray
+        self, walls: np.ndarray, bodies: np.ndarray, hulls: np.ndarray, corners: np.ndarray, areas: np.ndarray
     ) -> None:
         """Write one world's boxes and areas. Each of the map's slots must have four corners of its own."""
         boxes, room = rectangles(walls), self.slots.stop - self.slots.start
         if len(boxes) > room:
             raise ValueError(f"the map takes {len(boxes)} boxes, and the scene's max_walls is {room}")
-        _build(boxes, self.rows, self.columns, self.side, bodies[self.slots], forms[self.slots], corners)
+        _build(boxes, self.rows, self.columns, self.side, bodies[self.slots], hulls[self.slots], corners)
         areas[...] = self.ringed
         _number_areas(walls, areas, np.empty(areas.size, np.int64))
 
@@ -158,13 +158,13 @@ def _unpack_distinct(keys: np.ndarray, boxes: np.ndarray) -> int:
 
 
 @helper
-def _resize_box(form: Record, corners: np.ndarray, width: float, height: float) -> None:
+def _resize_box(hull: Record, corners: np.ndarray, width: float, height: float) -> None:
     """To the last bit, this gives what `outline.measure` does for a Box."""
     corner = complex(width / 2, height / 2)
     quarter = corner.real * corner.imag
-    form.reach, form.area = abs(corner), quarter + quarter + quarter + quarter
+    hull.reach, hull.area = abs(corner), quarter + quarter + quarter + quarter
     for k, point in enumerate((-corner, corner.conjugate(), corner, -corner.conjugate())):
-        corners[form.first + k].point, corners[form.first + k].length = point, height if k % 2 else width
+        corners[hull.first + k].point, corners[hull.first + k].length = point, height if k % 2 else width
 
 
 @kernel
@@ -174,7 +174,7 @@ def _build(
     columns: int,
     side: float,
     bodies: np.ndarray,
-    forms: np.ndarray,
+    hulls: np.ndarray,
     corners: np.ndarray,
 ) -> None:
     for k in range(len(bodies)):
@@ -184,10 +184,10 @@ def _build(
             bodies[k].position = complex(
                 (left + right - columns) / 2 * side, (rows - top - bottom) / 2 * side
             )
-            _resize_box(forms[k], corners, (right - left) * side, (bottom - top) * side)
+            _resize_box(hulls[k], corners, (right - left) * side, (bottom - top) * side)
         else:
             bodies[k].position = 0j
-            _resize_box(forms[k], corners, side, side)
+            _resize_box(hulls[k], corners, side, side)
 
 
 @kernel

@@ -69,12 +69,12 @@ def find_movers(
         moves = (traits.kind == DYNAMIC) | ((traits.kind == TRIGGER) & (motion != 0))
         if not (moves and body.alive and body.lifetime != 0):
             continue
-        mover, form = movers[count], model.forms[slot]
+        mover, hull = movers[count], model.hulls[slot]
         mover.slot, mover.fastest, mover.neighbours = slot, 0.0, 0
         mover.floor_friction, mover.centre = traits.floor_friction, traits.centre
         mover.kept = 1 / (1 + traits.drag * settings.h)
-        mover.rim = 0.0 if is_round(form) else form.reach + length(traits.centre)
-        mover.speed_limit = settings.max_speed * (1 if is_round(form) else 2)
+        mover.rim = 0.0 if is_round(hull) else hull.reach + length(traits.centre)
+        mover.speed_limit = settings.max_speed * (1 if is_round(hull) else 2)
         mover.start[0], mover.start[1] = body.position, body.velocity
         mover.start[2] = complex(body.angle, body.spin)
         mover.expected = _top_speed(mover, body)
@@ -84,8 +84,8 @@ def find_movers(
     # Looking further than needed costs less than starting over, the more so the more bodies may be knocked.
     slack = min(count / 10, 2.0) / dt
     for m in range(1, count):
-        mover, form = movers[m], model.forms[movers[m].slot]
-        width = min(form.reach, form.area / form.reach)
+        mover, hull = movers[m], model.hulls[movers[m].slot]
+        width = min(hull.reach, hull.area / hull.reach)
         mover.expected = min(1.1 * mover.expected + slack * width, mover.speed_limit)
     return count
 

@@ -74,9 +74,9 @@ def _slop(reach: float) -> float:
 
 
 @helper
-def _cell(body: Record, form: Record, settings: Settings) -> int:
+def _cell(body: Record, hull: Record, settings: Settings) -> int:
     """A body's cell of the ordering grid, from 1; or 0 if it is larger than a cell."""
-    if form.reach > settings.cell:
+    if hull.reach > settings.cell:
         return 0
     at = scaled(body.position, 1 / settings.cell)
     row = clamp(at.imag + settings.rows / 2, 0.0, settings.rows - 1.0)
@@ -90,21 +90,21 @@ def _passes(a: int, b: int, bodies: np.ndarray, model: Model, ignores: np.ndarra
     row = model.traits[a].ignores
     if row and ignores[row, bodies[b].tag, relation(bodies[a], bodies[b])]:
         return True
-    return bodies[a].owner == b or model.forms[b].decor
+    return bodies[a].owner == b or model.hulls[b].decor
 
 
 @helper
 def _inradius(slot: int, model: Model) -> float:
     """From a body's centre of mass to the nearest point of its surface."""
-    form, least = model.forms[slot], math.inf
-    for k in range(form.first, form.last):
+    hull, least = model.hulls[slot], math.inf
+    for k in range(hull.first, hull.last):
         least = min(least, dot(model.corners[k].point - model.traits[slot].centre, model.corners[k].normal))
-    return least + form.radius
+    return least + hull.radius
 
 
 @helper
 def measure(pair: Record, bodies: np.ndarray, model: Model) -> None:
-    found = manifold(bodies[pair.a], model.forms[pair.a], bodies[pair.b], model.forms[pair.b], model.corners)
+    found = manifold(bodies[pair.a], model.hulls[pair.a], bodies[pair.b], model.hulls[pair.b], model.corners)
     pair.gap, pair.normal, pair.point_count = found.gap - pair.skin, found.normal, found.size
     pair.points[0], pair.points[1] = found.points
     pair.gaps[0], pair.gaps[1] = found.gaps
@@ -114,7 +114,7 @@ def measure(pair: Record, bodies: np.ndarray, model: Model) -> None:
 @helper
 def _describe(pair: Record, movers: np.ndarray, bodies: np.ndarray, model: Model, settings: Settings) -> bool:
     """Complete a pair whose slots and rows are set. Returns whether it can touch in this step."""
-    pair.reach = min(model.forms[pair.a].reach, model.forms[pair.b].reach)
+    pair.reach = min(model.hulls[pair.a].reach, model.hulls[pair.b].reach)
     pair.slop = _slop(pair.reach)
     thickness = _inradius(pair.a, model) + _inradius(pair.b, model)
     pair.depth = max(thickness, pair.slop / 2, SKIN * pair.reach)
@@ -154,12 +154,12 @@ def _propose(i: int, j: int, b: int, movers: np.ndarray, candidates: np.ndarray,
 
 @routine
 def _glance(
-    bodies: np.ndarray, forms: np.ndarray, low: complex, high: complex, slots: np.ndarray
+    bodies: np.ndarray, hulls: np.ndarray, low: complex, high: complex, slots: np.ndarray
 ) -> tuple[int, bool]:
     """List the living bodies that may reach into a box. Returns how many, and if any body has a lifetime."""
     count, mortal = 0, False
     for slot in range(len(bodies)):
-        body, reach = bodies[slot], complex(forms[slot].reach, forms[slot].reach)
+        body, reach = bodies[slot], complex(hulls[slot].reach, hulls[slot].reach)
         slots[count] = slot
         count += int(overlap(body.position - reach, body.position + reach, low, high) & body.alive)
         mortal |= body.lifetime >= 0
@@ -182,12 +182,12 @@ def find_candidates(
     Only the movers are filed, each looking first for those before it. Then each other body looks for movers,
     which for most is a single test against the box round them all.
     """
-    moving, forms, dt = len(movers) - 1, model.forms, settings.h * settings.substeps
+    moving, hulls, dt = len(movers) - 1, model.hulls, settings.h * settings.substeps
     for m in range(1, len(movers)):
-        mover, form = movers[m], forms[movers[m].slot]
-        margin = mover.expected * dt + 2 * _slop(form.reach) + SKIN * form.reach
+        mover, hull = movers[m], hulls[movers[m].slot]
+        margin = mover.expected * dt + 2 * _slop(hull.reach) + SKIN * hull.reach
         mover.last_candidate = NONE
-        mover.low, mover.high = bounds(bodies[mover.slot], form, model.corners, margin)
+        mover.low, mover.high = bounds(bodies[mover.slot], hull, model.corners, margin)
     grid, stride, count, row = clear_grid(movers[1:], roots), scrambling_stride(moving), 0, 0
     for size in range(moving):
         row += stride - (moving if row + stride > moving else 0)
@@ -196,13 +196,13 @@ def find_candidates(
             i, j = min(row, int(tree[k].found)), max(row, int(tree[k].found))
             count = _propose(i, j, int(movers[j].slot), movers, candidates, count)
         plant(grid, roots, tree, size, row, low, high)
-    close, mortal = _glance(bodies, forms, grid.low, grid.high, slots)
+    close, mortal = _glance(bodies, hulls, grid.low, grid.high, slots)
     upcoming = 1
     for slot in slots[: close if moving else 0]:
         while upcoming < moving and movers[upcoming].slot < slot:
             upcoming += 1
         if movers[upcoming].slot != slot and bodies[slot].lifetime != 0:
-            low, high = bounds(bodies[slot], forms[slot], model.corners, 0.0)
+            low, high = bounds(bodies[slot], hulls[slot], model.corners, 0.0)
             if overlap(low, high, grid.low, grid.high):
                 for k in range(search_grid(grid, roots, tree, moving, low, high)):
                     count = _propose(int(tree[k].found), 0, int(slot), movers, candidates, count)
@@ -225,7 +225,7 @@ def find_pairs(
         size, k = 0, movers[i].last_candidate
         while k != NONE:
             b = candidates[k].b
-            rank = (_cell(bodies[b], model.forms[b], settings) << 32) - int(b)
+            rank = (_cell(bodies[b], model.hulls[b], settings) << 32) - int(b)
             candidates[size].rank, candidates[size].ranked = rank, k
             size, k = size + 1, candidates[k].previous
         _sort(candidates[:size])

@@ -61,9 +61,9 @@ def _manifold_of(pair: Record, bodies: np.ndarray, model: Model) -> Manifold:
     if pair.face == NONE:
         points, gaps = (pair.points[0], pair.points[1]), (pair.gaps[0], pair.gaps[1])
         return Manifold(pair.gap, pair.normal, pair.point_count, points, gaps)
-    forms, corners = model.forms, model.corners
+    hulls, corners = model.hulls, model.corners
     return against_face(
-        bodies[pair.a], forms[pair.a], bodies[pair.b], forms[pair.b], corners[pair.face], corners
+        bodies[pair.a], hulls[pair.a], bodies[pair.b], hulls[pair.b], corners[pair.face], corners
     )
 
 

@@ -30,7 +30,7 @@ def _draw_place(
     if model.traits[slot].any_angle:
         body.angle = (uniform(stream, element + 2) - 0.5) * math.tau
     body.position = 0j
-    low, high = bounds(body, model.forms[slot], model.corners, 0.0)
+    low, high = bounds(body, model.hulls[slot], model.corners, 0.0)
     low, high = region[0] - low, region[1] - high
     body.position = complex(
         _between(low.real, high.real, uniform(stream, element)),
@@ -41,26 +41,26 @@ def _draw_place(
 @helper
 def _is_free(bodies: np.ndarray, slot: int, model: Model, tree: np.ndarray, size: int) -> bool:
     """Whether a body keeps its clearance from those in the tree, or with a `size` of -1 from all."""
-    body, form, clearance = bodies[slot], model.forms[slot], model.traits[slot].clearance
-    position, reach, count = body.position, form.reach + clearance, 0
+    body, hull, clearance = bodies[slot], model.hulls[slot], model.traits[slot].clearance
+    position, reach, count = body.position, hull.reach + clearance, 0
     if size >= 0:
-        low, high = bounds(body, form, model.corners, clearance + 1e-6 * form.reach)
+        low, high = bounds(body, hull, model.corners, clearance + 1e-6 * hull.reach)
         count = search(tree, size, low, high)
     else:
         for k in range(len(bodies)):
-            if bodies[k].alive & within(bodies[k].position - position, reach + model.forms[k].reach):
+            if bodies[k].alive & within(bodies[k].position - position, reach + model.hulls[k].reach):
                 tree[count].found, count = k, count + 1
     for k in range(count):
-        other, its_form = bodies[tree[k].found], model.forms[tree[k].found]
-        close = within(other.position - position, reach + its_form.reach) and not its_form.decor
-        if close and manifold(body, form, other, its_form, model.corners).gap < clearance:
+        other, its_hull = bodies[tree[k].found], model.hulls[tree[k].found]
+        close = within(other.position - position, reach + its_hull.reach) and not its_hull.decor
+        if close and manifold(body, hull, other, its_hull, model.corners).gap < clearance:
             return False
     return True
 
 
 @helper
 def _enter(bodies: np.ndarray, slot: int, model: Model, tree: np.ndarray, size: int) -> int:
-    low, high = bounds(bodies[slot], model.forms[slot], model.corners, 0.0)
+    low, high = bounds(bodies[slot], model.hulls[slot], model.corners, 0.0)
     return insert(tree, size, slot, low, high)
 
 
@@ -107,7 +107,7 @@ def scatter(
             for attempt in range(TRIES):
                 element = 3 * (slot * TRIES + attempt)
                 _draw_place(body, slot, model, own if math.isnan(region[0].real) else region, stream, element)
-                if model.forms[slot].decor or _is_free(bodies, slot, model, tree, size):
+                if model.hulls[slot].decor or _is_free(bodies, slot, model, tree, size):
                     body.alive = True
                     break
             if not body.alive:

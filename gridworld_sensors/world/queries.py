@@ -168,22 +168,22 @@ def _answer(answer: Record, asker: Record, slot: int, distance: float, bodies: n
 @kernel
 def find_nearest(
     worlds: np.ndarray,
-    forms: np.ndarray,
+    hulls: np.ndarray,
     first: int,
     selection: Selection,
     tree: np.ndarray,
     answers: np.ndarray,
 ) -> None:
-    """Answer for the slots from `first` on. A tie goes to the earlier slot. `forms` is any one world's."""
+    """Answer for the slots from `first` on. A tie goes to the earlier slot. `hulls` is any one world's."""
     selection, flat = Selection(*selection), answers.shape[1] <= FEW
-    stride = 1 if flat else scrambling_stride(len(forms))
+    stride = 1 if flat else scrambling_stride(len(hulls))
     for world in range(len(worlds)):
         bodies, size = worlds[world], 0
         for k in range(len(bodies)):
             slot = k if flat else k * stride % len(bodies)
             body, tags = bodies[slot], selection.tags[bodies[slot].tag]
             wanted = max(tags[0], tags[1], tags[2]) >= 0 or _in_ranges(slot, selection.ranges)
-            if wanted and body.alive and not forms[slot].decor:
+            if wanted and body.alive and not hulls[slot].decor:
                 size = _plant(tree, size, flat, slot, body.position, body.position)
         for k in range(answers.shape[1]):
             asker, best, least = bodies[first + k], NONE, math.inf
@@ -234,13 +234,13 @@ def _first_hit(
         node = tree[tree[waiting].waiting]
         if not _may_cross(origin, direction, limit, node.branch_low, node.branch_high):
             continue
-        slot, form = node.entry, shapes.forms[node.entry]
+        slot, hull = node.entry, shapes.hulls[node.entry]
         in_the_way = slot != asker and _may_cross(origin, direction, limit, node.low, node.high)
         if in_the_way and not _is_selected(slot, bodies[asker], bodies, ignored):
-            distance = cast(origin, direction, 0.0, bodies[slot], form, shapes.corners)
-            tied = distance == limit < math.inf and (form.area < area or (form.area == area and slot < best))
+            distance = cast(origin, direction, 0.0, bodies[slot], hull, shapes.corners)
+            tied = distance == limit < math.inf and (hull.area < area or (hull.area == area and slot < best))
             if distance < limit or tied:
-                best, limit, area = slot, distance, form.area
+                best, limit, area = slot, distance, hull.area
         waiting = _descend(tree, node, origin, waiting)
     return best, limit
 
@@ -262,8 +262,8 @@ def cast_rays(
         bodies, shapes, size = worlds[world], shapes_of(tables, world), 0
         for k in range(len(bodies)):
             slot = k if flat else k * stride % len(bodies)
-            if bodies[slot].alive and not shapes.forms[slot].decor:
-                low, high = bounds(bodies[slot], shapes.forms[slot], shapes.corners, 0.0)
+            if bodies[slot].alive and not shapes.hulls[slot].decor:
+                low, high = bounds(bodies[slot], shapes.hulls[slot], shapes.corners, 0.0)
                 size = _plant(tree, size, flat, slot, low, high)
         for k in range(answers.shape[1]):
             asker = bodies[first + k]

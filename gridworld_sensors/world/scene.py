@@ -58,7 +58,7 @@ class Scene(Description):
 
     def __post_init__(self) -> None:
         self._check_map()
-        validation.settle(
+        validation.store(
             self,
             bodies=tuple(self.bodies),
             walls=validation.flag("walls", self.walls),
@@ -85,10 +85,10 @@ class Scene(Description):
                 validation.whole("a side of tiles", n, limits.MAP_SIDE)
                 for n in validation.pair("tiles", self.tiles)
             )
-            validation.settle(self, tiles=(rows, columns))
+            validation.store(self, tiles=(rows, columns))
             usual = columns * side, rows * side
         if self.max_walls is not None:
-            validation.settle(
+            validation.store(
                 self, max_walls=validation.whole("max_walls", self.max_walls, limits.BODIES_IN_BATCH)
             )
         unset = isinstance(self.size, tuple) and not self.size
@@ -98,7 +98,7 @@ class Scene(Description):
                 f"the {usual[0]:g} x {usual[1]:g} map does not fit in the {size[0]:g} x {size[1]:g} arena. "
                 "Leave `size` out, or change `tile_size`."
             )
-        validation.settle(self, size=size, tile_size=side)
+        validation.store(self, size=size, tile_size=side)
 
     def _check_body(self, body: Shape) -> None:
         require_shape(body)

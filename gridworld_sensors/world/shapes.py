@@ -209,7 +209,7 @@ class Boxes(Shape):
         centres, sizes = (np.array(each, float).reshape(-1, 2) for each in (self.centres, self.sizes))
         if centres.shape != sizes.shape or not (np.abs(centres) <= limits.MAGNITUDE).all():
             raise ValueError(f"boxes {self.tag!r} need one finite centre for each size")
-        validation.settle(self, centres=centres, sizes=sizes, count=len(centres))
+        validation.store(self, centres=centres, sizes=sizes, count=len(centres))
 
     @property
     def outline(self) -> Outline:
@@ -243,7 +243,7 @@ class Polygon(Shape):
         vertices = tuple(validation.point(f"a vertex of {what}", vertex) for vertex in self.vertices)
         self._check("radius", validation.number, 0)
         core = convex_core(what, [complex(*vertex) for vertex in vertices])
-        validation.settle(self, vertices=vertices, _core=core)
+        validation.store(self, vertices=vertices, _core=core)
 
     @property
     def outline(self) -> Outline:
@@ -270,7 +270,7 @@ class Segment(Shape):
         if self.start == self.end and not self.radius:
             raise ValueError(f"segment {self.tag!r} has no size: it starts and ends at {self.start}")
         middle = (complex(*self.start) + complex(*self.end)) / 2
-        validation.settle(self, position=(middle.real, middle.imag))
+        validation.store(self, position=(middle.real, middle.imag))
 
     @property
     def outline(self) -> Outline:

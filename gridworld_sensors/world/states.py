@@ -33,7 +33,7 @@ def tables_from(world: "Batch", state: Mapping[str, np.ndarray]) -> Tables:
         if layout.grid:
             for row, walls in enumerate(layout.grid.checked(state["map"], len(world))):
                 layout.grid.build(
-                    walls, bodies, *(tables.own[name][row] for name in ("forms", "corners", "areas"))
+                    walls, bodies, *(tables.own[name][row] for name in ("hulls", "corners", "areas"))
                 )
         for name in PROPERTIES:
             if f"property/{name}" in state:

@@ -31,7 +31,7 @@ class Stepper(threading.local):
     def __init__(self, layout: "Layout") -> None:
         self.start, self.tree = layout.start.records[0], np.empty(layout.start.count, NODE)
         mobile = np.flatnonzero(np.isin(layout.model.traits["kind"], (DYNAMIC, TRIGGER)))
-        grid = ordering_grid(layout.size, layout.model.forms["reach"])
+        grid = ordering_grid(layout.size, layout.model.hulls["reach"])
         h = layout.dt / layout.substeps
         settings = Settings(h, layout.substeps, layout.max_speed, int(mobile[-1]) + 1, *grid)
         self.constants = layout.ignores, settings[:]

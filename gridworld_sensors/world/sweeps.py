@@ -29,9 +29,9 @@ def _along(
     slot: int, mover: Record, share: float, bodies: np.ndarray, model: Model
 ) -> tuple[complex, complex]:
     """A body's position and axes after a share of its path."""
-    body, form = bodies[slot], model.forms[slot]
+    body, hull = bodies[slot], model.hulls[slot]
     position = body.position + scaled(mover.travel, share)
-    if is_round(form):
+    if is_round(hull):
         return position, 1 + 0j
     axes, centre = rotation(body.angle + mover.turn * share), model.traits[slot].centre
     return position + centre * (rotation(body.angle) - axes) if centre != 0 else position, axes
@@ -45,9 +45,9 @@ def _advance_to(
     a, b, share = movers[pair.i], movers[pair.j], 0.0
     for _ in range(SAMPLES):
         position, axes = _along(pair.a, a, share, bodies, model)
-        one = Placed(position, axes, model.forms[pair.a])
+        one = Placed(position, axes, model.hulls[pair.a])
         position, axes = _along(pair.b, b, share, bodies, model)
-        found = between(one, Placed(position, axes, model.forms[pair.b]), model.corners)
+        found = between(one, Placed(position, axes, model.hulls[pair.b]), model.corners)
         spare, rate = found.gap - pair.skin - level, closing(found.normal, a, b)
         if spare < 0:
             break

@@ -24,15 +24,15 @@ PROPERTIES = {  # and their ranges
 class Tables:
     """A batch's tables, which its parts share. One has a row for each world only once some world needs it.
 
-    `own` holds those: any of PROPERTIES, and "forms", "corners", "traits" and "areas", which kernels read.
+    `own` holds those: any of PROPERTIES, and "hulls", "corners", "traits" and "areas", which kernels read.
     """
 
     def __init__(self, layout: "Layout", worlds: int) -> None:
         self.layout, self.worlds = layout, worlds
         self.own: dict[str, np.ndarray] = {}
-        self.forms, self.corners, _ = layout.start.shapes  # these three are read-only
+        self.hulls, self.corners, _ = layout.start.shapes  # these three are read-only
         self.traits = layout.traits
-        for name in ("forms", "corners", "areas") if layout.grid else ():
+        for name in ("hulls", "corners", "areas") if layout.grid else ():
             self.writable(name)
 
     def writable(self, name: str) -> np.ndarray:
@@ -41,7 +41,7 @@ class Tables:
             usual = self.layout.usual(name)
             validation.affordable(f"the bodies' {name} in each world", self.worlds * usual.nbytes)
             self.own[name] = usual[None].repeat(self.worlds, axis=0)
-            if name in ("forms", "corners", "traits"):
+            if name in ("hulls", "corners", "traits"):
                 setattr(self, name, read_only(self.own[name]))
         return self.own[name]
 
@@ -75,7 +75,7 @@ class Tables:
         changed = {name for name, values in given.items() if (values != self.layout.usual(name)).any()}
         if changed or "traits" in self.own:
             self._derive_traits(rows, {name: given.get(name, self.layout.usual(name)) for name in PROPERTIES})
-        if "scale" in changed or ("scale" in given and "forms" in self.own):
+        if "scale" in changed or ("scale" in given and "hulls" in self.own):
             self._derive_shapes(rows, given["scale"])
 
     def _check(self, name: str, values: np.ndarray) -> None:
@@ -105,13 +105,13 @@ class Tables:
         traits["acceleration"][:, agents] = given["thrust"][..., agents] * traits["inverse_mass"][:, agents]
 
     def _derive_shapes(self, rows: slice, scale: np.ndarray) -> None:
-        forms, corners = self.writable("forms")[rows], self.writable("corners")[rows]
-        usual, outline = self.layout.usual("forms"), self.layout.usual("corners")
+        hulls, corners = self.writable("hulls")[rows], self.writable("corners")[rows]
+        usual, outline = self.layout.usual("hulls"), self.layout.usual("corners")
         plain = np.ones(len(usual), bool)  # the map's boxes have sizes of their own
         if self.layout.grid:
             plain[self.layout.grid.slots] = False
         for name, power in (("radius", 1), ("reach", 1), ("area", 2)):
-            np.copyto(forms[name], usual[name] * scale**power, where=plain)
+            np.copyto(hulls[name], usual[name] * scale**power, where=plain)
         slots = np.arange(len(usual)).repeat(usual["last"] - usual["first"])
         for name in ("point", "length"):
             np.copyto(corners[name], outline[name] * scale[:, slots], where=plain[slots])

@@ -35,7 +35,7 @@ TRAITS = record(
 class Model(NamedTuple):
     """All that stays the same through an episode of one world, slot by slot."""
 
-    forms: np.ndarray
+    hulls: np.ndarray
     corners: np.ndarray
     traits: np.ndarray
 
@@ -54,8 +54,8 @@ class Settings(NamedTuple):
 
 @helper
 def model_of(tables: ShapeTables, traits: np.ndarray, world: int) -> Model:
-    forms, corners = shapes_of(tables, world)
-    return Model(forms, corners, traits[row_of(traits, tables[2], world)])
+    hulls, corners = shapes_of(tables, world)
+    return Model(hulls, corners, traits[row_of(traits, tables[2], world)])
 
 
 def traits_of(body: Shape, arena: tuple[float, float], ignores: int) -> tuple:

@@ -85,7 +85,7 @@ class World(Batch):
         slots, selection = self._slots(a), queries.select(b, self.tags)
         answers = np.empty((len(self.records), slots.stop - slots.start), queries.ANSWER)
         tree = np.empty(self.count, NODE)
-        queries.find_nearest(self.records, self.shapes.forms[0], slots.start, selection, tree, answers)
+        queries.find_nearest(self.records, self.shapes.hulls[0], slots.start, selection, tree, answers)
         return Found(self, answers)
 
     def raycast(self, a: str | Group, *, length: Any = math.inf, ignore: Any = ()) -> Found:
@@ -233,7 +233,7 @@ class World(Batch):
         for bodies, row, each in zip(
             self.records, self.shapes.rows, grid.checked(walls, len(self)), strict=True
         ):
-            grid.build(each, bodies, own["forms"][row], own["corners"][row], own["areas"][row])
+            grid.build(each, bodies, own["hulls"][row], own["corners"][row], own["areas"][row])
         if np.count_nonzero(self.records["position"] == self.draft.drawn):
             self._follow_properties()
             changed = np.zeros(self.records.shape, bool)

@@ -54,4 +54,4 @@ def test_a_new_pickle_names_nothing_of_the_wrappers_insides():
     env.reset(seed=0)
     words = {word for _, word, _ in pickletools.genops(pickle.dumps(env)) if isinstance(word, str)}
     assert "SensorObservation" in words
-    assert not {word for word in words if ".outside" in word} | (words & {"Rig", "View", "Outline"})
+    assert not {word for word in words if ".outside" in word} | (words & {"SensorSuite", "View", "Outline"})

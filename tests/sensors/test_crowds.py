@@ -9,7 +9,7 @@ from oracles import TAGS
 from worlds import begun
 
 import gridworld_sensors as gs
-from gridworld_sensors.sensors.rig import Rig
+from gridworld_sensors.sensors.suite import SensorSuite
 
 
 @pytest.mark.parametrize(("unit", "clusters"), [(1, 1), (1e-3, 1), (1, 5)])
@@ -32,9 +32,9 @@ def test_a_crowd_sees_what_each_would_alone(unit, clusters):
         gs.RaySensor(tags=TAGS, length=5 * unit, half_angle=3),
         gs.RenderSensor(shape=(16, 16), extent=7 * unit, occluders=["b"]),
     ]
-    together = Rig(sensors, 48).look(gs.View.of(world, slice(0, 24)))
+    together = SensorSuite(sensors, 48).look(gs.View.of(world, slice(0, 24)))
     for slot in range(24):
-        alone = Rig(sensors, 2).look(gs.View.of(world, slice(slot, slot + 1)))
+        alone = SensorSuite(sensors, 2).look(gs.View.of(world, slice(slot, slot + 1)))
         for ours, theirs in zip(together, alone, strict=True):
             for name in ours:
                 np.testing.assert_array_equal(ours[name][slot::24], theirs[name], err_msg=name)

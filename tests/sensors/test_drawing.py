@@ -13,7 +13,7 @@ from worlds import begun
 import gridworld_sensors as gs
 from gridworld_sensors.drawing import camera
 from gridworld_sensors.drawing.camera import FLOOR
-from gridworld_sensors.sensors.rig import Rig
+from gridworld_sensors.sensors.suite import SensorSuite
 
 WHITE, RED, BLUE, GREEN = (255, 255, 255), (255, 0, 0), (0, 0, 255), (0, 255, 0)
 SPOTS = [(x, y) for x in range(-7, 8) for y in range(-7, 8)]
@@ -41,7 +41,9 @@ def look(*bodies, position=(0, 0), angle=0.0, **settings):
     if world is None:
         return gs.observe([gs.RenderSensor(**settings)], [unseen, *bodies])["camera"]
     return (
-        Rig([gs.RenderSensor(**settings)], 1).look(gs.View.of(world, slice(0, 1))).observations["camera"][0]
+        SensorSuite([gs.RenderSensor(**settings)], 1)
+        .look(gs.View.of(world, slice(0, 1)))
+        .observations["camera"][0]
     )
 
 

@@ -9,13 +9,13 @@ from worlds import begun
 
 import gridworld_sensors as gs
 from gridworld_sensors.drawing.camera import overview
-from gridworld_sensors.sensors.rig import Rig
+from gridworld_sensors.sensors.suite import SensorSuite
 
 SIDES = ["ally:a", "enemy:a", "b", "enemy:b"]
 
 
 def look(sensors, world, slot=0):
-    seen = Rig(sensors, 1, world.tags).look(gs.View.of(world, np.array([slot]))).observations
+    seen = SensorSuite(sensors, 1, world.tags).look(gs.View.of(world, np.array([slot]))).observations
     return {name: rows[0] for name, rows in seen.items()}
 
 

@@ -13,7 +13,7 @@ from oracles import ME
 from worlds import FOOD, assert_same
 
 import gridworld_sensors as gs
-from gridworld_sensors.sensors.rig import Rig
+from gridworld_sensors.sensors.suite import SensorSuite
 
 BODIES = [ME, gs.Circle(tag="food", position=(2, 3)), gs.Circle(tag="wall", position=(-4, 0))]
 TAGS = ["food", "wall"]
@@ -41,7 +41,7 @@ def encoded(function):
         lambda seen: seen.view.worlds,
         lambda seen: seen.view.slots,
         lambda seen: seen.view.each()[0].slots,
-        lambda seen: seen.view.world.shapes.forms["last"],
+        lambda seen: seen.view.world.shapes.hulls["last"],
     ],
 )
 def test_what_kernels_index_with_is_read_only(indices):
@@ -195,10 +195,14 @@ class Hoarder(gs.Sensor):
         lambda: gs.ObservationSpec.visual(shape=(4096, 4096, 4_000_000)),
         lambda: gs.ObservationSpec.vector(2).stacked(64).stacked(2),
         lambda: HUGE.stacked(2),
-        lambda: Rig([gs.GridSensor(name=name, shape=(1024, 1024), tags=MANY, stack=32) for name in "ab"], 0),
-        lambda: Rig([writing(None, gs.ObservationSpec.visual(shape=(5000, 4, 1)))], 1),
-        lambda: Rig([writing(None, gs.ObservationSpec.variable_length(capacity=20_001, row_size=1))], 1),
-        lambda: Rig([Hoarder()], 2000),
+        lambda: SensorSuite(
+            [gs.GridSensor(name=name, shape=(1024, 1024), tags=MANY, stack=32) for name in "ab"], 0
+        ),
+        lambda: SensorSuite([writing(None, gs.ObservationSpec.visual(shape=(5000, 4, 1)))], 1),
+        lambda: SensorSuite(
+            [writing(None, gs.ObservationSpec.variable_length(capacity=20_001, row_size=1))], 1
+        ),
+        lambda: SensorSuite([Hoarder()], 2000),
     ],
 )
 def test_a_limit_holds_before_memory_is_allocated(make):

@@ -97,7 +97,7 @@ def registered():
 
 
 def check(world, before):
-    scene, (forms, _, traits), records = world.scene, world.scene.layout.model, world.records
+    scene, (hulls, _, traits), records = world.scene, world.scene.layout.model, world.records
     for column in ("position", "velocity", "angle", "spin"):
         assert np.isfinite(records[column]).all()
     stayed = before["alive"] & records["alive"] & ~world.has_tag("b") & ~world.has_tag("c")
@@ -105,14 +105,14 @@ def check(world, before):
     assert (records["position"] == before["position"])[stayed & still].all()
     assert (abs(records["velocity"])[stayed] <= scene.max_speed * (1 + 1e-9)).all()
     for _, *pair in world.contacts:
-        assert not forms["decor"][pair].any()
+        assert not hulls["decor"][pair].any()
         assert not still[pair].all()
     if scene.walls:  # whatever was clear of the walls is not beyond them now
         half, walled = np.divide(scene.size, 2), stayed & ~still
         centre = records["position"] + traits["centre"] * np.exp(1j * records["angle"])
         was = before["position"][..., None].view(float)
-        walled &= (abs(was) + forms["reach"][:, None] < half).all(axis=-1)
-        assert (abs(centre[..., None].view(float)) < half + forms["reach"][:, None] / 5)[walled].all()
+        walled &= (abs(was) + hulls["reach"][:, None] < half).all(axis=-1)
+        assert (abs(centre[..., None].view(float)) < half + hulls["reach"][:, None] / 5)[walled].all()
 
 
 def play(seed):

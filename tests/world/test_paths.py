@@ -13,7 +13,7 @@ from worlds import begun, run
 import gridworld_sensors as gs
 
 EFFORT = int(os.environ.get("GRIDWORLD_FUZZ", "1"))
-FORMS = ("ball", "pellet", "box", "plank", "stick", "rod", "rock")
+HULLS = ("ball", "pellet", "box", "plank", "stick", "rod", "rock")
 MOMENTS = np.linspace(0, 1, 121)
 
 
@@ -33,8 +33,8 @@ def shape(rng, form, unit, **details):
 
 def corners_along(world, slot, start, travel, turn, moments=MOMENTS):
     """A core's corners, (worlds, moments, corners), as it goes straight and turns about its centre."""
-    forms, corners, traits = world.scene.layout.model
-    core, centre = corners["point"][forms[slot]["first"] : forms[slot]["last"]], traits[slot]["centre"]
+    hulls, corners, traits = world.scene.layout.model
+    core, centre = corners["point"][hulls[slot]["first"] : hulls[slot]["last"]], traits[slot]["centre"]
     middle = (start["position"] + centre * np.exp(1j * start["angle"]))[:, None] + travel[:, None] * moments
     axes = np.exp(1j * (start["angle"][:, None] + turn[:, None] * moments))
     return middle[..., None] + axes[..., None] * (core - centre)
@@ -54,8 +54,8 @@ def gaps(a, b):
 
 def throw(rng, world, slot, limit):
     """Give a body any velocity and spin within the speed limit, and often the limit itself."""
-    forms, _, traits = world.scene.layout.model
-    rim, count = forms[slot]["reach"] + abs(traits[slot]["centre"]), len(world)
+    hulls, _, traits = world.scene.layout.model
+    rim, count = hulls[slot]["reach"] + abs(traits[slot]["centre"]), len(world)
     speeds = 0.999 * limit * rng.uniform(0, 1.5, count).clip(0, 1)
     world.records["velocity"][:, slot] = speeds * np.exp(1j * rng.uniform(0, math.tau, count))
     world.spin[:, slot] = 0.999 * limit / rim * rng.uniform(-1, 1, count) * rng.integers(2, size=count)
@@ -65,11 +65,11 @@ def encounter(seed, kinds, substeps=None):
     """Bodies a and b, in slots 1 and 2, near each other and thrown at random."""
     rng = np.random.default_rng(seed)
     unit, limit = rng.choice([1e-4, 1, 1, 1e3]), rng.choice([10, 30])
-    forms = FORMS[seed % 7], FORMS[(seed // 7 + 3 * seed) % 7]
+    hulls = HULLS[seed % 7], HULLS[(seed // 7 + 3 * seed) % 7]
     material = {"bounce": rng.choice([0, 1]), "friction": rng.choice([0, 1])}
     bodies = [
         shape(rng, form, unit, tag=tag, kind=kind, **material)
-        for form, tag, kind in zip(forms, "ab", kinds, strict=True)
+        for form, tag, kind in zip(hulls, "ab", kinds, strict=True)
     ]
     substeps = substeps or int(rng.choice([1, 1, 2, 4, 13]))
     world = begun(bodies, 48, walls=False, size=(9 * unit,) * 2, substeps=substeps, max_speed=limit * unit)
@@ -78,7 +78,7 @@ def encounter(seed, kinds, substeps=None):
     if kinds[1] == "dynamic" or (kinds[1] == "trigger" and seed % 2):
         throw(rng, world, 2, limit * unit)
     closing = world.velocity[:, 1] - world.velocity[:, 2]
-    spread = 0.6 * world.scene.layout.model.forms["reach"][1:].sum()
+    spread = 0.6 * world.scene.layout.model.hulls["reach"][1:].sum()
     world.position[:, 1] = rng.normal(0, spread, (48, 2)) - closing * rng.uniform(0.04, 0.1, (48, 1))
     return world
 
@@ -98,14 +98,14 @@ def test_bodies_touch_if_their_paths_meet_and_otherwise_fly_on(kinds):
     misses = hits = 0
     for seed in range(14 * EFFORT):
         world = encounter(seed + 14 * PAIRINGS.index(kinds), kinds)
-        before, forms = world.records.copy(), world.scene.layout.model.forms[1:]
+        before, hulls = world.records.copy(), world.scene.layout.model.hulls[1:]
         paths = [
             corners_along(world, slot, body, 0.1 * body["velocity"], 0.1 * body["spin"])
             for slot, body in enumerate(before.T[1:], 1)
         ]
-        gap = gaps(*paths) - forms["radius"].sum()
+        gap = gaps(*paths) - hulls["radius"].sum()
         unseen = sum(abs(np.diff(path, axis=1)).max(axis=(1, 2)) for path in paths) / 2  # between two moments
-        precision = 1.5 * min(0.005, 0.02 * forms["reach"].min()) + 0.001 * forms["reach"].min()
+        precision = 1.5 * min(0.005, 0.02 * hulls["reach"].min()) + 0.001 * hulls["reach"].min()
         touched = run(world, 1).touching("a", "b")[:, 0, 0]
 
         clear = gap.min(axis=1) - unseen > precision
@@ -130,8 +130,8 @@ def test_no_path_goes_deep_into_a_static_body():
     stopped = 0
     for seed in range(21 * EFFORT):
         world = encounter(seed, ("dynamic" if seed % 3 else "trigger", "static"), substeps=1)
-        forms, _, traits = world.scene.layout.model
-        still, size = np.zeros(48), forms["reach"][1:].min()
+        hulls, _, traits = world.scene.layout.model
+        still, size = np.zeros(48), hulls["reach"][1:].min()
         post = corners_along(world, 2, world.records[:, 2], still, still, MOMENTS[::4])
         for step in range(3):
             before = world.records[:, 1].copy()
@@ -142,11 +142,11 @@ def test_no_path_goes_deep_into_a_static_body():
                 for body in (before, after)
             ]
             path = corners_along(world, 1, before, centres[1] - centres[0], turn, MOMENTS[::4])
-            gap = gaps(path, post) - forms["radius"][1:].sum()
+            gap = gaps(path, post) - hulls["radius"][1:].sum()
             if not step:
                 known = gap[:, 0] > 0.01 * size
             if (
-                0.1 * world.scene.max_speed > 3 * forms["reach"][1]
+                0.1 * world.scene.max_speed > 3 * hulls["reach"][1]
             ):  # the turn may have been the long way round
                 gap = gap[:, -1:]
             assert gap[known].min() > -0.145 * size, seed
@@ -154,10 +154,10 @@ def test_no_path_goes_deep_into_a_static_body():
     assert stopped > 200 * EFFORT
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", HULLS)
 def test_nothing_leaves_a_pen_of_lines_or_sticks_in_it(form):
     for seed in range(3 * EFFORT):
-        rng = np.random.default_rng([seed, FORMS.index(form)])
+        rng = np.random.default_rng([seed, HULLS.index(form)])
         unit, substeps = (1, 1e-4, 1e3)[seed % 3], int(rng.choice([1, 1, 4]))
         posts = unit * np.array([-4 - 3j, 14, -4 + 3j])  # one corner is a narrow wedge
         lines = [(posts[k - 1], posts[k]) for k in range(3)]
@@ -178,7 +178,7 @@ def test_nothing_leaves_a_pen_of_lines_or_sticks_in_it(form):
             before = world.position[:, 1:3, 0].copy()
             moved += (step > 75) * (before - run(world, 1).position[:, 1:3, 0])
             for slot in (1, 2):
-                form_of, still = world.scene.layout.model.forms[slot], np.zeros(24)
+                form_of, still = world.scene.layout.model.hulls[slot], np.zeros(24)
                 core = corners_along(world, slot, world.records[:, slot], still, still, MOMENTS[:1])
                 inside = np.array([((core - a) * abs(b - a) / (b - a)).imag for a, b in lines])
                 assert inside.mean(axis=-1).min() > 0, seed

@@ -211,7 +211,7 @@ def test_decor_is_neither_felt_nor_in_the_way():
         (lambda world: world.tally("ship", np.zeros(2)), "slots must be whole numbers"),
         (lambda world: world.group("shot").owner.fill(10**6), "read-only"),
         (lambda world: world.agents.team.fill(7), "read-only"),
-        (lambda world: world.shapes.forms["last"].fill(10**6), "read-only"),
+        (lambda world: world.shapes.hulls["last"].fill(10**6), "read-only"),
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(mistake, message):

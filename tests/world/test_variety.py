@@ -116,7 +116,7 @@ def test_a_task_that_only_reads_properties_keeps_the_shared_tables():
     seen = []
     world = prepared([gs.Agent(mass=3)], lambda world, _: seen.append(world.agents.mass.item()), 2)
     assert (seen, world.agents.mass.tolist(), world.agents.scale.tolist()) == ([3, 3], [[3], [3]], [[1], [1]])
-    assert (len(world.traits), len(world.shapes.forms), sorted(world.state())) == (
+    assert (len(world.traits), len(world.shapes.hulls), sorted(world.state())) == (
         1,
         1,
         ["bodies", "contacts", "episodes"],

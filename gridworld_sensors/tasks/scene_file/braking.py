@@ -23,7 +23,7 @@ _MOVES = ((0, 0), (-1, 0), (-1, 1), (-1, -1), (0, 1), (0, -1), (1, 1), (1, -1), 
 class Course(NamedTuple):
     """All that the worlds of a scene share."""
 
-    forms: np.ndarray
+    hulls: np.ndarray
     corners: np.ndarray
     traits: np.ndarray
     roles: np.ndarray  # (bodies,) of 0, SOLID, DEADLY and FINAL
@@ -40,7 +40,7 @@ def _gap_kept(
 
     A command is ahead + left * 1j.
     """
-    traits, radius, h = course.traits[agent], course.forms[agent].radius, course.h
+    traits, radius, h = course.traits[agent], course.hulls[agent].radius, course.h
     position, velocity, angle = bodies[agent].position, bodies[agent].velocity, bodies[agent].angle
     least = MARGIN
     for step in range(HORIZON):
@@ -53,7 +53,7 @@ def _gap_kept(
             angle += command.imag * traits.turn_speed * h
             position += scaled(velocity, h)
             for slot in near:
-                normal, distance = from_body(position, bodies[slot], course.forms[slot], course.corners)
+                normal, distance = from_body(position, bodies[slot], course.hulls[slot], course.corners)
                 if course.roles[slot] == DEADLY:
                     gap = min(gap, distance - radius)
                 elif distance < radius and course.roles[slot] == FINAL:
@@ -90,12 +90,12 @@ def _gather(bodies: np.ndarray, agent: int, course: Course, near: np.ndarray) ->
     body, traits = bodies[agent], course.traits[agent]
     dt = course.h * course.substeps
     speed = min(length(body.velocity) + 2 * traits.acceleration * dt, course.max_speed)
-    span = course.forms[agent].radius + MARGIN + speed * (dt + 1 / max(traits.drag, 1 / (HORIZON * dt)))
+    span = course.hulls[agent].radius + MARGIN + speed * (dt + 1 / max(traits.drag, 1 / (HORIZON * dt)))
     count, deadly = 0, False
     for slot in range(len(bodies)):
-        other, form = bodies[slot], course.forms[slot]
-        if course.roles[slot] and other.alive and within(other.position - body.position, span + form.reach):
-            near[count], close = slot, from_body(body.position, other, form, course.corners)[1] < span
+        other, hull = bodies[slot], course.hulls[slot]
+        if course.roles[slot] and other.alive and within(other.position - body.position, span + hull.reach):
+            near[count], close = slot, from_body(body.position, other, hull, course.corners)[1] < span
             count += close
             deadly |= close and course.roles[slot] == DEADLY
     return count if deadly else 0

@@ -12,8 +12,8 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.sensors.choosing import KINDS, choose
-from gridworld_sensors.sensors.rig import Rig
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.suite import SensorSuite
 from gridworld_sensors.tasks.scene_file.maps import FLOOR, PLAIN, WALL, Chart, load_chart
 from gridworld_sensors.tasks.scene_file.placing import Draw
 from gridworld_sensors.tasks.scene_file.source import Place, Source
@@ -299,7 +299,7 @@ def load_sensors(source: Source, scene: Scene) -> tuple[list[Sensor], list[Senso
             sensors.append(sensor)
     for index, sensor in enumerate(sensors):
         with source.at("sensors", index):
-            Rig([sensor], 0, layout.tags).close()
+            SensorSuite([sensor], 0, layout.tags).close()
     return sensors, extra
 
 

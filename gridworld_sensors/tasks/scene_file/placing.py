@@ -45,11 +45,11 @@ class Placer:
 
         barriers = roles.barriers.copy()
         loose = barriers & scattered
-        width = 2 * layout.model.forms["radius"][layout.agents].min()
+        width = 2 * layout.model.hulls["radius"][layout.agents].min()
         if (layout.model.traits["clearance"][loose] >= width).all():  # an agent can pass all round them
             barriers &= ~loose
-        turning, forms = np.zeros_like(random), layout.model.forms[layout.spun]
-        turning[layout.spun] = forms["last"] - forms["first"] > 1
+        turning, hulls = np.zeros_like(random), layout.model.hulls[layout.spun]
+        turning[layout.spun] = hulls["last"] - hulls["first"] > 1
         self.agents, self.random_agents = np.flatnonzero(agents), np.flatnonzero(agents & random)
         self.random_barriers = np.flatnonzero(random & barriers)
         self.others = np.flatnonzero(random & ~barriers & ~agents)
@@ -214,7 +214,7 @@ class Placer:
         places = places[
             good[reach.cells(places[:, None].view(float))] & ~np.isin(places, positions[self.drawn])
         ]
-        scattered, reaches = self.layout.scattered, self.layout.model.forms["reach"]
+        scattered, reaches = self.layout.scattered, self.layout.model.hulls["reach"]
         for luck in world.random(stream, TRIES if len(places) else 0)[0]:
             place = places[int(luck * len(places))]
             if (np.abs(positions[scattered] - place) > reaches[scattered] + reaches[slot]).all():
@@ -230,7 +230,7 @@ class Placer:
             rows, columns = reach.window(low, high)
             regions[low, high] = np.argwhere(good[rows, columns]) + np.array([rows.start, columns.start])
         cells = regions[low, high]
-        half = self.layout.model.forms["reach"][slot] + reach.raster.side / 2
+        half = self.layout.model.hulls["reach"][slot] + reach.raster.side / 2
         for trial, luck in enumerate(world.random(stream, TRIES if len(cells) else 0)[0]):
             centre = reach.centre(*cells[int(luck * len(cells))])
             left, right = _span(centre.real, half, low.real, high.real)
@@ -260,6 +260,6 @@ def _roomy(areas: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 def _fits_in_corner(scene: Scene, slots: np.ndarray, radius: float) -> bool:
     """Whether any of some bodies is so small that a round agent might not touch it in a corner."""
-    forms, clearance = scene.layout.model.forms[slots], scene.layout.model.traits["clearance"][slots]
-    inner = np.maximum(forms["radius"], forms["area"] / (4 * forms["reach"]))  # about its inscribed radius
+    hulls, clearance = scene.layout.model.hulls[slots], scene.layout.model.traits["clearance"][slots]
+    inner = np.maximum(hulls["radius"], hulls["area"] / (4 * hulls["reach"]))  # about its inscribed radius
     return bool(((clearance + inner) * math.sqrt(2) + inner < radius * (math.sqrt(2) - 1)).any())

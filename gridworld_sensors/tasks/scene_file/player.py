@@ -22,7 +22,7 @@ class Player:
 
     def __init__(self, scene: Scene, tilemap: TileMap | None, roles: Roles) -> None:
         layout = scene.layout
-        model, reach = layout.model, layout.model.forms["reach"]
+        model, reach = layout.model, layout.model.hulls["reach"]
         goal = roles.prizes * routes.PRIZE + roles.exits * routes.EXIT
         avoided = roles.hazards | (roles.static & ~roles.walls)
         # What fills a tile is passed by the route alone: a swerve would end in the opposite wall.
@@ -51,7 +51,7 @@ class Player:
             radius = min(reach[layout.agents].max(), tilemap.tile_size / 2)
             tables = np.asarray(marks), np.array(plans, routes.PLAN), bordered(tilemap.walls)
             self.atlas = routes.Atlas(
-                model.forms, model.corners, model.traits, *tables, tilemap.tile_size, radius
+                model.hulls, model.corners, model.traits, *tables, tilemap.tile_size, radius
             )
         if (roles.deadly & roles.still).any():
             parts = np.select(
@@ -59,7 +59,7 @@ class Player:
                 [braking.DEADLY, braking.FINAL, braking.SOLID],
             )
             pace = scene.dt / scene.substeps, scene.substeps, scene.max_speed
-            self.course = braking.Course(model.forms, model.corners, model.traits, parts, *pace)
+            self.course = braking.Course(model.hulls, model.corners, model.traits, parts, *pace)
 
     def commands(self, world: World) -> np.ndarray:
         """(worlds, agents, 2)."""

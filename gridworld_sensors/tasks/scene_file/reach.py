@@ -45,7 +45,7 @@ class Reach:
         self, scene: Scene, tilemap: TileMap | None, barriers: np.ndarray, random: np.ndarray, fine: bool
     ) -> None:
         layout = scene.layout
-        radius = float(layout.model.forms["radius"][layout.agents].min())
+        radius = float(layout.model.hulls["radius"][layout.agents].min())
         self.changing = np.flatnonzero(barriers & random)
         self.by_tile = bool(tilemap and not fine and _fills_tiles(scene, tilemap, barriers, radius))
         budget = CHANGING_CELLS if len(self.changing) else CELLS
@@ -61,7 +61,7 @@ class Reach:
         # An open cell this near a body lets an agent touch it, and is not on the far side of something else.
         self.touch = np.where(barriers, radius + 0.501 * side, radius - side / 2)
         self.shut = bordered(np.zeros((rows, columns), bool))
-        self.shapes = layout.model.forms, layout.model.corners
+        self.shapes = layout.model.hulls, layout.model.corners
         self.width = 2 * radius * SQUEEZE
         self.away = np.zeros(self.shut.shape if self.berth < radius and not self.by_tile else (0, 0), complex)
         self._shut_round(layout.start.records[0], np.flatnonzero(barriers & ~random), self.shut, self.away)
@@ -104,13 +104,13 @@ def _fills_tiles(scene: Scene, tilemap: TileMap, barriers: np.ndarray, radius: f
     """Whether an agent fits in a tile, and every barrier on the map is made of whole tiles."""
     layout, side = scene.layout, tilemap.tile_size
     slots = np.flatnonzero(barriers)
-    bodies, forms = layout.start.records[0, slots], layout.model.forms[slots]
-    corner = bodies["position"] + layout.model.corners["point"][forms["first"]] + complex(*tilemap.size) / 2
+    bodies, hulls = layout.start.records[0, slots], layout.model.hulls[slots]
+    corner = bodies["position"] + layout.model.corners["point"][hulls["first"]] + complex(*tilemap.size) / 2
     opposite = 2 * (bodies["position"] + complex(*tilemap.size) / 2) - corner
     lines = np.stack([corner.real, corner.imag, opposite.real, opposite.imag]) / side
     on_lines = (np.abs(lines - np.rint(lines)) < 1e-6).all(axis=0)
-    is_box = np.isclose(forms["area"], np.abs((lines[2] - lines[0]) * (lines[3] - lines[1])) * side**2)
-    upright = (bodies["angle"] == 0) & ~layout.model.traits["any_angle"][slots] & (forms["area"] > 0)
+    is_box = np.isclose(hulls["area"], np.abs((lines[2] - lines[0]) * (lines[3] - lines[1])) * side**2)
+    upright = (bodies["angle"] == 0) & ~layout.model.traits["any_angle"][slots] & (hulls["area"] > 0)
     outside = ~tilemap.holds(layout.start.position[0, slots]) & scene.walls
     whole = (on_lines & is_box & upright & ~np.isin(slots, layout.scattered)) | outside
     return bool(2 * radius <= 1.01 * side and whole.all())
@@ -138,30 +138,30 @@ def centre_of(row: int, column: int, raster: Raster) -> complex:
 
 @helper
 def _cells_round(
-    body: Record, form: Record, corners: np.ndarray, margin: float, raster: Raster
+    body: Record, hull: Record, corners: np.ndarray, margin: float, raster: Raster
 ) -> tuple[int, int, int, int]:
     """The top, left, bottom and right cells of a box round a body and a margin."""
-    low, high = bounds(body, form, corners, margin)
+    low, high = bounds(body, hull, corners, margin)
     return cell_of(complex(low.real, high.imag), raster) + cell_of(complex(high.real, low.imag), raster)
 
 
 @helper
 def shut_near(
-    body: Record, form: Record, corners: np.ndarray, berth: float, raster: Raster, cells: np.ndarray
+    body: Record, hull: Record, corners: np.ndarray, berth: float, raster: Raster, cells: np.ndarray
 ) -> None:
     """Shut the UNSEEN cells whose centres are less than `berth` from a body."""
-    top, left, bottom, right = _cells_round(body, form, corners, berth, raster)
+    top, left, bottom, right = _cells_round(body, hull, corners, berth, raster)
     for row in range(top, bottom + 1):
         for column in range(left, right + 1):
             centre = centre_of(row, column, raster)
-            if cells[row, column] == UNSEEN and from_body(centre, body, form, corners)[1] < berth:
+            if cells[row, column] == UNSEEN and from_body(centre, body, hull, corners)[1] < berth:
                 cells[row, column] = BLOCKED
 
 
 @helper
 def _shut_gaps(
     body: Record,
-    form: Record,
+    hull: Record,
     corners: np.ndarray,
     width: float,
     raster: Raster,
@@ -172,11 +172,11 @@ def _shut_gaps(
 
     `away` keeps each cell's offset from the nearest of the earlier bodies, or 0 if none is near.
     """
-    top, left, bottom, right = _cells_round(body, form, corners, (width + raster.side) / 2, raster)
+    top, left, bottom, right = _cells_round(body, hull, corners, (width + raster.side) / 2, raster)
     for row in range(top, bottom + 1):
         for column in range(left, right + 1):
             if cells[row, column] == UNSEEN:
-                normal, distance = from_body(centre_of(row, column, raster), body, form, corners)
+                normal, distance = from_body(centre_of(row, column, raster), body, hull, corners)
                 other = length(away[row, column])
                 if distance + other < width and dot(normal, away[row, column]) < -other / 2:
                     cells[row, column] = BLOCKED
@@ -195,11 +195,11 @@ def _shut(
     cells: np.ndarray,
     away: np.ndarray,
 ) -> None:
-    (forms, corners), raster = shapes, Raster(*raster)
+    (hulls, corners), raster = shapes, Raster(*raster)
     for slot in slots:
-        shut_near(bodies[slot], forms[slot], corners, berth, raster, cells)
+        shut_near(bodies[slot], hulls[slot], corners, berth, raster, cells)
         if len(away):
-            _shut_gaps(bodies[slot], forms[slot], corners, width, raster, cells, away)
+            _shut_gaps(bodies[slot], hulls[slot], corners, width, raster, cells, away)
 
 
 @kernel
@@ -217,17 +217,17 @@ def _number_areas(cells: np.ndarray, width: int, queue: np.ndarray) -> None:
 
 @helper
 def _area_of(
-    body: Record, form: Record, corners: np.ndarray, touch: float, raster: Raster, areas: np.ndarray
+    body: Record, hull: Record, corners: np.ndarray, touch: float, raster: Raster, areas: np.ndarray
 ) -> int:
     row, column = cell_of(body.position, raster)
     if areas[row, column] >= 0:
         return areas[row, column]
     area, least = NOWHERE, touch
-    top, left, bottom, right = _cells_round(body, form, corners, max(touch, 0.0), raster)
+    top, left, bottom, right = _cells_round(body, hull, corners, max(touch, 0.0), raster)
     for row in range(top, bottom + 1):
         for column in range(left, right + 1):
             if areas[row, column] >= 0:
-                distance = from_body(centre_of(row, column, raster), body, form, corners)[1]
+                distance = from_body(centre_of(row, column, raster), body, hull, corners)[1]
                 if distance < least:
                     area, least = areas[row, column], distance
     return area
@@ -236,7 +236,7 @@ def _area_of(
 @kernel
 def _locate(
     worlds: np.ndarray,
-    forms: np.ndarray,
+    hulls: np.ndarray,
     corners: np.ndarray,
     slots: np.ndarray,
     touch: np.ndarray,
@@ -247,7 +247,7 @@ def _locate(
     raster = Raster(*raster)
     for world in range(len(worlds)):
         for k in range(len(slots)):
-            body, form = worlds[world, slots[k]], forms[slots[k]]
+            body, hull = worlds[world, slots[k]], hulls[slots[k]]
             found[world, k] = (
-                _area_of(body, form, corners, touch[slots[k]], raster, areas) if body.alive else NOWHERE
+                _area_of(body, hull, corners, touch[slots[k]], raster, areas) if body.alive else NOWHERE
             )

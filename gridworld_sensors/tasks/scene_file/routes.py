@@ -26,7 +26,7 @@ _AROUND = ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
 class Atlas(NamedTuple):
     """All that the worlds of a scene share."""
 
-    forms: np.ndarray
+    hulls: np.ndarray
     corners: np.ndarray
     traits: np.ndarray
     landmarks: np.ndarray
@@ -54,7 +54,7 @@ def _prepare(bodies: np.ndarray, atlas: Atlas, plan: Record, steps: np.ndarray, 
         elif mark.goal != plan.goal and mark.danger >= plan.danger:
             steps[row, column] = 0 if steps[row, column] == 0 else BLOCKED
             if mark.deadly:
-                shut_near(body, atlas.forms[mark.slot], atlas.corners, 0.99 * atlas.radius, raster, steps)
+                shut_near(body, atlas.hulls[mark.slot], atlas.corners, 0.99 * atlas.radius, raster, steps)
     return tail
 
 
@@ -88,17 +88,17 @@ def _nearest(bodies: np.ndarray, landmarks: np.ndarray, goal: int, point: comple
 @helper
 def _is_clear(bodies: np.ndarray, atlas: Atlas, agent: int, target: complex) -> bool:
     """Whether an agent would pass everything deadly, going straight to a point."""
-    start, berth = bodies[agent].position, 1.2 * atlas.forms[agent].radius
+    start, berth = bodies[agent].position, 1.2 * atlas.hulls[agent].radius
     for mark in atlas.landmarks:
-        body, form = bodies[mark.slot], atlas.forms[mark.slot]
+        body, hull = bodies[mark.slot], atlas.hulls[mark.slot]
         if (
             mark.deadly
             and body.alive
-            and within(body.position - start, form.reach + berth + length(target - start))
+            and within(body.position - start, hull.reach + berth + length(target - start))
         ):
             for tenth in range(1, 10):
                 if (
-                    from_body(start + scaled(target - start, tenth / 10), body, form, atlas.corners)[1]
+                    from_body(start + scaled(target - start, tenth / 10), body, hull, atlas.corners)[1]
                     < berth
                 ):
                     return False

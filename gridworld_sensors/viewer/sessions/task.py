@@ -14,7 +14,7 @@ from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for
 from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.policy import Policy
-from gridworld_sensors.sensors.rig import Look
+from gridworld_sensors.sensors.suite import Observed
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.tasks.controls import Button, Control, Moves
 from gridworld_sensors.viewer.key_maps import TaskKeys, keys_for
@@ -58,10 +58,10 @@ class TaskSession(SingleSession):
     def _onlooker(self, slots: np.ndarray) -> Agents:
         """Sensors for the other agents of a side: their policy's, or else like the player's."""
         simulation, task = self.simulation, self.simulation.task
-        sensors, behaviour = list(self.own.rig.sensors.values()), behaviour_of(task, slots[0])
+        sensors, behaviour = list(self.own.suite.sensors.values()), behaviour_of(task, slots[0])
         playing = next((each for each in simulation.roster.assignments if each.next[slots[0]]), None)
-        if playing and playing.agents.rig.sensors:
-            sensors = list(playing.agents.rig.sensors.values())
+        if playing and playing.agents.suite.sensors:
+            sensors = list(playing.agents.suite.sensors.values())
         elif behaviour != self.own.behaviour and isinstance(task.sensors, Mapping):
             sensors = sensors_for(task, behaviour, None) if behaviour in task.sensors else sensors
         return simulation.agents(slots, sensors, simulation.continuous)
@@ -118,7 +118,7 @@ class TaskSession(SingleSession):
         self._earned = self._scores[self.player]
         self._typed: dict[int, Any] = {}  # the last step's action, if the keyboard gave it to another agent
         for agents in self._onlookers:
-            agents.rig.reset()
+            agents.suite.reset()
         self._observe_others()
 
     def _step(self) -> tuple[bool, bool]:
@@ -168,7 +168,7 @@ class TaskSession(SingleSession):
             return super()._read()
         agents = self._watched_among
         observation, info = _row(self._looks[agents], agents.slots.tolist().index(self.watched))
-        return read(observation, agents.rig.space, agents.rig.sensors, self.view, info)
+        return read(observation, agents.suite.space, agents.suite.sensors, self.view, info)
 
     def move(self, slot: int, position: complex, turn: float = 0.0) -> None:
         world = self.simulation.world
@@ -184,7 +184,7 @@ class TaskSession(SingleSession):
 
     def close(self) -> None:
         for agents in self._onlookers:
-            agents.rig.close()
+            agents.suite.close()
 
 
 def _agent_names(simulation: Simulation) -> list[str]:
@@ -225,5 +225,5 @@ def _setting(name: str, control: Control, command: np.ndarray, codec: ActionCode
     return f"{name} {label}" if command[0] in control.table else f"{name} {command[0]:+.2f}"
 
 
-def _row(look: Look, row: int) -> list[dict[str, Any]]:
+def _row(look: Observed, row: int) -> list[dict[str, Any]]:
     return [{key: rows[row] for key, rows in part.items()} for part in look]

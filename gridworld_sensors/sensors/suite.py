@@ -20,7 +20,7 @@ Rows = slice | np.ndarray
 ALL = slice(None)
 
 
-class Look(NamedTuple):
+class Observed(NamedTuple):
     observations: dict[str, np.ndarray]  # by sensor, with one row for each observer
     info: dict[str, np.ndarray]
 
@@ -37,7 +37,7 @@ class _Plan(NamedTuple):
     bounds: np.ndarray | None  # if what it writes must be checked
 
 
-class Rig:
+class SensorSuite:
     """`tags`, if given, are all that the world can hold, and the sensors' own are checked against them."""
 
     def __init__(
@@ -76,7 +76,7 @@ class Rig:
 
     def look(
         self, view: View, rows: Rows = ALL, out: dict[str, np.ndarray] | None = None, *, peek: bool = False
-    ) -> Look:
+    ) -> Observed:
         """Update the sensors of the observers in `rows`, which `view` shows, and read them.
 
         A `peek` reads them again, in place of the newest frame, and advances nothing.
@@ -100,7 +100,7 @@ class Rig:
             observations[name] = (
                 frame if stack is None else _stacked(frame, stack, rows, peek, out and out[name])
             )
-        return Look(observations, info)
+        return Observed(observations, info)
 
     def close(self) -> None:
         for sensor in self.sensors.values():
