@@ -37,7 +37,6 @@ plugins:
           options:
             docstring_section_style: list
             docstring_options: { warn_missing_types: false }
-            inherited_members: true
             line_length: 80
             separate_signature: true
             show_bases: false
