@@ -1,4 +1,7 @@
-"""What later releases keep. Add to these lists freely, but take nothing away and rename nothing."""
+"""What later releases keep. The lists here are 1.0.0's, and public_names.txt has all of today's.
+
+Add a line to that file with each new name, but take nothing away and rename nothing.
+"""
 
 import argparse
 import ast
@@ -205,3 +208,24 @@ def test_the_commands_take_these_flags():
     found = {name: set(parser._option_string_actions) for name, parser in commands.choices.items()}
     for name, flags in FLAGS.items():
         assert {*flags.split(), "-h", "--help", "--traceback"} <= found[name]
+
+
+def todays_names():
+    for path in NAMES:
+        module = importlib.import_module(path)
+        for name in sorted(module.__all__):
+            handed = NAMES[path].get(name, "") is None or name in ("Buffer", "Found", "Group")
+            yield f"{path}.{name}: {'' if handed else parameters(getattr(module, name))}".rstrip()
+    for name in ("touched", "nearest", "raycast", "tally", "emit", "set_map"):
+        yield f"World.{name}: {parameters(getattr(gs.World, name))}"
+    for id, spec in sorted(gym.registry.items()):
+        if spec.namespace == "GridworldSensors":
+            task = task_factory(spec.kwargs["task"])
+            yield f"{id}: {parameters(task)}".rstrip()
+    [commands] = [each for each in cli._parser()._actions if isinstance(each, argparse._SubParsersAction)]
+    for name, parser in commands.choices.items():
+        yield f"{name}: {' '.join(sorted(parser._option_string_actions))}"
+
+
+def test_nothing_is_public_by_accident():
+    assert list(todays_names()) == (ROOT / "tests/public_names.txt").read_text("utf-8").splitlines()

@@ -7,6 +7,7 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
+from fixtures import make_format_2
 from fixtures.make_release_1_0 import play, trajectory
 from worlds import ROOT, every_task
 
@@ -64,6 +65,13 @@ def test_a_task_plays_as_it_did(name, monkeypatch):
     for world in range(theirs.shape[1]):
         end = GHOSTS_BY_WORLD.get(name, {}).get(world)
         assert_close(ours[:end, world], theirs[:end, world])
+
+
+def test_format_2_goes_on_as_it_did():
+    stored = pickle.loads(gzip.decompress((ROOT / "tests/fixtures/format-2.pickle.gz").read_bytes()))
+    gs.restore_state(restored := make_format_2.make(), stored["state"])
+    for envs in (restored, pickle.loads(stored["env"])):
+        assert_close(make_format_2.play(envs, 6), stored["future"])
 
 
 @every_task

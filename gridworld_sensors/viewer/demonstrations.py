@@ -214,5 +214,5 @@ def _regular(opening: dict[str, Any], infos: Sequence[dict[str, Any]]) -> dict[s
     return {
         key: np.array(column)
         for key, column in columns.items()
-        if all(value is not None and value.shape == np.shape(column[0]) for value in column)
+        if all(value is not None and value.shape == getattr(column[0], "shape", None) for value in column)
     }
