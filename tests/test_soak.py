@@ -8,6 +8,8 @@ import gymnasium as gym
 import numpy as np
 from worlds import every_task
 
+from gridworld_sensors.drawing import camera
+
 STEPS = int(os.environ.get("SOAK_STEPS", "15000"))  # of an agent, in each task
 WORLDS = 16 if STEPS < 10**6 else 256
 
@@ -54,6 +56,7 @@ def test_a_long_run_stays_in_its_space_and_its_arena_with_flat_memory(id, keywor
     held = []
     for style in (scripted, random):
         run(whole, style, rng, STEPS // 40)
+        camera._SPRITES.clear()  # a cache of bounded size, which earlier tests have partly filled
         gc.collect()
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()

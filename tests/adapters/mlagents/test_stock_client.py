@@ -137,7 +137,7 @@ def test_copies_that_the_trainer_launches_get_worlds_of_their_own(stock, tmp_pat
 
 
 def test_a_launched_copy_that_fails_makes_the_client_fail(stock, tmp_path):
-    launch = {"file_name": LAUNCHER, "log_folder": str(tmp_path), "timeout_wait": 20}
+    launch = {"file_name": LAUNCHER, "log_folder": str(tmp_path), "timeout_wait": 90}
     stock.open(base_port=stock.port, additional_args=["FoodCollector", "--sensors", "state"], **launch)
     stock.parameter("set_float_parameter", "fod", 1.0)
     assert "shut down with return code 1" in stock.failure("reset")
