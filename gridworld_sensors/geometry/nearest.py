@@ -77,7 +77,7 @@ def detect_nearest(
             side = hash_bodies(observers[row:], reach, bodies, hulls, scratch)
         near = scratch.near[: find_near(origin, reach, side, bodies, hulls, scratch)]
         if occlusion is not None:
-            sight = _sight(observer, reach, near, roles, bodies, shapes)
+            sight = _sight(observer, reach, near, roles, bodies, shapes) if len(near) < len(bodies) else reach
             if sight > reach:
                 near = scratch.near[: find_near(origin, sight, side, bodies, hulls, scratch)]
             shadows = cast_shadows(observer, 0.0, near, roles, bodies, shapes, Shadows(*occlusion))

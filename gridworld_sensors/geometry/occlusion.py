@@ -19,6 +19,7 @@ from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, scaled
 SHORT = 1e-6  # a line of sight stops this far before its target, so that its neighbours do not hide it
 SECTORS = 1024  # at most
 FEW = 3  # so few shadows share one sector
+SPARSE = 16  # among so few bodies, a line of sight to each costs less than the outlines of shadows
 LIT, UNSURE, DARK = range(3)
 
 # Each line is a unit normal that points into the shadow, and its distance from the observer.
@@ -59,6 +60,14 @@ def _bearing(direction: complex) -> float:
 
 
 @helper
+def _blur(shadow: Record) -> None:
+    """Make every place unsure, so that lines of sight decide."""
+    shadow.start, shadow.width = 0.0, 1.0
+    shadow.left = shadow.right = shadow.front = shadow.flank = shadow.chord = 0j
+    shadow.front_at = shadow.flank_at = shadow.chord_at = 0.0
+
+
+@helper
 def _outline(
     origin: complex, slack: float, body: Record, hull: Record, corners: np.ndarray, shadow: Record
 ) -> None:
@@ -68,9 +77,8 @@ def _outline(
     outward, gap = from_core(viewpoint, hull, corners)
     gap -= radius
     shadow.start, shadow.width = 0.0, 1.0
-    if not gap > SHORT * (1 + hull.reach):  # too close to trust its edges: every place is unsure
-        shadow.left = shadow.right = shadow.front = shadow.flank = shadow.chord = 0j
-        shadow.front_at = shadow.flank_at = shadow.chord_at = 0.0
+    if not gap > SHORT * (1 + hull.reach):  # too close to trust its edges
+        _blur(shadow)
         return
     shadow.front = shadow.flank = -outward * axes
     shadow.front_at = shadow.flank_at = gap
@@ -118,7 +126,10 @@ def cast_shadows(
         slot = near[k]
         if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, shapes.hulls):
             shadow, hull = records[count], shapes.hulls[slot]
-            _outline(observer.position, slack, bodies[slot], hull, shapes.corners, shadow)
+            if slack == 0 and len(near) <= SPARSE:
+                _blur(shadow)
+            else:
+                _outline(observer.position, slack, bodies[slot], hull, shapes.corners, shadow)
             shadow.slot, shadow.owner = slot, hull.owner
             count, total = count + 1, total + shadow.width
     sectors = 1
@@ -200,6 +211,15 @@ def is_dark(origin: complex, body: Record, hull: Record, corners: np.ndarray, sh
     return False
 
 
+@helper
+def _passes_wide(offset: complex, centre: complex, radius: float) -> bool:
+    """Whether a line from the observer to an offset surely misses a circle."""
+    along, square, limit = dot(offset, centre), dot(offset, offset), radius * radius
+    beside = cross(offset, centre) ** 2 > limit * square
+    behind = (along < 0) & (dot(centre, centre) > limit)
+    return beside | behind | ((along > square) & (dot(centre - offset, centre - offset) > limit))
+
+
 @routine
 def _is_blocked(origin: complex, offset: complex, body: Record, hull: Record, corners: np.ndarray) -> bool:
     distance = length(offset)
@@ -219,10 +239,11 @@ def is_clear(
     for k in range(first, last):
         shadow = shadows.records[members[k]]
         here = _shade_of(offset, margin, shadow) if shadow.owner != owner else LIT
-        if here == UNSURE and _is_blocked(
-            origin, offset, bodies[shadow.slot], shapes.hulls[shadow.slot], shapes.corners
-        ):
-            return False
+        if here == UNSURE:
+            body, hull = bodies[shadow.slot], shapes.hulls[shadow.slot]
+            wide = _passes_wide(offset, body.position - origin, 1.001 * hull.reach + HAIR + margin)
+            if not wide and _is_blocked(origin, offset, body, hull, shapes.corners):
+                return False
         if here == DARK:
             members[first], members[k] = members[k], members[first]
             return False
