@@ -42,7 +42,7 @@ test-rllib:
 
 test-trainers:
 	$(MAKE) VENV=.venv-trainers .venv-trainers/installed-train
-	.venv-trainers/bin/pip install -q -c $(CONSTRAINTS) pytest shapely supersuit torchrl
+	.venv-trainers/bin/pip install -q -c $(CONSTRAINTS) pettingzoo pytest shapely supersuit torchrl
 	OMP_NUM_THREADS=1 .venv-trainers/bin/python -m pytest -q tests/trainers
 
 soak: $(VENV)/installed-dev
