@@ -21,7 +21,7 @@ _HEADER = re.compile(
 )
 
 
-class Chart:
+class MapText:
     """A map as it is written. `legend` gives each character's meanings: wall, floor or the tags of bodies."""
 
     def __init__(self, source: Source, tile_size: float) -> None:
@@ -112,7 +112,7 @@ class Chart:
                 )
 
 
-def load_chart(source: Source) -> Chart | None:
+def load_map(source: Source) -> MapText | None:
     document = source.document
     with source.at("tile_size"):
         tile_size = validation.positive("tile_size", document.get("tile_size", 2.0))
@@ -128,7 +128,7 @@ def load_chart(source: Source) -> Chart | None:
     with source.at("size"):
         if "size" in document:
             raise ValueError("the map settles the arena's size. Remove `size`, and set `tile_size` instead.")
-    return Chart(source, tile_size)
+    return MapText(source, tile_size)
 
 
 def _inline(source: Source) -> str:

@@ -58,8 +58,8 @@ class Player:
                 [roles.deadly & roles.still, roles.exits, roles.barriers],
                 [braking.DEADLY, braking.FINAL, braking.SOLID],
             )
-            pace = scene.dt / scene.substeps, scene.substeps, scene.max_speed
-            self.course = braking.Course(model.hulls, model.corners, model.traits, parts, *pace)
+            timing = scene.dt / scene.substeps, scene.substeps, scene.max_speed
+            self.course = braking.Course(model.hulls, model.corners, model.traits, parts, *timing)
 
     def commands(self, world: World) -> np.ndarray:
         """(worlds, agents, 2)."""

@@ -7,10 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.tasks.scene_file import loader
+from gridworld_sensors.tasks.scene_file.bodies import arena_key, load_scene
 from gridworld_sensors.tasks.scene_file.placing import Draw, Placer
 from gridworld_sensors.tasks.scene_file.player import Player
+from gridworld_sensors.tasks.scene_file.rules import load_touches
+from gridworld_sensors.tasks.scene_file.sensors import load_sensors
 from gridworld_sensors.tasks.scene_file.source import Source
+from gridworld_sensors.tasks.scene_file.tables import check_format
 from gridworld_sensors.tasks.scene_file.tilemap import TileMap
 from gridworld_sensors.tasks.scene_file.touches import Roles, Touch, TouchTable
 from gridworld_sensors.tasks.task import Outcome, Task
@@ -29,14 +32,14 @@ class SceneTask(Task):
         self._load(Source(path))
 
     def _load(self, source: Source) -> None:
-        loader.check_format(source)
+        check_format(source)
         with source.at():
             self.max_episode_steps = validation.time_limit(source.document.get("max_episode_steps", 500))
             self.step_reward = validation.number("step_reward", source.document.get("step_reward", 0))
-        self.scene, tilemap, self.draws = loader.load_scene(source)
-        self.sensors, self.extra_sensors = loader.load_sensors(source, self.scene)
-        self.touches = loader.load_touches(source, self.scene)
-        with source.at(loader.arena_key(source)):
+        self.scene, tilemap, self.draws = load_scene(source)
+        self.sensors, self.extra_sensors = load_sensors(source, self.scene)
+        self.touches = load_touches(source, self.scene)
+        with source.at(arena_key(source)):
             self._prepare(tilemap)
             trial = World(self.scene, 1)  # finds out whether there is room
             trial.begin(np.zeros(1, np.uint64))

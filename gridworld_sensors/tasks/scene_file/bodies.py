@@ -1,28 +1,24 @@
-"""From a scene file's tables to a Scene, sensors and rules."""
+"""From a scene file's `bodies` and its map to a Scene."""
 
 import dataclasses
 import functools
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.teams import split_tag
-from gridworld_sensors.sensors.choosing import KINDS, choose
-from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.sensors.suite import SensorSuite
-from gridworld_sensors.tasks.scene_file.maps import FLOOR, PLAIN, WALL, Chart, load_chart
+from gridworld_sensors.tasks.scene_file.maps import FLOOR, PLAIN, WALL, MapText, load_map
 from gridworld_sensors.tasks.scene_file.placing import Draw
-from gridworld_sensors.tasks.scene_file.source import Place, Source
+from gridworld_sensors.tasks.scene_file.source import Source
+from gridworld_sensors.tasks.scene_file.tables import SCENE_KEYS, entries_of, known_table
 from gridworld_sensors.tasks.scene_file.tilemap import TileMap
-from gridworld_sensors.tasks.scene_file.touches import Touch
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment, Shape
 
-FORMAT = 1
 SHAPES: dict[str, Any] = {
     "agent": Agent,
     "box": Box,
@@ -30,34 +26,6 @@ SHAPES: dict[str, Any] = {
     "polygon": Polygon,
     "segment": Segment,
 }
-_OF_SCENE = ("size", "walls", "dt", "substeps", "max_speed")
-_TOP = (
-    "format",
-    "max_episode_steps",
-    "step_reward",
-    *_OF_SCENE,
-    "map",
-    "map_file",
-    "legend",
-    "tile_size",
-    "bodies",
-    "sensors",
-    "touch",
-)
-_NEED_CODE = ("fill", "read", "source")  # settings of sensors
-
-
-def check_format(source: Source) -> None:
-    with source.at("format"):
-        if "format" not in source.document:
-            raise ValueError(f"a scene file must state its format. Start it with `format = {FORMAT}`.")
-        version = validation.whole("format", source.document["format"], 2**63)
-        if version > FORMAT:
-            raise ValueError(
-                f"the file has format {version}, and this release reads up to format {FORMAT}. "
-                "Upgrade gridworld-sensors."
-            )
-    _table(source, (), source.document, "key", _TOP)
 
 
 class Entry(NamedTuple):
@@ -70,39 +38,39 @@ class Entry(NamedTuple):
 
 
 def load_scene(source: Source) -> tuple[Scene, TileMap | None, list[Draw]]:
-    chart = load_chart(source)
-    tables = _array(source, "bodies", [])
+    written = load_map(source)
+    tables = entries_of(source, "bodies", [])
     entries, total = [], 0
     for index, table in enumerate(tables):
-        entries.append(entry := _load_body(source, index, table, chart))
+        entries.append(entry := _load_body(source, index, table, written))
         total += (entry.drawn or len(entry.places)) if entry.symbols else entry.shape.count
         with source.at("bodies", index):
             validation.whole("the number of bodies", total, limits.BODIES, low=0)
-    settings = {key: source.document[key] for key in _OF_SCENE if key in source.document}
-    if chart is None:
+    settings = {key: source.document[key] for key in SCENE_KEYS if key in source.document}
+    if written is None:
         return _assemble(source, settings, [[entry.shape] for entry in entries], []), None, []
-    _check_symbols(source, chart, entries)
+    _check_symbols(source, written, entries)
     loose = [each.shape for each in entries if not each.symbols and each.shape.resolved_kind != "static"]
     positions = np.reshape([shape.position for shape in loose if shape.position], (-1, 2))
-    tilemap = chart.tilemap((symbol for entry in entries for symbol in entry.symbols), positions)
+    tilemap = written.tilemap((symbol for entry in entries for symbol in entry.symbols), positions)
     settings = {"size": tilemap.size, "walls": not tilemap.enclosed} | settings
-    with source.at(chart.key):
+    with source.at(written.key):
         shapes, draws = _stand(entries)
         walls = tilemap.boxes(most=limits.BODIES - total)
     _check_room(source, tilemap, entries, settings["walls"] is not False)
     return _assemble(source, settings, shapes, walls), tilemap, draws
 
 
-def _load_body(source: Source, index: int, table: Any, chart: Chart | None) -> Entry:
+def _load_body(source: Source, index: int, table: Any, written: MapText | None) -> Entry:
     place = ("bodies", index)
     with source.at(*place):
         if not isinstance(table, dict):
             raise TypeError(f"each body must be a table under [[bodies]], not {table!r}")
         if "shape" not in table:
-            _table(source, place, table, "key of a body", _keys_of(*SHAPES.values()))
+            known_table(source, place, table, "key of a body", _keys_of(*SHAPES.values()))
             raise ValueError(f"this body needs a `shape`: one of {', '.join(SHAPES)}")
         kind = SHAPES[validation.one_of("shape", table["shape"], SHAPES)]
-        _table(source, place, table, f"key of shape {table['shape']!r}:", _keys_of(kind))
+        known_table(source, place, table, f"key of shape {table['shape']!r}:", _keys_of(kind))
         for field in dataclasses.fields(kind):
             required = field.default is field.default_factory is dataclasses.MISSING
             if required and field.name not in table:
@@ -110,14 +78,14 @@ def _load_body(source: Source, index: int, table: Any, chart: Chart | None) -> E
         keywords = {key: value for key, value in table.items() if key not in ("shape", "symbol")}
         if keywords.get("angle") == "random":  # TOML has no None
             keywords["angle"] = None
-        symbols = _symbols_of(table, chart)
-        if chart is None or not symbols:
+        symbols = _symbols_of(table, written)
+        if written is None or not symbols:
             return Entry(kind(**keywords), [], np.empty((0, 2)), None)
-        places, shown = chart.places(symbols), " or ".join(map(repr, symbols))
+        places, shown = written.places(symbols), " or ".join(map(repr, symbols))
         if not len(places):
             raise ValueError(f"symbol {shown} is not on the map. Draw it there, or remove the body.")
         if kind is Box:
-            keywords.setdefault("size", chart.grid.tile_size)
+            keywords.setdefault("size", written.grid.tile_size)
         count = keywords.pop("count", None)
         most = len(places) if count is None else count
         if validation.whole("the count of this body on the map", most, limits.BODIES) > len(places):
@@ -131,14 +99,14 @@ def _keys_of(*kinds: Any) -> list[str]:
     return sorted({"shape", "symbol", *names} - {"alive"})  # nothing in a file could spawn a spare
 
 
-def _symbols_of(table: dict[str, Any], chart: Chart | None) -> list[str]:
+def _symbols_of(table: dict[str, Any], written: MapText | None) -> list[str]:
     """The characters that a body stands on: its own `symbol`, and those that the legend gives its tag."""
     placed = "position" in table or table["shape"] == "segment"
     tag = table.get("tag", "agent")
-    symbols = chart.symbols_of(tag) if chart and not placed and tag != WALL else []
+    symbols = written.symbols_of(tag) if written and not placed and tag != WALL else []
     if "symbol" not in table:
         return symbols
-    if chart is None:
+    if written is None:
         raise ValueError("a `symbol` needs a `map` to stand on")
     symbol = validation.text("symbol", table["symbol"])
     if len(symbol) > 1 or symbol in PLAIN or symbol.isspace():
@@ -148,17 +116,17 @@ def _symbols_of(table: dict[str, Any], chart: Chart | None) -> list[str]:
         )
     if placed:
         raise ValueError("a body with a `symbol` is placed by the map, so it cannot have a position or ends")
-    if symbol in chart.own and symbol not in symbols:
+    if symbol in written.own and symbol not in symbols:
         raise ValueError(f"the legend gives symbol {symbol!r} another meaning. List {tag!r} there too.")
     return list(dict.fromkeys([symbol, *symbols]))
 
 
-def _check_symbols(source: Source, chart: Chart, entries: list[Entry]) -> None:
+def _check_symbols(source: Source, written: MapText, entries: list[Entry]) -> None:
     standing: dict[str, list[Entry]] = {}
     for index, entry in enumerate(entries):
         for symbol in entry.symbols:
             with source.at("bodies", index, "symbol"):
-                if symbol in standing and symbol not in chart.own:
+                if symbol in standing and symbol not in written.own:
                     raise ValueError(f"an earlier body has symbol {symbol!r}. Give each its own.")
                 if any(other.shape.tag == entry.shape.tag for other in standing.get(symbol, ())):
                     raise ValueError(
@@ -167,7 +135,7 @@ def _check_symbols(source: Source, chart: Chart, entries: list[Entry]) -> None:
                     )
             standing.setdefault(symbol, []).append(entry)
     tags = dict.fromkeys([WALL, FLOOR, *(entry.shape.tag for entry in entries)])
-    for symbol, meanings in chart.own.items():
+    for symbol, meanings in written.own.items():
         with source.at("legend", symbol):
             here = standing.get(symbol, [])
             for meaning in meanings:
@@ -243,7 +211,7 @@ def _assemble(
     with source.at("bodies"):
         if not any(isinstance(body, Agent) and body.count for body in bodies):
             raise ValueError('the scene has no agent. Add [[bodies]] with `shape = "agent"`.')
-    tags = dict.fromkeys([*(body.tag for body in bodies), *[WALL][: len(walls)]])
+    tags = dict.fromkeys(body.tag for body in (*bodies, *walls))
     fields: dict[str, Any] = {}  # the bodies that do not give a field have zeros there
     for index, (shape, *_) in enumerate(entries):  # alone first, to find the line of one that is wrong
         with source.at("bodies", index):
@@ -263,102 +231,3 @@ def _assemble(
 def arena_key(source: Source) -> str:
     """The key to blame for a lack of room."""
     return next((key for key in ("map", "map_file") if key in source.document), "size")
-
-
-def load_sensors(source: Source, scene: Scene) -> tuple[list[Sensor], list[Sensor]]:
-    """The scene's default sensors, and the extra ones that may be picked by name."""
-    layout = scene.layout
-    unseen = {
-        *(layout.behaviours if layout.agents.stop == 1 else ()),
-        *(body.tag for body in scene.bodies if body.kind == "decor"),
-    }
-    unseen -= {body.tag for body in scene.bodies if body.kind != "decor" and not isinstance(body, Agent)}
-    tags = [tag for tag in layout.tags if tag not in unseen]
-    things = [tag for tag in tags if tag != "wall"]
-    tags_for = {"grid": tags, "ray": tags, "buffer": things}  # where a sensor names none
-    usual = [{"kind": kind} for kind in ("render", "buffer", "grid", "vector") if tags_for.get(kind, True)]
-
-    def complete(entry: Any) -> Any:
-        if isinstance(entry, dict) and tags_for.get(str(entry.get("kind"))):
-            return {"tags": tags_for[entry["kind"]]} | entry
-        return entry
-
-    offered, extra = choose(map(complete, usual)), choose([complete({"kind": "ray"})])
-    sensors: list[Sensor] = []
-    size = 0
-    for index, entry in enumerate(_array(source, "sensors", offered)):
-        with source.at("sensors", index):
-            if isinstance(entry, dict):
-                _check_sensor(source, index, entry, scene)
-            [sensor] = choose([complete(entry)], [*offered, *extra])
-            size += sensor.spec.size * sensor.spec.dtype.itemsize
-            validation.affordable("one observation of these sensors", size)
-            validation.whole("the number of sensors", index + 1, limits.SCENE_FILE_SENSORS)
-            if any(sensor.name == earlier.name for earlier in sensors):
-                raise ValueError(f"two sensors are called {sensor.name!r}. Give this one another `name`.")
-            sensors.append(sensor)
-    for index, sensor in enumerate(sensors):
-        with source.at("sensors", index):
-            SensorSuite([sensor], 0, layout.tags).close()
-    return sensors, extra
-
-
-def _check_sensor(source: Source, index: int, entry: dict[str, Any], scene: Scene) -> None:
-    tags = dict.fromkeys(scene.layout.tags)
-    kinds = [KINDS[validation.one_of("kind", entry["kind"], KINDS)]] if "kind" in entry else KINDS.values()
-    known = {field.name: None for kind in kinds for field in dataclasses.fields(kind)}
-    _table(source, ("sensors", index), entry, "setting of this sensor:", known)
-    for key in _NEED_CODE:
-        if key in entry:
-            raise ValueError(f"`{key}` needs code, which a scene file cannot hold. Write a task script.")
-    with source.at("sensors", index, "fields"):
-        for name in validation.names("fields", entry.get("fields", ())):
-            validation.one_of("field, which no body gives:", name, scene.body_fields)
-    for key in ("tags", "occluders", "ignore", "within"):
-        with source.at("sensors", index, key):
-            for tag in validation.names(key, entry.get(key, ())):
-                validation.one_of("tag", split_tag(tag, tags)[0], tags)
-
-
-def load_touches(source: Source, scene: Scene) -> dict[str, Touch]:
-    touches = {}
-    tables = _table(source, ("touch",), source.document.get("touch", {}), "tag", scene.layout.groups)
-    for tag, table in tables.items():
-        given = Touch(**_table(source, ("touch", tag), table, "effect of a touch:", Touch._fields))
-        with source.at("touch", tag):
-            touches[tag] = touch = Touch(
-                validation.number("reward", given.reward),
-                validation.flag("remove", given.remove),
-                validation.flag("respawn", given.respawn),
-                given.end,
-            )
-            if not isinstance(touch.end, bool) and touch.end != "last":
-                raise ValueError(f'end must be true, false or "last", not {touch.end!r}')
-            if touch.end == "last" and not touch.remove:
-                raise ValueError('end = "last" waits until none is left, so it needs `remove = true`')
-            if touch.remove and touch.respawn:
-                raise ValueError("`respawn` already takes the body from its place. Drop it, or `remove`.")
-            if tag == "wall" and (touch.remove or touch.respawn):
-                raise ValueError("walls stay where they are. Give the bodies that should go another tag.")
-    return touches
-
-
-def _table(source: Source, place: Place, table: Any, what: str, known: Collection[str]) -> dict[str, Any]:
-    """A table, all of whose keys are known."""
-    with source.at(*place):
-        if not isinstance(table, dict):
-            raise TypeError(f"`{place[-1]}` must be a table, {{ key = value }}, not {table!r}")
-    for key in table:
-        with source.at(*place, key):
-            if key not in known and key in _TOP and key != "size":
-                raise ValueError(f"`{key}` belongs at the top of the file, above every [table]")
-            validation.one_of(what, key, known)
-    return table
-
-
-def _array(source: Source, key: str, default: Sequence[Any]) -> Sequence[Any]:
-    entries = source.document.get(key, default)
-    with source.at(key):
-        if not isinstance(entries, list) or (key in source.document and not entries):
-            raise TypeError(f"`{key}` must list at least one entry. Start each with [[{key}]].")
-    return entries
