@@ -55,6 +55,8 @@ def check_detectable(scene: Scene, names: Any, reader: str) -> None:
 
 
 class CheckedWorld(World):
+    """A World that refuses a question which could never be answered with a body."""
+
     __slots__ = ()
 
     def touched(self, a: str | Group, b: Any, *, count: bool = False) -> np.ndarray:

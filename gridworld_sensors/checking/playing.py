@@ -1,12 +1,9 @@
 """Finding the usual mistakes in a task, by playing it in a batch, again, and world by world."""
 
 import functools
-import io
 import itertools
 import os
-import pickle
-import types
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,23 +15,30 @@ from gridworld_sensors.checking.declarations import (
     check_declarations,
     check_detectable,
 )
+from gridworld_sensors.checking.steps import (
+    Arrays,
+    check_bodies,
+    check_reports,
+    check_unchanged,
+    difference,
+    fingerprints,
+    look,
+    result_arrays,
+    world_arrays,
+)
 from gridworld_sensors.core.commands import MOVE
-from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.ray import RaySensor
-from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.tasks.making import ENVIRONMENT_KEYWORDS, make_task
 from gridworld_sensors.tasks.parameters import declared_parameters
 from gridworld_sensors.tasks.steering import steer
 from gridworld_sensors.tasks.task import Task
-from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.world import World
 
 STEPS = 240
 EPISODE = 70  # steps; each world's are a little longer than the last's, so that they fall out of step
-Arrays = dict[str, np.ndarray]  # by description, with worlds on the first axis
 Maker = Callable[[int], Simulation]  # from a number of worlds
 
 
@@ -109,19 +113,8 @@ def _check(make: Maker, worlds: int) -> None:
 
 def _compare(replay: Iterator[Frame], batch: list[Frame], worlds: slice, cause: str) -> None:
     for step, (ours, theirs) in enumerate(zip(replay, batch, strict=True), start=1):
-        if what := _difference(ours.arrays, {name: a[worlds] for name, a in theirs.arrays.items()}):
+        if what := difference(ours.arrays, {name: a[worlds] for name, a in theirs.arrays.items()}):
             raise Mistake(f"{what} differs at step {step} {cause}")
-
-
-def _difference(ours: Arrays, theirs: Arrays) -> str | None:
-    """The first array that differs by more than rounding."""
-    for name in ours | theirs:
-        a, b = ours.get(name), theirs.get(name)
-        if a is None or b is None:
-            return name
-        if a.tobytes() != b.tobytes() and not np.allclose(a, b, rtol=1e-6, atol=1e-9, equal_nan=True):
-            return name
-    return None
 
 
 def _play(make: Maker, worlds: range, replaying: list[Frame] | None = None) -> Iterator[Frame]:
@@ -133,24 +126,24 @@ def _play(make: Maker, worlds: range, replaying: list[Frame] | None = None) -> I
             if isinstance(sensor, BufferSensor | GridSensor | RaySensor):
                 check_detectable(task.scene, sensor.tags, f"sensor {name!r}")
     simulation.world.__class__ = CheckedWorld
-    settings, rng = _fingerprints(task), np.random.default_rng(0)
+    settings, rng = fingerprints(task), np.random.default_rng(0)
     lengths, first = EPISODE + 7 * np.array(worlds), None
     try:
         simulation.seed(list(worlds))
         simulation.reset()
         for step in range(STEPS):
-            seen = _look(simulation, careful=replaying is None)
+            seen = look(simulation, careful=replaying is None)
             if replaying is None:
                 commands = _choose(simulation, seen["the script's command"], step, rng)
             else:
                 commands = replaying[step].commands[worlds.start : worlds.stop]
             result = simulation.step([commands[:, player.index] for player in simulation.players])
             first = first or result
-            _check_reports(task, result, first)
+            check_reports(task, result, first)
             if replaying is None:
-                _check_bodies(simulation.world)
-                _check_unchanged(task, settings)
-            yield Frame(commands, seen | _outcome(result) | _state(simulation.world))
+                check_bodies(simulation.world)
+                check_unchanged(task, settings)
+            yield Frame(commands, seen | result_arrays(result) | world_arrays(simulation.world))
             ended = result.ended | (simulation.world.steps >= lengths)
             if ended.any():
                 simulation.reset(np.flatnonzero(ended))
@@ -192,127 +185,3 @@ def _bump(world: World, slots: slice) -> np.ndarray:
     offsets = world.offsets(world.agents, world)[0, :, slots]
     gaps = np.where(world.alive[0, slots], np.linalg.norm(offsets, axis=-1), np.inf)
     return steer(offsets[np.arange(len(offsets)), gaps.argmin(axis=-1)])
-
-
-def _look(simulation: Simulation, careful: bool) -> Arrays:
-    """All that only reads the world: its state as a step starts, the script, the masks and the sensors."""
-    worlds, before = len(simulation.world), _state(simulation.world)
-    arrays = {f"{name}, as the step starts,": values for name, values in before.items()}
-
-    def unchanged(reader: str) -> None:
-        if careful and (what := _difference(before, _state(simulation.world))):
-            raise Mistake(
-                f"{reader} changed {what}, but may only read the world. Its arrays write through: `a -= b` "
-                "and `a[...] = b` change them, so use `a = a - b` or a copy, or move the change into `step`."
-            )
-
-    arrays["the script's command"] = simulation.rules.script(simulation.world)
-    unchanged("`script`")
-    for player in simulation.players:
-        mask = player.action_mask()
-        unchanged("`action_mask`")
-        for name, branch in player.codec.branches.items():
-            if not mask[:, branch].any(axis=-1).all():
-                what = "move" if simulation.rules.commands.bare else f"value of {name!r}"
-                raise Mistake(
-                    f"`action_mask` forbids every {what} for an agent. Always allow one, such as idling."
-                )
-        arrays[f"the action mask of {player.behaviour!r}"] = mask.reshape(worlds, -1)
-        for name, values in player.observe().observations.items():
-            if careful and not np.isfinite(values).all():
-                raise Mistake(f"sensor {name!r} gave infinity or NaN. Give it finite values and bounds.")
-            arrays[f"sensor {name!r} of {player.behaviour!r}"] = values.reshape(worlds, -1)
-        unchanged("a sensor")
-    return arrays
-
-
-def _state(world: World) -> Arrays:
-    columns = {f"the bodies' {name}": world.records[name] for name in world.records.dtype.names or ()}
-    fields = {f"field {name!r}": values for name, values in world.fields.items()}
-    return {name: values.copy() for name, values in (columns | fields).items()}
-
-
-def _outcome(result: Result) -> Arrays:
-    terms = {f"reward term {name!r}": term for name, term in result.terms.items()}
-    info = {f"info {key!r}": values for key, values in result.info.items()}
-    return (
-        terms
-        | info
-        | {
-            "`finished`": result.finished,
-            "the reward": result.reward,
-            "`terminated`": result.terminated,
-            "`truncated`": result.truncated,
-        }
-    )
-
-
-def _check_reports(task: Task, result: Result, first: Result) -> None:
-    if stray := result.terms.keys() ^ first.terms.keys():
-        raise Mistake(
-            f"reward term {min(stray)!r} comes and goes. Return every term at every step, with 0 where "
-            "nothing was earned."
-        )
-    for key in result.info | first.info:
-        if key not in result.info or key not in first.info:
-            raise Mistake(f"info {key!r} comes and goes. Return every key at every step.")
-        if (result.info[key].dtype, result.info[key].shape) != (first.info[key].dtype, first.info[key].shape):
-            raise Mistake(
-                f"info {key!r} changes its type or shape. Where it holds fractions, write 0.0 for 0."
-            )
-    for declared in ("team_terms", "shaping_terms"):
-        if unknown := set(getattr(task, declared)) - result.terms.keys():
-            raise Mistake(
-                f"`{declared}` names {min(unknown)!r}, but the reward's terms are {sorted(result.terms)}"
-            )
-
-
-def _check_bodies(world: World) -> None:
-    agents = world.agents
-    outside = (np.abs(agents.position) > np.divide(world.size, 2)).any(axis=-1) & agents.alive
-    if world.scene.walls and outside.any():
-        x, y = agents.position[outside][0]
-        raise Mistake(
-            f"an agent is at ({x:g}, {y:g}), outside the {world.size[0]:g} x {world.size[1]:g} arena, whose "
-            "centre is (0, 0). Keep the positions that the task sets within half the size each way."
-        )
-
-
-def _check_unchanged(task: Task, before: Mapping[str, bytes]) -> None:
-    now = _fingerprints(task)
-    for name in {**before, **now}:
-        if before.get(name) != now.get(name):
-            raise Mistake(
-                f"`self.{name}` changes during play, but one task serves every world, and is not saved with "
-                "them. Keep state in the Scene's `world_fields` or `body_fields`, and take luck from "
-                "`world.random`."
-            )
-
-
-def _fingerprints(task: Task) -> dict[str, bytes]:
-    """The contents of each attribute, of the task or of its classes. A cached property may be filled in."""
-    attributes: dict[str, Any] = {}
-    for owner in (*reversed(type(task).__mro__[:-1]), task):
-        attributes |= vars(owner)
-    return {
-        name: _Fingerprint.of(value)
-        for name, value in attributes.items()
-        if not name.startswith(("__", "_abc_"))
-        and not isinstance(getattr(type(task), name, None), functools.cached_property)
-    }
-
-
-class _Fingerprint(pickle.Pickler):
-    """Data counts by its contents. Code, and what is frozen or cannot be pickled, count by identity."""
-
-    def persistent_id(self, value: Any) -> int | None:
-        return id(value) if isinstance(value, Scene | Sensor | types.FunctionType | type) else None
-
-    @classmethod
-    def of(cls, value: Any) -> bytes:
-        data = io.BytesIO()
-        try:
-            cls(data).dump(value)
-        except (TypeError, AttributeError, pickle.PicklingError):
-            return str(id(value)).encode()
-        return data.getvalue()

@@ -1,7 +1,5 @@
 """Reading a scene file's `[touch]`."""
 
-
-
 from gridworld_sensors import validation
 from gridworld_sensors.tasks.scene_file.source import Source
 from gridworld_sensors.tasks.scene_file.tables import known_table
