@@ -33,7 +33,7 @@ def add_environment(
     parser.add_argument("--continuous", action="store_true", help="use continuous actions")
     parser.add_argument(
         "--set",
-        type=_assignment,
+        type=assignment,
         action="append",
         default=[],
         metavar="KEY=VALUE",
@@ -58,7 +58,7 @@ def add_players(parser: argparse.ArgumentParser) -> None:
 def add_other(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--other",
-        type=_assignment,
+        type=assignment,
         action="append",
         default=[],
         metavar="BEHAVIOUR=POLICY",
@@ -142,7 +142,8 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-def _assignment(text: str) -> tuple[str, str]:
+def assignment(text: str) -> tuple[str, str]:
+    """An argparse type for NAME=VALUE."""
     key, equals, value = text.partition("=")
     if not (key and equals):
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--rename",
-        type=arguments._assignment,
+        type=arguments.assignment,
         action="append",
         default=[],
         metavar="BEHAVIOUR=NAME",

@@ -3,11 +3,13 @@
 import argparse
 
 from gridworld_sensors import viewer
-from gridworld_sensors.cli import arguments, play
+from gridworld_sensors.cli import arguments, viewing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    play.add_viewing(parser, f"{arguments.POLICIES} (default: scripted, or random if there is no script)")
+    viewing.add_arguments(
+        parser, f"{arguments.POLICIES} (default: scripted, or random if there is no script)"
+    )
     parser.add_argument("--out", metavar="FILE", help="a .gif of every step, or a .png of the last")
     parser.add_argument(
         "--steps", type=arguments.whole(low=0), metavar="N", help="(default: 100 for a GIF, 20 for a PNG)"
@@ -22,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with play.opened(args, None) as (env, policy, dataset):
+    with viewing.opened(args, None) as (env, policy, dataset):
         path = viewer.record(
             env,
             args.out,
