@@ -133,10 +133,7 @@ class TaskEnv(gym.Env[Any, Any]):
         return keys_to_action(self._agents.codec)
 
     def render(self) -> Any:
-        if self.render_mode is None:
-            return None
-        picture = rendering.pictures(self.simulation)[0]
-        return self._window.show(picture) if self.render_mode == "human" else picture
+        return rendering.render_one(self.simulation, self.render_mode, self._window)
 
     def close(self) -> None:
         self._window.close()

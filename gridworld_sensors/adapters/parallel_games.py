@@ -8,6 +8,8 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
+from gridworld_sensors.sensors.sensor import Sensor
+
 NOT_THE_GAMES = ("max_episode_steps", "disable_env_checker", "player", "team", "policies")
 
 
@@ -19,6 +21,15 @@ def is_parallel_env(env: Any) -> bool:
 def behaviour_of_agent(agent: Any) -> str:
     """An agent's name without its closing number."""
     return re.sub(r"[_-]?\d+$", "", str(agent)) or "agent"
+
+
+def sensors_of_agent(env: Any, agent: Any) -> dict[str, Sensor]:
+    """One agent's sensors, by name. Somebody else's `sensors` may be anything."""
+    by_agent = getattr(env, "sensors", None)
+    own = by_agent.get(agent) if isinstance(by_agent, Mapping) else None
+    if not isinstance(own, Mapping):
+        return {}
+    return {name: sensor for name, sensor in own.items() if isinstance(sensor, Sensor)}
 
 
 def make_parallel(env_id: str, keywords: Mapping[str, Any]) -> Any:

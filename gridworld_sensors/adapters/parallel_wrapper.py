@@ -6,6 +6,7 @@ from typing import Any
 from gymnasium import spaces
 
 from gridworld_sensors import validation
+from gridworld_sensors.adapters.parallel_games import sensors_of_agent
 from gridworld_sensors.adapters.wrapper import joined
 from gridworld_sensors.outside.observers import BodiesOf, Corners, Locate, Observers
 from gridworld_sensors.sensors.choosing import choose
@@ -80,14 +81,10 @@ class ParallelSensorObservation(BaseParallelWrapper):
     @property
     def sensors(self) -> dict[Any, dict[str, Sensor]]:
         """By agent, and then by name, with the wrapped environment's if it has some and they are kept."""
-        inner = getattr(self.env, "sensors", None) if self._keep else None
         found = {}
-        for agent in self._spaces:
-            theirs = inner.get(agent) if isinstance(inner, Mapping) else None  # it may be anybody's attribute
-            both = dict(theirs if isinstance(theirs, Mapping) else {}) | self._observers.suite.sensors
-            found[agent] = {
-                name: both[name] for name in self._spaces[agent] if isinstance(both.get(name), Sensor)
-            }
+        for agent, space in self._spaces.items():
+            both = (sensors_of_agent(self.env, agent) if self._keep else {}) | self._observers.suite.sensors
+            found[agent] = {name: both[name] for name in space if name in both}
         return found
 
     @property

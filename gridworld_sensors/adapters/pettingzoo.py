@@ -202,10 +202,7 @@ class TaskParallelEnv(ParallelEnv):
         return {name: actions[group][row] for name, (group, row) in self._agents.items() if name in asked}
 
     def render(self) -> Any:
-        if self.render_mode is None:
-            return None
-        picture = rendering.pictures(self.simulation)[0]
-        return self._window.show(picture) if self.render_mode == "human" else picture
+        return rendering.render_one(self.simulation, self.render_mode, self._window)
 
     def close(self) -> None:
         self._window.close()

@@ -13,6 +13,7 @@ from gridworld_sensors.drawing import scoreboard
 from gridworld_sensors.drawing.camera import overview
 from gridworld_sensors.drawing.chart import bounds_of
 from gridworld_sensors.drawing.text import Typeface
+from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.tasks.task import overrides
 
 LONGEST = 512  # pixels along the arena's longer side
@@ -25,6 +26,17 @@ def with_frame_rate(
     if render_mode is not None:
         validation.one_of("render_mode", render_mode, metadata["render_modes"])
     return metadata | {"render_fps": max(round(1 / (simulation.task.scene.dt * simulation.frameskip)), 1)}
+
+
+def render_one(simulation: Simulation, render_mode: str | None, window: Window) -> np.ndarray | None:
+    """What `render` does for a batch of one world."""
+    if render_mode is None:
+        return None
+    picture = pictures(simulation)[0]
+    if render_mode == "human":
+        window.show(picture)
+        return None
+    return picture
 
 
 def pictures(simulation: Simulation) -> np.ndarray:

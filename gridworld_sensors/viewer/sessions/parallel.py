@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gridworld_sensors import validation
-from gridworld_sensors.adapters.parallel_games import behaviour_of_agent
+from gridworld_sensors.adapters.parallel_games import behaviour_of_agent, sensors_of_agent
 from gridworld_sensors.policies.model import ModelPolicy
-from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.key_maps import check_table, in_words, keys_for
 from gridworld_sensors.viewer.reading import Reading, read
@@ -84,19 +83,13 @@ class ParallelSession(Session):
     def _present(self) -> list[Any]:
         return [agent for agent in self.env.possible_agents if agent in self._observations]
 
-    def _sensors(self, agent: Any) -> dict[str, Sensor]:
-        """Somebody else's `sensors` may be anything."""
-        by_agent = getattr(self.env, "sensors", None)
-        own = by_agent.get(agent) if isinstance(by_agent, Mapping) else None
-        return {k: v for k, v in own.items() if isinstance(v, Sensor)} if isinstance(own, Mapping) else {}
-
     def _decider(self, agent: Any) -> Decider:
         if agent not in self._deciders:
             behaviour = behaviour_of_agent(agent)
             self._deciders[agent] = Decider(
                 self.policies[behaviour],
                 behaviour,
-                self._sensors(agent),
+                sensors_of_agent(self.env, agent),
                 self.env.action_space(agent),
                 lambda: self._scripted(agent),
                 None if self.seed is None else self.seed + len(self._deciders),
@@ -155,4 +148,4 @@ class ParallelSession(Session):
     def _read(self) -> tuple[list[Reading], str | None]:
         agent = self.watched
         space, info = self.env.observation_space(agent), self._infos.get(agent, {})
-        return read(self._observations[agent], space, self._sensors(agent), self.view, info)
+        return read(self._observations[agent], space, sensors_of_agent(self.env, agent), self.view, info)
