@@ -59,16 +59,13 @@ def find_spec(id: str) -> EnvSpec:
     module, _, id = id.rpartition(":")
     if module:
         importlib.import_module(module)
-    if id not in gym.registry and re.fullmatch(
-        r"([\w-]+/)?[\w.-]+", id
-    ):  # like `gym.make`, take the newest version
+    if id not in gym.registry and re.fullmatch(r"([\w-]+/)?[\w.-]+", id):
         namespace, name, version = parse_env_id(id)
-        id = get_env_id(
-            namespace, name, find_highest_version(namespace, name) if version is None else version
-        )
-    return gym.registry[
-        validation.one_of("environment", id, gym.registry if id in gym.registry else registered())
-    ]
+        if version is None:  # like `gym.make`, take the newest
+            id = get_env_id(namespace, name, find_highest_version(namespace, name))
+    if id not in gym.registry:
+        validation.one_of("environment", id, registered())
+    return gym.registry[id]
 
 
 def is_task(id: str) -> bool:

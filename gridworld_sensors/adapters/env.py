@@ -63,9 +63,8 @@ class TaskEnv(gym.Env[Any, Any]):
         simulation = self.simulation
         self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
         self._agents = simulation.players[0]
-        self._specs = (
-            self._agents.suite.specs
-        )  # for `policy_kwargs` in another process, where a sensor may not go
+        # For `policy_kwargs` in another process, where a sensor's own functions may not pickle.
+        self._specs = self._agents.suite.specs
         self._window = Window(type(self.task).__name__, self.metadata["render_fps"])
 
     @property

@@ -32,7 +32,7 @@ class Kinds:
         self._shapes: dict[Conventions, Shapes] = {}
 
     def shapes(self, conventions: Conventions) -> Shapes:
-        """A form for each kind."""
+        """A hull for each kind."""
         if conventions not in self._shapes:
             self._shapes[conventions] = tabulate(conventions.outline(outline) for _, outline in self.listed)
         return self._shapes[conventions]

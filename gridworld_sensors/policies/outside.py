@@ -1,4 +1,4 @@
-"""Requests for environments that are not tasks, and so have no match to make them."""
+"""Requests for environments that are not tasks, and so have no Simulation to make them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -55,15 +55,12 @@ class Request:
     truncated: np.ndarray
     action_mask: np.ndarray | None
     scripted_action: Callable[[], np.ndarray]
-    # So many numbers in [0, 1) for each agent, fixed by its world and step.
     random: Callable[[int], np.ndarray]
     # What policies remember of these agents. Their environment holds it, so no other batch shares it.
     _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
     # For transports that have action spaces of their own.
     _codec: Any = field(default=None, repr=False)
-    _mask: np.ndarray | None = field(
-        default=None, repr=False
-    )  # as `action_mask`, even for continuous actions
+    _mask: np.ndarray | None = field(default=None, repr=False)  # even for continuous actions
     _team_size: Any = field(default=1, repr=False)  # in one world, those that have finished included
 
     def __post_init__(self) -> None:

@@ -33,7 +33,7 @@ def draw_help(canvas: Canvas, session: Session) -> None:
         ("v",): session.view is None or session.picture is None,
     }
     own = [
-        (", ".join("Ctrl+" * session.uses(key) + spelt(key) for key in keys), effect)
+        (", ".join(f"Ctrl+{spelt(key)}" if session.uses(key) else spelt(key) for key in keys), effect)
         for keys, effect in COMMANDS.items()
         if not absent.get(keys)
     ]

@@ -68,11 +68,11 @@ class PartKeys:
     def __init__(self, space: spaces.Space) -> None:
         self.space, self.help, supply = space, [], KeySupply()
         self.settings: dict[str, tuple[int, int, Any]] = {}  # a part, a flat index in it, and its value
-        alone = isinstance(space, spaces.Box) and space.shape == (1,)
+        preferred = ["ad"] if isinstance(space, spaces.Box) and space.shape == (1,) else []
         for part, (name, leaf) in enumerate(_leaves(space, "action")):
             for index, values in enumerate(_values(leaf)):
                 is_axis = len(values) == 2
-                keys = supply.pair(*["ad"] * alone) if is_axis else supply.some(len(values))
+                keys = supply.pair(*preferred) if is_axis else supply.some(len(values))
                 if not keys:
                     break
                 keys = "sw" if keys == "ws" and isinstance(leaf, spaces.Box) else keys  # down is the low end

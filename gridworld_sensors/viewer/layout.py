@@ -47,17 +47,8 @@ def arrange(rows: Sequence[Sequence[Panel]], area: Rect, line: int, gap: int) ->
         bottom, left = top + height + spare / len(heights), float(area.left)
         for panel in row:
             right = left + (area.width + gap) * (1 + panel.wide) / sum(1 + each.wide for each in row)
-            placed.append(
-                (
-                    panel,
-                    Rect(
-                        round(left),
-                        round(top),
-                        round(right) - round(left) - gap,
-                        round(bottom) - round(top) - gap,
-                    ),
-                )
-            )
+            size = round(right) - round(left) - gap, round(bottom) - round(top) - gap
+            placed.append((panel, Rect((round(left), round(top)), size)))
             left = right
         top = bottom
     return placed

@@ -93,7 +93,9 @@ class Screen:
             (self._side, side),
             (functools.partial(self.world.draw, legend=self.legend), world),
         ]
-        for draw, rect in parts[:: -1 if canvas.hovers(world) else 1]:
+        if canvas.hovers(world):
+            parts.reverse()
+        for draw, rect in parts:
             if rect.width:
                 draw(canvas, rect)
         if canvas.focus.title:

@@ -1,6 +1,5 @@
 """How to build a task's worlds for a trainer, and what its environment parameters mean to the task."""
 
-import contextlib
 import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -63,8 +62,11 @@ class Recipe:
                 validation.one_of("environment parameter", name, kinds)
             value = _typed(name, parameter, kinds.get(name))
             if name in self._parameters.types:
-                with contextlib.suppress(*[ValueError] if name in keywords else []):
+                try:
                     episode.parameters.update(self._parameters.checked({name: value}))
+                except ValueError:
+                    if name not in keywords:
+                        raise
             if name not in episode.parameters:
                 episode.keywords[name] = value
         return episode

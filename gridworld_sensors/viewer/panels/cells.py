@@ -94,9 +94,7 @@ class GridPanel(CellsPanel):
             strengths = np.abs(self.reading.shares) * self.fading
             strongest = strengths.argmax(axis=-1)
             color, strength = self.palette[strongest], np.take_along_axis(strengths, strongest[..., None], -1)
-        strength = np.where(
-            strength > 0, 0.2 + 0.8 * strength, 0
-        )  # so that a small value is not taken for none
+        strength = np.where(strength > 0, 0.2 + 0.8 * strength, 0)  # so that a small value still shows
         return (theme.FLOOR + (color - theme.FLOOR) * strength).astype(np.uint8)
 
     def body(self, canvas: Canvas, rect: Rect) -> tuple[str, Color]:

@@ -18,7 +18,7 @@ __all__ = ["ParallelSession", "Session", "open_session"]
 
 def open_session(env: Any, policy: Any, seed: int | None, keys: Mapping[Any, Any] | None = None) -> Session:
     """A session whose first episode has begun."""
-    kind: type[Session]
+    kind: type[SingleSession | ParallelSession]
     if isinstance(env, gym.Env):
         ours = isinstance(env.unwrapped, TaskEnv) and not env.has_wrapper_attr("view")
         kind = TaskSession if ours else SingleSession

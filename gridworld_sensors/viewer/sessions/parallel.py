@@ -27,7 +27,7 @@ class ParallelSession(Session):
         seed: int | None,
         keys: Mapping[Any, Any] | None,
     ) -> None:
-        super().__init__(env, policy, seed, keys)
+        super().__init__(env, seed)
         self.limit = self.spec and self.spec.max_episode_steps
         behaviours = list(dict.fromkeys(map(behaviour_of_agent, env.possible_agents)))
         given: Mapping[str, Any] = policy if isinstance(policy, Mapping) else {behaviours[0]: policy}

@@ -54,7 +54,7 @@ class Session(ABC):
     observation: Any  # of the player
     info: Mapping[str, Any]
 
-    def __init__(self, env: Any, policy: Any, seed: int | None, keys: Mapping[Any, Any] | None) -> None:
+    def __init__(self, env: Any, seed: int | None) -> None:
         self.env, self.seed, self.spec = env, seed, getattr(env, "spec", None)
         self.title = self.spec.name if self.spec else type(env.unwrapped).__name__
         self.fps = getattr(env, "metadata", {}).get("render_fps") or 30

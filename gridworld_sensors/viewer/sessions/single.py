@@ -19,7 +19,7 @@ class SingleSession(Session):
     def __init__(
         self, env: gym.Env, policy: Player, seed: int | None, keys: Mapping[Any, Any] | None
     ) -> None:
-        super().__init__(env, policy, seed, keys)
+        super().__init__(env, seed)
         self.sensors, self._names = sensors_of(env), action_names(env.unwrapped)
         self.manual, self.policy = policy == "keyboard", choose_policy(policy, has_script(env), self.title)
         self._prepare(None if keys is None else check_table(keys, env.action_space))
