@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
+from panels import IMAGES, side_by_side
 from PIL import Image
 
 ID = "gridworld_sensors:GridworldSensors/Scene-v0"
@@ -15,6 +15,5 @@ for name in ("orchard", "maze", "lava", "frozen_lake", "warehouse"):
     with gym.make(ID, path=ROOT / f"envs/{name}.toml", render_mode="rgb_array") as env:
         env.reset(seed=0)
         picture = Image.fromarray(env.render())
-    small = picture.resize((picture.width * HEIGHT // picture.height, HEIGHT), Image.Resampling.BOX)
-    panels += [np.asarray(small), np.full((HEIGHT, GAP, 3), 255, np.uint8)]
-Image.fromarray(np.hstack(panels[:-1])).save(ROOT / "docs/images/scene-files.png", optimize=True)
+    panels.append(picture.resize((picture.width * HEIGHT // picture.height, HEIGHT), Image.Resampling.BOX))
+side_by_side(panels, GAP).save(IMAGES / "scene-files.png", optimize=True)

@@ -1,15 +1,13 @@
 """Draw docs/images/sensors.png and occlusion.png from what the sensors return."""
 
-from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from panels import FLOOR, FONT, SIDE, cells, fitted, save
+from PIL import Image, ImageDraw
 
 import gridworld_sensors as gs
 
-ROOT = Path(__file__).parent.parent.parent
-SIDE, MARGIN, CAPTION, EXTENT = 224, 8, 22, 14
-FONT, FLOOR = ImageFont.load_default(13), (24, 24, 24)
+EXTENT = 14
 COLORS = {"wall": (128, 132, 140), "food": (0, 158, 115), "poison": (213, 94, 0)}
 TAGS = list(COLORS)
 BODIES = [
@@ -25,26 +23,12 @@ def look(sensor):
     return gs.observe([sensor], BODIES)[sensor.name]
 
 
-def enlarged(pixels):
-    return Image.fromarray(pixels).resize((SIDE, SIDE), Image.Resampling.NEAREST)
-
-
 def scene(**settings):
-    return enlarged(look(gs.RenderSensor(shape=(SIDE, SIDE), extent=EXTENT, **settings)))
-
-
-def cells(grid):
-    palette = np.array([*COLORS.values(), FLOOR], np.uint8)
-    picture = enlarged(palette[np.where(grid.any(axis=-1), grid.argmax(axis=-1), -1)])
-    draw = ImageDraw.Draw(picture)
-    for at in range(0, SIDE, SIDE // len(grid)):
-        draw.line([(at, 0), (at, SIDE)], "#404040")
-        draw.line([(0, at), (SIDE, at)], "#404040")
-    return picture
+    return fitted(look(gs.RenderSensor(shape=(SIDE, SIDE), extent=EXTENT, **settings)))
 
 
 def grid(**settings):
-    return cells(look(gs.GridSensor(shape=(EXTENT, EXTENT), tags=TAGS, **settings)))
+    return cells(look(gs.GridSensor(shape=(EXTENT, EXTENT), tags=TAGS, **settings)), COLORS.values())
 
 
 def rays():
@@ -69,17 +53,7 @@ def buffer():
     return picture
 
 
-def save(name, panels):
-    width = sum(panel.width + MARGIN for panel in panels.values()) - MARGIN
-    picture, left = Image.new("RGB", (width, SIDE + CAPTION), "white"), 0
-    for caption, panel in panels.items():
-        picture.paste(panel, (left, 0))
-        ImageDraw.Draw(picture).text((left + panel.width / 2, SIDE + 4), caption, "black", FONT, "ma")
-        left += panel.width + MARGIN
-    picture.save(ROOT / "docs" / "images" / name, optimize=True)
-
-
-camera = enlarged(look(gs.RenderSensor(shape=(56, 56), extent=EXTENT, grayscale=True))[..., 0])
+camera = fitted(look(gs.RenderSensor(shape=(56, 56), extent=EXTENT, grayscale=True))[..., 0])
 save(
     "sensors.png",
     {

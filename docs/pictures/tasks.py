@@ -9,13 +9,14 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+from panels import fitted, side_by_side
 from PIL import Image
 
 from gridworld_sensors.drawing.gif import write_gif
 
 IMAGES = Path(__file__).parent.parent / "images/games"
 HEIGHT, CAMERA, STRIP_HEIGHT, MARGIN = 256, 128, 144, 6
-FRAMES = 80
+FRAMES, SMOOTH = 80, Image.Resampling.BOX
 FILMS = {  # seed, keywords
     "FoodCollector": (0, {}),
     "Tag": (1, {}),
@@ -48,32 +49,17 @@ def film(name):
     return frames[:FRAMES]
 
 
-def fitted(picture, height, resampling=Image.Resampling.BOX):
-    width = round(picture.shape[1] * height / picture.shape[0])
-    return Image.fromarray(picture).resize((width, height), resampling)
-
-
-def side_by_side(pictures):
-    row = Image.new(
-        "RGB", (sum(each.width + MARGIN for each in pictures) - MARGIN, pictures[0].height), "white"
-    )
-    left = 0
-    for picture in pictures:
-        row.paste(picture, (left, 0))
-        left += picture.width + MARGIN
-    return np.asarray(row)
+def row(pictures):
+    return np.asarray(side_by_side(pictures, MARGIN))
 
 
 IMAGES.mkdir(exist_ok=True)
 films = {name: film(name) for name in sys.argv[1:] or FILMS}
 for name, frames in films.items():
-    rows = (
-        side_by_side([fitted(arena, HEIGHT), fitted(camera, CAMERA, Image.Resampling.NEAREST)])
-        for arena, camera in frames
-    )
+    rows = (row([fitted(arena, HEIGHT, SMOOTH), fitted(camera, CAMERA)]) for arena, camera in frames)
     slug = re.sub(r"(?<=.)([A-Z])", r"-\1", name).lower()
     write_gif(IMAGES / f"{slug}.gif", rows, fps=4 if name == "GridWorld" else 10)
 if films.keys() >= set(STRIP):
     moments = zip(*(films[name] for name in STRIP), strict=True)
-    strip = (side_by_side([fitted(arena, STRIP_HEIGHT) for arena, _ in moment]) for moment in moments)
+    strip = (row([fitted(arena, STRIP_HEIGHT, SMOOTH) for arena, _ in moment]) for moment in moments)
     write_gif(IMAGES / "strip.gif", strip, fps=10)
