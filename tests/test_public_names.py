@@ -169,14 +169,20 @@ def test_a_module_exports_these_names_with_these_parameters(path):
         assert signature is None or keeps(getattr(module, name), signature), name
 
 
-def test_the_rllib_adapter_exports_these_names():
-    """Its source is read, since RLlib is installed in an environment of its own."""
+def rllib_names():
+    """With their parameters. The source is read, since RLlib is installed in an environment of its own."""
     files = (ROOT / "gridworld_sensors/adapters/rllib").glob("*.py")
     source = [node for file in files for node in ast.parse(file.read_text("utf-8")).body]
-    names = ["SensorModule", "configure", "configure_multi_agent", "set_parameters"]
-    assert f"__all__ = {names}" in map(ast.unparse, source)
-    [given] = [node.args for node in source if getattr(node, "name", "") == "configure"]
-    assert [each.arg for each in (*given.args, given.kwarg)] == ["config", "env_id", "keywords"]
+    [exported] = [node.value for node in source if ast.unparse(node).startswith("__all__ =")]
+    names = dict.fromkeys(ast.literal_eval(exported), "")
+    for node in source:
+        if isinstance(node, ast.FunctionDef) and node.name in names:
+            names[node.name] = re.sub(r": [^,]*|,", "", ast.unparse(node.args))
+    return names
+
+
+def test_the_rllib_adapter_exports_these_names():
+    assert rllib_names().items() >= {("SensorModule", ""), ("configure", "config env_id **keywords")}
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -216,6 +222,8 @@ def todays_names():
         for name in sorted(module.__all__):
             handed = NAMES[path].get(name, "") is None or name in ("Buffer", "Found", "Group")
             yield f"{path}.{name}: {'' if handed else parameters(getattr(module, name))}".rstrip()
+    for name, signature in rllib_names().items():
+        yield f"gridworld_sensors.adapters.rllib.{name}: {signature}".rstrip()
     for name in ("touched", "nearest", "raycast", "tally", "emit", "set_map"):
         yield f"World.{name}: {parameters(getattr(gs.World, name))}"
     for id, spec in sorted(gym.registry.items()):
