@@ -27,11 +27,13 @@ class TaskEnv(gym.Env[Any, Any]):
         task: What makes the task, which an id supplies.
         sensors: A list of names, sensor objects or their dicts; or a dict with a list for each behaviour. By
             default they are the task's.
-        continuous: Whether actions are a `Box`.
-        player: The behaviour, or "BEHAVIOUR/TEAM", whose first agent the caller controls.
+        continuous: Whether actions are a `Box`, and not discrete.
+        player: The behaviour, or "BEHAVIOUR/TEAM", whose first agent the caller controls. By default it is
+            the task's.
         policies: Who plays other agents, by behaviour or side. The rest follow the script.
         render_mode: "rgb_array" or "human".
-        **keywords: The task's own, its parameters, and `frameskip`.
+        **keywords: The task's own; its parameters, `shaping` among them, each a number or a `Uniform`; and
+            `frameskip`, the frames in a step, which is 1 by default.
 
     Attributes:
         task: The `Task`.
@@ -119,12 +121,12 @@ class TaskEnv(gym.Env[Any, Any]):
         return self.simulation.scripted_action(self._agents)[0]
 
     def action_from(self, policy: Any, observation: Mapping[str, np.ndarray]) -> Any:
-        """What a policy would do now, given the latest observation."""
+        """What a `policy`, in any form that `policies` takes, would do now, given the latest observation."""
         batch = {key: value[None] for key, value in observation.items()}
         return consult(as_policy(policy), self._agents.request(batch, self.simulation.last))[0]
 
     def action_masks(self) -> np.ndarray:
-        """Which discrete actions make sense now, with the branches side by side, as MaskablePPO asks."""
+        """Which discrete actions make sense now, as MaskablePPO asks: bools (values of all branches,)."""
         return self._agents.action_mask()[0]
 
     def get_keys_to_action(self) -> dict[tuple[str, ...], Any]:

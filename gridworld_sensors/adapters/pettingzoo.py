@@ -120,10 +120,11 @@ class TaskParallelEnv(ParallelEnv):
 
     @property
     def state_space(self) -> spaces.Box:
+        """The space of `state()`."""
         return spaces.Box(-np.inf, np.inf, overall.vector(self.world).shape[1:], np.float32)
 
     def state(self) -> np.ndarray:
-        """For a centralised critic: one vector of every body's motion and tag, and of all fields."""
+        """For a centralised critic: every body's motion and tag, and all fields, as float32 (values,)."""
         return overall.vector(self.world)[0]
 
     def observation_space(self, agent: str) -> spaces.Space:

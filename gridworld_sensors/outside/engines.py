@@ -36,8 +36,8 @@ def from_pymunk(
     """A body for each shape of a Pymunk `space`. `tag(shape)` gives its tag, or None to leave it out.
 
     `team(shape)` gives its team, and `fields(shape)` a dict of its fields; either may give None. `solid_only`
-    leaves out sensor shapes. With `compound`, a body of several shapes takes one row of a buffer, at its
-    origin.
+    leaves out sensor shapes, which nothing collides with. With `compound`, a body of several shapes takes one
+    row of a buffer, at its origin.
     """
     import pymunk
 
@@ -127,7 +127,7 @@ def from_box2d(
 ) -> BodyList:
     """A body for each fixture of a Box2D `world`, or of a list of its bodies, and for each edge of a chain.
 
-    `tag(body)` gives the tag of all of a body's fixtures, or None to leave it out. So is an inactive body.
+    `tag(body)` gives the tag of all of a body's fixtures, or None to leave it out, as an inactive one is.
     `team(body)` gives its team, and `fields(body)` a dict of its fields; either may give None. With
     `by_fixture`, all three are given each fixture instead. `solid_only` leaves out sensor fixtures. With
     `compound`, a body of several shapes takes one row of a buffer, at its origin.

@@ -90,7 +90,7 @@ class Policy(ABC):
 
     @abstractmethod
     def decide(self, request: Request) -> np.ndarray:
-        """One action for each row of a request that has not ended."""
+        """The actions for a `request` that has not ended: (agents, *the shape of its `action_space`)."""
 
     def close(self) -> None:  # noqa: B027
         """Release what the policy holds. Whoever made the policy calls this."""

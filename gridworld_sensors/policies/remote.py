@@ -16,18 +16,18 @@ class Communicator(ABC):
     """Carries requests to whoever decides, and actions back. Any number of RemotePolicies may share one."""
 
     def subscribe(self, request: Request) -> None:  # noqa: B027
-        """Hear of a behaviour, once, by way of its first `request`."""
+        """Hear of each side, once, by way of its first `request`."""
 
     @abstractmethod
     def exchange(self, waiting: Mapping[str, Request], ended: Sequence[Request]) -> Mapping[str, ArrayLike]:
-        """For each behaviour in `waiting`, one action for each of its agents.
+        """For each side in `waiting`, an action for each of its agents. It is called once a step.
 
-        A behaviour that plays on several teams has an entry for each, named "BEHAVIOUR/TEAM".
+        A side is a behaviour, or "BEHAVIOUR/TEAM" for one that plays on several teams.
         `ended` holds the last observations and rewards of the episodes that ended since the last exchange.
         """
 
     def close(self) -> None:  # noqa: B027
-        """Release the connection, if there is one."""
+        """Release the connection, if there is one. `RemotePolicy.close` calls this."""
 
     @cached_property
     def _batch(self) -> "_Batch":
@@ -39,7 +39,7 @@ class Communicator(ABC):
 
 
 class LocalCommunicator(Communicator):
-    """Has a function in this process decide. It takes {behaviour: Request} and gives {behaviour: actions}."""
+    """Has a `function` in this process decide. It takes {side: Request} and gives {side: actions}."""
 
     def __init__(self, function: Callable[[Mapping[str, Request]], Mapping[str, ArrayLike]]) -> None:
         if not callable(function):

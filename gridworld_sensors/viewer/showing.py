@@ -39,7 +39,7 @@ def play(
     keys: Mapping[Any, Any] | None = None,
     dataset: str | None = None,
 ) -> None:
-    """Reset an environment with `seed`, and show it in a window until that is closed. It stays open.
+    """Reset `env` with `seed`, and show it in a window until that is closed. `env` stays open.
 
     `env` is a Gymnasium environment or a PettingZoo parallel one. `policy` is "keyboard", "scripted",
     "random", a model or its path, a Policy, or a function from an observation to an action. For PettingZoo it

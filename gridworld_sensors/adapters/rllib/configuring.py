@@ -29,7 +29,8 @@ Config = TypeVar("Config", bound=AlgorithmConfig)
 def configure(config: Config, env_id: str | os.PathLike, **keywords: Any) -> Config:
     """Register `env_id` with RLlib, and set `config` to train a `SensorModule` on one agent a world.
 
-    `keywords` are those of `gym.make`. A task runs as one native batch in each env runner.
+    `keywords` are those of `gym.make`. A task runs as one native batch in each env runner. Returns
+    `config`.
     """
     spec, keywords = _portable(env_id, keywords)
     with gym.make(spec, **keywords) as probe:
@@ -47,7 +48,7 @@ def configure_multi_agent(config: Config, env_id: str | os.PathLike, **keywords:
     """Register the task `env_id` with RLlib, and set `config` to train all its agents.
 
     Each behaviour gets a `SensorModule` of its name, which plays all its teams. `keywords` are those of
-    `parallel_env`, so `policies` keeps behaviours or teams out of training.
+    `parallel_env`, so `policies` keeps behaviours or teams out of training. Returns `config`.
     """
     spec, keywords = _portable(env_id, keywords)
     probe = environments.ManyAgents(spec, keywords)
