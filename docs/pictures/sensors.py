@@ -1,6 +1,5 @@
 """Draw docs/images/sensors.png and occlusion.png from what the sensors return."""
 
-
 import numpy as np
 from panels import FLOOR, FONT, SIDE, cells, fitted, save
 from PIL import Image, ImageDraw
