@@ -29,7 +29,7 @@ test-bounds:
 	NUMBA_BOUNDSCHECK=1 $(MAKE) pytest
 
 # PyPI's old torch brings gigabytes of CUDA, so the oldest that we allow comes from conda-forge.
-test-lowest:
+test-lowest: .venv-mlagents/installed
 	test -d .venv-lowest || micromamba create -q -y -p ./.venv-lowest -c conda-forge \
 		python=3.11 pip pytorch-cpu=2.5.1 numpy=2.0.0
 	$(MAKE) pytest PYTHON=true VENV=.venv-lowest CONSTRAINTS=constraints-lowest.txt
