@@ -25,7 +25,7 @@ from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
 EDGE = 1e-6  # the share of a cell's side by which a body must reach into the cell
 
 # The body that has a cell, for the observer in hand, and its mark or its channel.
-CLAIM = record(observer=np.int32, slot=np.int32, entry=np.int32)
+CLAIM = record(observer=np.int32, slot=np.int32, listed=np.int32, entry=np.int32)
 
 
 class GridLayout(NamedTuple):
@@ -146,6 +146,18 @@ def _misses(
     return False
 
 
+@helper
+def _last_run(near: np.ndarray, observer: Record, bodies: np.ndarray, roles: np.ndarray) -> int:
+    """From where on all of `near` are alike to a sensor. Most often those are the walls."""
+    start = len(near)
+    while start and (
+        role_of(near[start - 1], observer, bodies, roles).listed
+        == role_of(near[-1], observer, bodies, roles).listed
+    ):
+        start -= 1
+    return start
+
+
 @kernel
 def detect_cells(
     worlds: np.ndarray,
@@ -188,6 +200,7 @@ def detect_cells(
         ]
         if occlusion is not None:
             shadows = cast_shadows(observer, loose, near, roles, bodies, shapes, Shadows(*occlusion))
+        alike = _last_run(near, observer, bodies, roles) if encodes else len(near)
         for k in range(len(near)):
             slot = near[k]
             body, hull, listed = bodies[slot], hulls[slot], role_of(slot, observer, bodies, roles).listed
@@ -213,6 +226,8 @@ def detect_cells(
                     place = corner + axes * complex((column + 0.5) * width, -(row + 0.5) * height)
                     claim = claims[row * grid.columns + column]
                     contested = grid.closest and claim.observer == index
+                    if contested and k >= alike and claim.listed == listed:
+                        continue  # the cell will read the same, whichever of them has it
                     if occlusion is not None:
                         light = shade(place - origin, loose, hull.owner, shadows)
                         if light == DARK:
@@ -235,7 +250,7 @@ def detect_cells(
                             claim.entry, marks = marks, marks + 1
                         mark, shown = found.marks[claim.entry], True
                         mark.sighting, mark.cell = sightings, row * grid.columns + column
-                    claim.observer, claim.slot = index, slot
+                    claim.observer, claim.slot, claim.listed = index, slot, listed
             if shown:
                 note(found.sightings[sightings], index, observer, axes, slot, body, listed)
                 sightings += 1

@@ -34,7 +34,6 @@ def from_core(point: complex, hull: Record, corners: np.ndarray) -> tuple[comple
         distance = length(point)
         return (scaled(point, 1 / distance) if distance else 1j), distance
     height, normal = -math.inf, 1j
-    least, offset = math.inf, 0j
     for k in range(hull.first, hull.last):
         corner = corners[k]
         above = dot(point - corner.point, corner.normal)
@@ -42,13 +41,15 @@ def from_core(point: complex, hull: Record, corners: np.ndarray) -> tuple[comple
             height, normal = above, corner.normal
         if above > 0 and 0 <= cross(corner.normal, point - corner.point) <= corner.length:
             return corner.normal, above  # straight out from this side
-        away = point - nearest_on_side(point, corner)
+    if height <= 0 and hull.last - hull.first > 2:
+        return normal, height
+    least, offset = math.inf, 0j
+    for k in range(hull.first, hull.last):
+        away = point - nearest_on_side(point, corners[k])
         if dot(away, away) < least:
             least, offset = dot(away, away), away
     distance = math.sqrt(least)
-    if (height <= 0 and hull.last - hull.first > 2) or distance <= height + 1e-12:
-        return normal, height
-    return scaled(offset, 1 / distance), distance
+    return (normal, height) if distance <= height + 1e-12 else (scaled(offset, 1 / distance), distance)
 
 
 @helper

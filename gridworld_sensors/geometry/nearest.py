@@ -6,9 +6,10 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
+from gridworld_sensors.geometry.distance import is_round
 from gridworld_sensors.geometry.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.geometry.observers import Detections, is_other, note, precedence, role_of
-from gridworld_sensors.geometry.occlusion import Shadows, cast_shadows, is_visible
+from gridworld_sensors.geometry.occlusion import Shadows, cast_shadows, is_in_the_open, is_visible
 from gridworld_sensors.geometry.ranking import put, sort_least
 from gridworld_sensors.geometry.vectors import clamp, dot, length, squash, within
 
@@ -41,11 +42,12 @@ def _describe(observer: Record, body: Record, listed: int, reach: float, row: np
     back = observer.axes.conjugate()
     position, velocity = (body.position - observer.position) * back, body.velocity * back
     row[0] = row[1 + listed] = 1
-    row[-4] = clamp(position.real / reach, -1.0, 1.0)  # only rounding can pass the bounds
-    row[-3] = clamp(position.imag / reach, -1.0, 1.0)
-    row[-2], row[-1] = squash(velocity.real), squash(velocity.imag)
-    for column in range(-4, 0):
-        row[column] += 0  # which makes -0.0 plain 0.0
+    # Only rounding can pass the bounds. Adding zero makes -0.0 plain 0.0.
+    motion, zero = len(row) - 4, np.float32(0)
+    row[motion] = np.float32(clamp(position.real / reach, -1.0, 1.0)) + zero
+    row[motion + 1] = np.float32(clamp(position.imag / reach, -1.0, 1.0)) + zero
+    row[motion + 2] = np.float32(squash(velocity.real)) + zero
+    row[motion + 3] = np.float32(squash(velocity.imag)) + zero
 
 
 @kernel
@@ -87,8 +89,9 @@ def detect_nearest(
             if owner == previous or not _is_wanted(slot, observer, reach, roles, bodies, hulls):
                 continue
             place = bodies[slot].position
-            if occlusion is not None:  # noqa: SIM102  # Numba drops this branch only if it stands alone
-                if not is_visible(origin, place, math.inf, slot, shadows, bodies, shapes):
+            if occlusion is not None:
+                plain = is_round(hulls[slot]) & is_in_the_open(place - origin, shadows)
+                if not (plain or is_visible(origin, place, math.inf, slot, shadows, bodies, shapes)):
                     continue
             offset = bodies[owner].position - origin
             put(ranks, count, (dot(offset, offset), precedence(slot, observer, bodies, sided), float(slot)))

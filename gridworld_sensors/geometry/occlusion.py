@@ -32,6 +32,8 @@ SHADOW = record(
     front_at=float,
     flank_at=float,
     chord_at=float,
+    centre=complex,  # a circle round the occluder
+    radius=float,
     start=float,  # the bearings that it is filed under
     width=float,
     slot=np.int64,
@@ -131,9 +133,15 @@ def cast_shadows(
             else:
                 _outline(observer.position, slack, bodies[slot], hull, shapes.corners, shadow)
             shadow.slot, shadow.owner = slot, hull.owner
+            shadow.centre, shadow.radius = bodies[slot].position - observer.position, 1.001 * hull.reach + HAIR
             count, total = count + 1, total + shadow.width
+    if count <= FEW:
+        starts[0], starts[1] = 0, count
+        for k in range(count):
+            members[k] = k
+        return Shadows(records[:count], starts[:2], members)
     sectors = 1
-    while count > FEW and sectors < min(2 * count, SECTORS) and 2 * (sectors * total + count) < len(members):
+    while sectors < min(2 * count, SECTORS) and 2 * (sectors * total + count) < len(members):
         sectors *= 2
     starts[: sectors + 1] = 0
     for k in range(count):
@@ -220,8 +228,23 @@ def _passes_wide(offset: complex, centre: complex, radius: float) -> bool:
     return beside | behind | ((along > square) & (dot(centre - offset, centre - offset) > limit))
 
 
+@helper
+def is_in_the_open(offset: complex, shadows: Shadows) -> bool:
+    """A quick test, with no branch to mispredict: whether a line to an offset is nowhere near an occluder."""
+    margin, wide = _margin(offset), len(shadows.records) <= FEW
+    for k in range(len(shadows.records) if wide else 0):
+        wide &= _passes_wide(offset, shadows.records[k].centre, shadows.records[k].radius + margin)
+    return wide
+
+
 @routine
 def _is_blocked(origin: complex, offset: complex, body: Record, hull: Record, corners: np.ndarray) -> bool:
+    back = axes_of(body, hull).conjugate()
+    start, run, gap = (origin - body.position) * back, offset * back, hull.radius + _margin(offset)
+    for k in range(hull.first, hull.last):  # most lines lie wholly beyond one of its sides
+        height = dot(start - corners[k].point, corners[k].normal)
+        if min(height, height + dot(run, corners[k].normal)) > gap + SHORT * hull.reach:
+            return False
     distance = length(offset)
     return (
         distance > SHORT
@@ -239,10 +262,9 @@ def is_clear(
     for k in range(first, last):
         shadow = shadows.records[members[k]]
         here = _shade_of(offset, margin, shadow) if shadow.owner != owner else LIT
-        if here == UNSURE:
+        if here == UNSURE and not _passes_wide(offset, shadow.centre, shadow.radius + margin):
             body, hull = bodies[shadow.slot], shapes.hulls[shadow.slot]
-            wide = _passes_wide(offset, body.position - origin, 1.001 * hull.reach + HAIR + margin)
-            if not wide and _is_blocked(origin, offset, body, hull, shapes.corners):
+            if _is_blocked(origin, offset, body, hull, shapes.corners):
                 return False
         if here == DARK:
             members[first], members[k] = members[k], members[first]

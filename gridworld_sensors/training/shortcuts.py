@@ -32,6 +32,8 @@ class _InPlace(DictRolloutBuffer):
         return np.zeros((rows, steps, *shape), dtype).swapaxes(0, 1)
 
     def to_torch(self, array: np.ndarray, copy: bool = True) -> torch.Tensor:
+        if array.dtype == np.uint8 and self.device.type == "cpu":
+            array = array.astype(np.float32)  # torch would take three times as long over it
         return torch.as_tensor(array, device=self.device)  # a minibatch is already a copy
 
 
