@@ -3,12 +3,14 @@
 The commands of a step are one array, (worlds, agents, width), with columns for every behaviour's controls.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from gridworld_sensors import validation
+from gridworld_sensors.compiling import kernel
 from gridworld_sensors.core.actions import ActionCodec, side_by_side
 from gridworld_sensors.core.results import by_agent
 from gridworld_sensors.tasks.controls import Choice, Control, Moves, holds_controls
@@ -67,7 +69,8 @@ class Commands:
         for column, name in enumerate(DRIVE):
             if name in values:
                 drive[..., column] = values[name]
-        return _clipped(drive)
+        _clip(drive)
+        return drive
 
     def from_script(self, returned: Any, worlds: int) -> np.ndarray:
         if self.bare:
@@ -108,7 +111,8 @@ class Commands:
             raise ValueError(
                 f"a task's `{hook}` returned shape {np.shape(returned)}, not (worlds, agents, 2) = {shape}"
             )
-        return _clipped(_finite(f"a task's `{hook}`", np.array(returned, float, order="C")))
+        pairs = np.array(returned, float, order="C")
+        return pairs if _clip(pairs) else _finite(f"a task's `{hook}`", pairs)
 
     def _entries(self, hook: str, returned: Any, worlds: int, known: list[str]) -> dict[str, np.ndarray]:
         entries = {}
@@ -145,9 +149,14 @@ def _as_dict(hook: str, returned: Any) -> Mapping[str, Any]:
     return returned
 
 
-def _clipped(commands: np.ndarray) -> np.ndarray:
-    """In place, and in a third of the time that `clip` takes for a few."""
-    return np.minimum(np.maximum(commands, -1.0, out=commands), 1.0, out=commands)
+@kernel
+def _clip(commands: np.ndarray) -> bool:
+    """Bring commands within -1 to 1, in place. At one that is not finite it stops, and returns False."""
+    for k in range(commands.size):
+        if not math.isfinite(commands.flat[k]):
+            return False
+        commands.flat[k] = min(max(commands.flat[k], -1.0), 1.0)
+    return True
 
 
 def _finite(what: str, values: np.ndarray) -> np.ndarray:

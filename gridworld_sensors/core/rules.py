@@ -13,6 +13,7 @@ from gridworld_sensors.compiling import kernel
 from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.commands import Commands
 from gridworld_sensors.core.results import Arrays, Result, by_agent
+from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.tasks.task import Outcome, Task, overrides
 from gridworld_sensors.world.world import World
 
@@ -123,13 +124,12 @@ class Rules:
             term = terms[name] = table[index]
             if type(value) is not float:
                 value = by_agent(f"the Outcome's {name!r}", value, worlds, self.agents)
+            term[...] = value
             if name in self._shaping_terms:
-                np.multiply(value, world.fields["shaping"][:, None], out=term, dtype=float)
-            else:
-                term[...] = value
+                term *= world.fields["shaping"][:, None]
             if out is not None and name not in self.task.team_terms:
                 term[out] = 0
-        stray = _add_up(table)
+        stray = _ADD_UP[False](table)
         if stray >= 0:
             raise ValueError(
                 f"the reward {list(given)[stray]!r}, from a task's `step`, holds NaN or infinity"
@@ -189,7 +189,7 @@ class Checkpoint:
 
 
 def require_finite(world: World, culprit: str) -> None:
-    stray = _find_stray(world.records)
+    stray = _FIND_STRAY[False](world.records)
     if stray >= 0:
         index, slot = divmod(stray, world.count)
         body = world.records[index, slot]
@@ -204,7 +204,7 @@ def require_finite(world: World, culprit: str) -> None:
 @kernel
 def _find_stray(worlds: np.ndarray) -> int:
     """The flat index of a body in (worlds, bodies) that is present and not finite, or -1."""
-    for world in range(worlds.shape[0]):
+    for world in range(len(worlds) - 1, -1, -1):  # of a large batch, the last worlds are still in the cache
         for slot in range(worlds.shape[1]):
             body = worlds[world, slot]
             motion = body.position + body.velocity
@@ -228,3 +228,6 @@ def _add_up(table: np.ndarray) -> int:
                 total += table[term, world, agent]
             table[-1, world, agent] = total
     return -1
+
+
+_FIND_STRAY, _ADD_UP = Entries(_find_stray), Entries(_add_up)

@@ -1,4 +1,4 @@
-"""Calling a sensor's kernel without Numba's check of its arguments, which takes longer than one look."""
+"""Calling a kernel without Numba's check of its arguments, which takes longer than one world's work."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ class Entries(dict[bool, Callable[..., Any]]):
     """A kernel, as `entries[variant](*arguments)`. `variant` tells two sets of types apart, if it has two.
 
     A variant's first call settles its types. So every array must be contiguous, and keep its dtype and axes:
-    `View` sees to that for the world and the observers, and `BuiltInSensor` for `out`.
+    a `World`'s always are, `View` checks its own, and `BuiltInSensor` sees to `out`.
     """
 
     def __init__(self, kernel: Callable[..., Any]) -> None:

@@ -133,7 +133,10 @@ def cast_shadows(
             else:
                 _outline(observer.position, slack, bodies[slot], hull, shapes.corners, shadow)
             shadow.slot, shadow.owner = slot, hull.owner
-            shadow.centre, shadow.radius = bodies[slot].position - observer.position, 1.001 * hull.reach + HAIR
+            shadow.centre, shadow.radius = (
+                bodies[slot].position - observer.position,
+                1.001 * hull.reach + HAIR,
+            )
             count, total = count + 1, total + shadow.width
     if count <= FEW:
         starts[0], starts[1] = 0, count

@@ -133,9 +133,15 @@ def _recall(sensor: Sensor, view: View, rows: Rows, peek: bool) -> None:
 
 
 def _stacked(frame: np.ndarray, stack: np.ndarray, rows: Rows, peek: bool, out: Any) -> np.ndarray:
-    width = frame.shape[-1]
-    older = stack[rows, ..., :-width] if peek else stack[rows, ..., width:]
-    joined = np.concatenate([older, frame], axis=-1, out=out)
+    """Frames are copied as bytes, and older ones all in one run: NumPy is slow over a short last axis."""
+    before, width = stack[rows], frame.shape[-1]
+    joined = np.empty_like(before) if out is None else out
+    if peek:
+        joined[...] = before
+    else:
+        joined.reshape(-1)[:-width] = before.reshape(-1)[width:]
+    cell = np.dtype((np.void, width * frame.itemsize))
+    joined.view(cell)[..., -1:] = frame.view(cell)
     if not peek:
         stack[rows] = joined
     return joined

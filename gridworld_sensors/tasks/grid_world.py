@@ -79,29 +79,36 @@ class GridWorld(Task):
         world["open"][0, *tiles[3:].T] = False
 
     def act(self, world: World, commands: np.ndarray) -> np.ndarray:
-        move = np.sqrt(((commands - COMMANDS) ** 2).sum(axis=-1)).argmin(axis=-1, keepdims=True)
-        allowed = self._around(world, "open")[np.arange(len(world))[:, None], move]
-        world["before"] = self._around(world, "distance")[:, 0]
-        world.agents.position += STRIDES[move * allowed]
+        misses = (commands[..., :1] - COMMANDS[:, 0]) ** 2 + (commands[..., 1:] - COMMANDS[:, 1]) ** 2
+        move, around = np.sqrt(misses).argmin(axis=-1), self._around(world)
+        allowed = world["open"].take(around[:, :1] + _flat_strides(self.size + 2)[move])
+        world["before"] = world["distance"].take(around[:, 0])
+        world.agents.position += STRIDES.take(move * allowed, axis=0)
         return commands
 
     def action_mask(self, world: World) -> np.ndarray:
-        return self._around(world, "open")[:, None]
+        return world["open"].take(self._around(world))[:, None]
 
     def step(self, world: World) -> Outcome:
         reached = np.concatenate([world.touched("agent", tag) for tag in TARGETS], axis=1)
         right, wrong = (reached & world["goal"]).any(axis=1), (reached & ~world["goal"]).any(axis=1)
-        nearer = np.sign(world["before"] - self._around(world, "distance")[:, 0])
+        nearer = np.sign(world["before"] - world["distance"].take(self._around(world)[:, 0]))
         reward = {"right": right, "wrong": 0.0 - wrong, "approach": 0.1 * nearer, "time": -0.01}
         return Outcome(reward=reward, terminated=right | wrong)
 
     def script(self, world: World) -> np.ndarray:
-        return COMMANDS[self._around(world, "distance").argmin(axis=1, keepdims=True)]
+        return COMMANDS[world["distance"].take(self._around(world)).argmin(axis=1, keepdims=True)]
 
-    def _around(self, world: World, field: str) -> np.ndarray:
-        """A field of the board, at the tile that each move leads to: (worlds, moves)."""
-        tiles = np.rint(world.agents.position + (self.size + 1) / 2).astype(int) + STRIDES
-        return world[field][np.arange(len(world))[:, None], tiles[..., 0], tiles[..., 1]]
+    def _around(self, world: World) -> np.ndarray:
+        """The tile that each move leads to, counted through all the boards: (worlds, moves)."""
+        tiles = np.rint(world.agents.position[:, 0] + (self.size + 1) / 2).astype(int)
+        here = np.ravel_multi_index((np.arange(len(tiles)), tiles[:, 0], tiles[:, 1]), world["open"].shape)
+        return here[:, None] + _flat_strides(self.size + 2)
+
+
+@functools.cache
+def _flat_strides(side: int) -> np.ndarray:
+    return STRIDES @ (side, 1)
 
 
 def _place(size: int, view: View) -> np.ndarray:

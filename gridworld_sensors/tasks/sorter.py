@@ -100,7 +100,8 @@ def _due(world: World) -> np.ndarray:
 
 
 def _distances(world: World) -> np.ndarray:
-    return np.linalg.norm(world.group("tile").position - world.agents.position, axis=-1)
+    gaps = (world.group("tile").position.view(complex) - world.agents.position.view(complex))[..., 0]
+    return np.sqrt(gaps.real**2 + gaps.imag**2)
 
 
 def _row(highest: int, reach: float, seen: Seen) -> dict[str, np.ndarray]:

@@ -215,10 +215,6 @@ class Bodies(Group):
     def largest_first(self, stored: np.ndarray) -> None:
         """A pickle of 1.0.0 holds it, but it follows from the shapes."""
 
-    def drawing_order(self, world: int) -> np.ndarray:
-        """One world's slots, from the largest body to the smallest."""
-        return np.argsort(-self.shapes_of(world).hulls["area"], kind="stable")
-
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """A field's value for each of some bodies."""
         return self[field][worlds, slots]

@@ -66,6 +66,8 @@ def find_movers(
     for slot in range(settings.mobile):
         body, traits = bodies[slot], model.traits[slot]
         motion = abs(body.velocity.real) + abs(body.velocity.imag) + abs(body.spin)
+        if motion == 0 and slot >= settings.dynamic:
+            continue  # with no look at its traits, which would triple the memory that is read
         moves = (traits.kind == DYNAMIC) | ((traits.kind == TRIGGER) & (motion != 0))
         if not (moves and body.alive and body.lifetime != 0):
             continue

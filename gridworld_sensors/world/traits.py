@@ -47,6 +47,7 @@ class Settings(NamedTuple):
     substeps: int
     max_speed: float
     mobile: int  # no slot from this one on can move
+    dynamic: int  # and none from this one on is dynamic
     cell: float  # the side of a cell of the grid that orders contacts; see `pairs.ordering_grid`
     columns: int
     rows: int

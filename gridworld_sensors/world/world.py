@@ -8,6 +8,7 @@ import numpy as np
 from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.geometry.broad_phase import NODE
+from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.world import arranging, emitting, physics, queries
 from gridworld_sensors.world.arranging import ATTEMPTS
 from gridworld_sensors.world.batch import Batch, Draft
@@ -15,6 +16,8 @@ from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.maps import WALL, TileGrid
 from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.randomness import fill_uniform, stream_number
+
+_MARK_TOUCHED = Entries(queries.mark_touched)
 
 
 class World(Batch):
@@ -74,7 +77,7 @@ class World(Batch):
         slots, selection = self._slots(a), queries.select(b, self.tags)
         touched = np.zeros((len(self.records), slots.stop - slots.start), np.int64 if count else bool)
         if len(self.contacts):
-            queries.mark_touched(self.records, self.contacts, slots.start, selection, touched)
+            _MARK_TOUCHED[bool(count)](self.records, self.contacts, slots.start, selection, touched)
         return touched
 
     def nearest(self, a: str | Group, b: Any) -> Found:

@@ -18,10 +18,9 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeImage, unwrap_vec_wrapper
 from torch import Tensor
 
-from gridworld_sensors.adapters.parallel_games import is_parallel_env
+from gridworld_sensors.adapters.parallel_games import is_parallel_env, sensors_of_agent
 from gridworld_sensors.networks import SensorEncoder, describe
 from gridworld_sensors.networks.encoder import Description
-from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec
 
 
@@ -101,9 +100,8 @@ def _shared_space(env: Any) -> spaces.Space:
 def _shared_specs(env: Any) -> Mapping[str, ObservationSpec]:
     first = env.possible_agents[0]
     while env is not None:
-        sensors = getattr(env, "sensors", None)  # somebody else's may be anything
-        if isinstance(sensors, Mapping) and isinstance(own := sensors.get(first), Mapping):
-            return {name: sensor.spec for name, sensor in own.items() if isinstance(sensor, Sensor)}
+        if own := sensors_of_agent(env, first):
+            return {name: sensor.spec for name, sensor in own.items()}
         env = vars(env).get("env") or vars(env).get("aec_env")  # not every wrapper passes attributes on
     return {}
 
