@@ -23,7 +23,7 @@ def task(name: str, worlds: int | None, *, camera: bool = False, **keywords: obj
     if worlds is None:
         return single(gym.make(id, **keywords), 3000)
     envs = gym.make_vec(id, worlds, **keywords)
-    return episode(envs, gym.spec(id).max_episode_steps or envs.task.max_episode_steps)
+    return episode(envs, envs.simulation.max_episode_steps or envs.task.max_episode_steps)
 
 
 def episode(envs: gym.vector.VectorEnv, limit: int) -> Contender:

@@ -31,6 +31,7 @@ TARGETS = {  # for each column
 }
 GAMES = ("Dodge", "DungeonEscape", "Hallway", "LaserCollector", "Soccer", "KeyDoor")
 KEY_DOOR_SIZE = 9  # its default
+SHORT = {"max_episode_steps": 25}  # where a round of whole episodes would take most of a minute
 
 BY_TASK = {
     name: [Race(f"{name}, {way}", peer, target) for (way, peer), target in zip(COLUMNS, row, strict=False)]
@@ -64,10 +65,11 @@ MAKERS = {
     "Tag's four agents, 4,096 worlds": partial(ours.tag, 4096),
 }
 for name in BY_TASK:
+    batch = partial(ours.task, name, 256, team=name in GAMES)
     MAKERS[f"{name}, `gym.make`"] = partial(ours.task, name, None)
-    MAKERS[f"{name}, 256 worlds"] = partial(ours.task, name, 256, team=name in GAMES)
+    MAKERS[f"{name}, 256 worlds"] = partial(batch, **SHORT if name == "LaserCollector" else {})
     MAKERS[f"{name}, 256 worlds with `camera`"] = partial(
-        ours.task, name, 256, camera=True, team=name in GAMES
+        batch, camera=True, **SHORT if name in GAMES else {}
     )
 
 
