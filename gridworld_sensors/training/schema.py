@@ -111,7 +111,6 @@ SCHEMA: dict[str, Any] = {
     "steps": _whole(),
     "worlds": _whole(limits.WORLDS),
     "device": validation.text,
-    "cores": _whole(256),
     "sensors": _list_of(_sensor, 256, least=1),
     "continuous": validation.flag,
     "player": validation.text,

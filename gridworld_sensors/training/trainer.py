@@ -77,7 +77,7 @@ class Trainer:
         self.curriculum.begin(self.curriculum.lesson, arenas)
         if self.league:
             self.league.draw_opponents(rng)
-        with _quick_torch(self.config["cores"]):
+        with _quick_torch():
             while self.spent < 1 and not stopped():
                 turn, self.turns = self.turns % len(self.learners), self.turns + 1
                 playing = self.learners[0].weights()
@@ -150,10 +150,10 @@ def _try_a_step(setup: Setup) -> None:
 
 
 @contextlib.contextmanager
-def _quick_torch(cores: int) -> Iterator[None]:
+def _quick_torch() -> Iterator[None]:
     threads, distribution = torch.get_num_threads(), torch.distributions.Distribution
     validates = distribution._validate_args
-    torch.set_num_threads(cores)
+    torch.set_num_threads(1)  # the layers are too small to gain from more
     distribution.set_default_validate_args(False)  # the environment checks every action anyway
     try:
         yield
