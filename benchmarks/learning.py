@@ -33,6 +33,7 @@ from gridworld_sensors.training.episodes import means
 from gridworld_sensors.training.trainer import Trainer
 
 CONFIGS = Path(__file__).parent.parent / "envs/configs"
+FIRST_TASKS = ("FoodCollector", "GridWorld", "PushBlock", "Sorter", "Tag")
 RECURRENT = {"algorithm": {"name": "RecurrentPPO"}}
 NO_FLAGS = {"network": {"set": {"extremes": False}}}
 UNSEEN_LEVELS = {
@@ -80,21 +81,26 @@ def sensor_cells():
 
 def target_cells():
     """A column is the measure and its target."""
-    cells = {
-        (f"{task}, no shaping", "score 0.9"): {"env": task, "seconds": 120, "parameters": {"shaping": 0}}
-        for task in ("FoodCollector", "GridWorld", "PushBlock", "Sorter", "Tag")
-    }
-    for task, sensor in itertools.product(("Sorter", "Tag"), ("camera", "grid")):
-        cells[f"{task}, {sensor}", "score 0.9"] = looking(task, sensor) | {"seconds": 300}
-    cells |= {(task, "score 0.9"): {"env": task, "seconds": 300} for task in ("LaserCollector", "Dodge")}
-    long = {
-        ("Soccer, self-play", "wins a third, and twice its losses"): {"env": "Soccer", "self_play": {}},
-        ("Hallway, recurrent", "success 0.9"): {"env": "Hallway", **RECURRENT},
-        ("Hallway, no memory", "success near 0.5"): {"env": "Hallway"},
-        ("DungeonEscape, team", "success 0.8"): {"env": "DungeonEscape", "team": True},
-        ("KeyDoor, unseen levels", "success 0.8"): {"env": "KeyDoor", **UNSEEN_LEVELS},
-    }
-    return cells | {cell: given | {"seconds": 600} for cell, given in long.items()}
+    unshaped, score = {"parameters": {"shaping": 0}}, "score 0.9"
+    runs = [  # a row, its target, its seconds and its configuration
+        *((f"{task}, no shaping", score, 120, {"env": task} | unshaped) for task in FIRST_TASKS),
+        *(
+            (f"{task}, no shaping, entities", score, 120, looking(task, "entities") | unshaped)
+            for task in ("PushBlock", "Tag")
+        ),
+        *(
+            (f"{task}, {sensor}", score, 300, looking(task, sensor))
+            for task, sensor in itertools.product(("Sorter", "Tag"), ("camera", "grid"))
+        ),
+        ("LaserCollector", score, 150, {"env": "LaserCollector"}),
+        ("Dodge", score, 300, {"env": "Dodge"}),
+        ("Soccer, self-play", "wins a third, and twice its losses", 600, {"env": "Soccer", "self_play": {}}),
+        ("Hallway, recurrent", "success 0.9", 240, {"env": "Hallway", **RECURRENT}),
+        ("Hallway, no memory", "success near 0.5", 120, {"env": "Hallway"}),
+        ("DungeonEscape, team", "success 0.8", 180, {"env": "DungeonEscape", "team": True}),
+        ("KeyDoor, unseen levels", "success 0.8", 300, {"env": "KeyDoor", **UNSEEN_LEVELS}),
+    ]
+    return {(row, target): given | {"seconds": seconds} for row, target, seconds, given in runs}
 
 
 def file_cells(row, **files):
@@ -143,6 +149,10 @@ def measure(whole, on_the_way):
     return result
 
 
+def budget_of(whole):
+    return f"{whole['steps']} steps" if "steps" in whole else f"{whole['seconds']} s"
+
+
 def interval(values):
     """The mean over seeds, and half the width of its 95% confidence interval."""
     if None in values:
@@ -184,13 +194,23 @@ def table(suite, results):
         ]
     else:
         lines = [
-            ["Run", "Target" if suite == "targets" else "With", "Steps", "Score", "Aim", "Return", "Also"]
+            [
+                "Run",
+                "Target" if suite == "targets" else "With",
+                "Budget",
+                "Steps",
+                "Score",
+                "Aim",
+                "Return",
+                "Also",
+            ]
         ]
         for cell, runs in results.items():
             steps = f"{statistics.mean(run['steps'] for run in runs):,.0f}"
             lines.append(
                 [
                     *cell,
+                    budget_of(runs[0]["config"]),
                     steps,
                     *(interval(trained(runs, key)) for key in ("score", "aim", "return")),
                     details(runs),
@@ -272,8 +292,7 @@ def main():
         whole = config.completed(
             config.merged(cells[cell], {"seed": seed} | ({"steps": args.steps} if args.steps else {}))
         )
-        budget = f"{whole['steps']} steps" if "steps" in whole else f"{whole['seconds']} s"
-        name = f"{args.suite} / {' / '.join(cell)} / {budget} / seed {seed}"
+        name = f"{args.suite} / {' / '.join(cell)} / {budget_of(whole)} / seed {seed}"
         path = args.results / (re.sub(r"\W+", "-", name) + ".json")
         result = json.loads(path.read_text()) if path.exists() else None
         if result is None or result["config"] != whole:  # the defaults may have changed since
