@@ -19,6 +19,7 @@ from gridworld_sensors.geometry.occlusion import (
     is_dark,
     is_visible,
     shade,
+    still_unsure,
 )
 from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
 
@@ -233,7 +234,7 @@ def detect_cells(
                         if light == DARK:
                             continue
                         if light == UNSURE and not is_visible(
-                            origin, place, slack, slot, shadows, bodies, shapes
+                            origin, place, slack, slot, still_unsure(shadows), bodies, shapes
                         ):
                             continue
                     if contested and not _beats(slot, claim.slot, observer, place, sided, bodies, shapes):

@@ -45,13 +45,14 @@ class Shadows(NamedTuple):
     records: np.ndarray  # of SHADOW
     starts: np.ndarray  # (sectors + 1,) sector k's shadows are members[starts[k] : starts[k + 1]]
     members: np.ndarray
+    unsure: np.ndarray  # (2,) the range of `members` that the last `shade` could not rule out
 
 
 @functools.lru_cache(maxsize=64)
 def shadows_for(thread: int, bits: int) -> tuple[np.ndarray, ...]:
     """A thread's room for Shadows, for a count of bodies with so many bits."""
     size = 1 << bits
-    return np.empty(size, SHADOW), np.empty(SECTORS + 1, np.int32), np.empty(16 * size + SECTORS, np.int32)
+    return np.empty(size, SHADOW), *(np.empty(n, np.int32) for n in (SECTORS + 1, 16 * size + SECTORS, 2))
 
 
 @helper
@@ -122,7 +123,7 @@ def cast_shadows(
     room: Shadows,
 ) -> Shadows:
     """The shadows of the occluders among the slots `near`. `shade` may then look `slack` round a place."""
-    records, starts, members = room
+    records, starts, members, unsure = room
     count, total = 0, 0.0
     for k in range(len(near)):
         slot = near[k]
@@ -142,7 +143,7 @@ def cast_shadows(
         starts[0], starts[1] = 0, count
         for k in range(count):
             members[k] = k
-        return Shadows(records[:count], starts[:2], members)
+        return Shadows(records[:count], starts[:2], members, unsure)
     sectors = 1
     while sectors < min(2 * count, SECTORS) and 2 * (sectors * total + count) < len(members):
         sectors *= 2
@@ -158,7 +159,7 @@ def cast_shadows(
         for sector in range(first, last):
             starts[sector & (sectors - 1)] -= 1
             members[starts[sector & (sectors - 1)]] = k
-    return Shadows(records[:count], starts[: sectors + 1], members)
+    return Shadows(records[:count], starts[: sectors + 1], members, unsure)
 
 
 @helper
@@ -187,24 +188,32 @@ def _shade_of(offset: complex, radius: float, shadow: Record) -> int:
     """Whether a disc lies wholly outside one shadow, wholly inside it, or perhaps neither."""
     depth = min(dot(offset, shadow.left), dot(offset, shadow.right))
     beyond = min(dot(offset, shadow.front) - shadow.front_at, dot(offset, shadow.flank) - shadow.flank_at)
-    if min(depth, beyond) < -radius:
-        return LIT
-    return DARK if min(depth, dot(offset, shadow.chord) - shadow.chord_at) > radius else UNSURE
+    behind = min(depth, dot(offset, shadow.chord) - shadow.chord_at)
+    return int(not min(depth, beyond) < -radius) * (UNSURE + (behind > radius))  # no branch to mispredict
 
 
 @helper
 def shade(offset: complex, slack: float, owner: int, shadows: Shadows) -> int:
     """How all the places within `slack` of an offset from the observer are, but for the owner's shadows."""
     members, (first, last) = shadows.members, members_at(offset, shadows)
-    radius, found = slack + _margin(offset), LIT
+    radius, end = slack + _margin(offset), first
     for k in range(first, last):
-        shadow = shadows.records[members[k]]
-        here = _shade_of(offset, radius, shadow) if shadow.owner != owner else LIT
+        member = members[k]
+        shadow = shadows.records[member]
+        here = _shade_of(offset, radius, shadow) * (shadow.owner != owner)
         if here == DARK:
-            members[first], members[k] = members[k], members[first]  # it is likely to hide the next place too
+            members[first], members[k] = member, members[first]  # it is likely to hide the next place too
             return DARK
-        found = max(found, here)
-    return found
+        members[k], members[end] = members[end], member  # the unsure ones gather in front
+        end += here
+    shadows.unsure[0], shadows.unsure[1] = first, end
+    return UNSURE if end > first else LIT
+
+
+@helper
+def still_unsure(shadows: Shadows) -> Shadows:
+    """Only those that may fall on the places that `shade` was last asked about."""
+    return Shadows(shadows.records, shadows.unsure, shadows.members, shadows.unsure)
 
 
 @helper
