@@ -4,7 +4,7 @@ CONSTRAINTS ?= constraints.txt
 BIN = $(VENV)/bin
 PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
-.PHONY: demo docs test pytest lint test-bounds test-lowest test-rllib test-trainers soak benchmark
+.PHONY: demo docs test pytest lint test-bounds test-installs test-lowest test-rllib test-trainers soak benchmark
 
 demo: $(VENV)/installed-train
 	$(BIN)/gridworld-sensors train FoodCollector
@@ -16,7 +16,7 @@ docs: $(VENV)/installed-docs
 test: lint pytest
 
 pytest: $(VENV)/moviepy .venv-mlagents/installed
-	$(PYTEST)
+	$(PYTEST) $(TESTS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -27,6 +27,9 @@ lint: $(VENV)/installed-dev
 # Compiled kernels do not check their indices unless asked.
 test-bounds:
 	NUMBA_BOUNDSCHECK=1 $(MAKE) pytest
+
+test-installs: $(VENV)/installed-dev
+	$(PYTEST) tests/installs
 
 # PyPI's old torch brings gigabytes of CUDA, so the oldest that we allow comes from conda-forge.
 test-lowest: .venv-mlagents/installed

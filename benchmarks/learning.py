@@ -6,7 +6,7 @@
     python benchmarks/learning.py levels       # KeyDoor on 10 and on 1,000 levels, tested on unseen ones
 
 Each prints a table, and draws its curves in results/learning/NAME.png. Each run takes one core, and is
-saved as it ends, so the command goes on where it stopped. Delete a result's file to measure it again.
+saved with its model as it ends, so the command goes on where it stopped. Delete a result to measure it again.
 `--only Tag Sorter/grid` picks rows or cells, which lets two processes share the work.
 """
 
@@ -115,7 +115,7 @@ SUITES = {
 }
 
 
-def measure(whole, on_the_way):
+def measure(whole, on_the_way, model=None):
     """Train as the command does. `on_the_way` also tests as it goes, which needs a budget of steps."""
     episodes, seed = whole["evaluation"]["episodes"], whole["seed"]
     with contextlib.ExitStack() as stack:
@@ -128,6 +128,8 @@ def measure(whole, on_the_way):
                 tested.append({"steps": trainer.steps, **means(played)})
                 start = time.process_time()
         cpu += time.process_time() - start
+        if model:
+            trainer.learners[0].save(model)
 
     def summary(setup):
         return evaluation.summary(evaluation.contest(setup, {"trained": policy}, episodes, seed))
@@ -298,7 +300,7 @@ def main():
         if result is None or result["config"] != whole:  # the defaults may have changed since
             if args.report:
                 continue
-            result = measure(whole, on_the_way=args.suite in ("curriculum", "levels"))
+            result = measure(whole, args.suite in ("curriculum", "levels"), path.with_suffix(".zip"))
             with replacing(path) as partial:
                 partial.write_text(json.dumps(result))
             print(
