@@ -33,6 +33,7 @@ from gridworld_sensors.training.episodes import means
 from gridworld_sensors.training.trainer import Trainer
 
 CONFIGS = Path(__file__).parent.parent / "envs/configs"
+SENSORS = ("camera", "entities", "grid", "rays")
 FIRST_TASKS = ("FoodCollector", "GridWorld", "PushBlock", "Sorter", "Tag")
 RECURRENT = {"algorithm": {"name": "RecurrentPPO"}}
 NO_FLAGS = {"network": {"set": {"extremes": False}}}
@@ -71,8 +72,7 @@ def sensor_cells():
     cells = {}
     for task in sorted({name.removesuffix("-v0") for name in TASKS} - {"Scene"}):
         common = {"steps": 200_000, **MANNER.get(task, {})}
-        cells |= {(task, sensor): looking(task, sensor) | common for sensor in ("camera", "entities", "grid")}
-        cells[task, "all"] = looking(task, "camera", "entities", "grid") | common
+        cells |= {(task, sensor): looking(task, sensor) | common for sensor in SENSORS}
     sorter = cells["Sorter", "entities"]
     cells["Sorter, no lowest-value flag", "entities"] = sorter | NO_FLAGS
     cells["Sorter, flattened", "entities"] = sorter | {"network": {"encoders": False}}
