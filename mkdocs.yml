@@ -62,6 +62,7 @@ nav:
       - Copy an example: files/envs/README.md
   - Train an agent:
       - Train and evaluate: training.md
+      - Compare scores: learning.md
       - Configure a run: configuration.md
       - Use a curriculum: curricula.md
       - Learn from demonstrations: demonstrations.md

@@ -178,7 +178,7 @@ def details(runs):
         facts.append(
             f"on its training levels {interval([run['seen']['trained']['success'] for run in runs])}"
         )
-    for side in range(len(runs[0]["sides"])) if "wins" in first else ():
+    for side in range(2) if len(runs[0]["sides"]) > 1 else ():
         counts = [
             sum(run["sides"][side]["trained"][key] for run in runs) for key in ("wins", "draws", "losses")
         ]
@@ -236,17 +236,16 @@ def draw(path, results):
     colors = {column: f"C{n}" for n, column in enumerate(dict.fromkeys(column for _, column in results))}
     for (row, column), runs in results.items():
         axes, key = panels[row], "elo" if len(runs[0]["sides"]) > 1 else "aim"
+        color = colors[column] if len(results) > len(rows) else "C0"
         for curve, style, label in (("log", "-", column), ("tested", "o--", f"{column}, as tested")):
             if all(run[curve] for run in runs):
                 steps = np.linspace(
                     0, min(run["steps"] for run in runs), (POINTS if curve == "tested" else 40) + 1
                 )
                 values = np.array([_binned(run[curve], key, steps) for run in runs])
-                axes.plot(
-                    steps[1:], values.mean(axis=0), style, color=colors[column], label=label, markersize=3
-                )
+                axes.plot(steps[1:], values.mean(axis=0), style, color=color, label=label, markersize=3)
                 axes.fill_between(
-                    steps[1:], values.min(axis=0), values.max(axis=0), color=colors[column], alpha=0.15, lw=0
+                    steps[1:], values.min(axis=0), values.max(axis=0), color=color, alpha=0.15, lw=0
                 )
         for name in runs[0]["sides"][0].keys() - {"trained"} if key == "aim" else ():
             level = statistics.mean(run["sides"][0][name]["aim"] for run in runs)
@@ -254,19 +253,20 @@ def draw(path, results):
         axes.set(xlabel="steps", ylabel="Elo" if key == "elo" else "aim", xlim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False, fontsize="small")
+        if len(results) > len(rows):
+            axes.legend(frameon=False, fontsize="small")
     figure.supxlabel("Dotted lines are random and scripted play, as tested.", fontsize="small")
     with replacing(path) as partial:
         figure.savefig(partial, dpi=110)
 
 
 def _binned(curve, key, edges):
-    """A curve at the end of each bin. A long one, which is noisy, is first averaged over about a bin."""
+    """A curve at the end of each bin. Each episode counts once: quick successes come in rows of their own."""
     steps, values = (np.array([point[name] for point in curve]) for name in ("steps", key))
+    episodes = np.array([point.get("episodes", 1) for point in curve])
     groups = np.array_split(np.arange(len(steps)), min(len(steps), len(edges) - 1))
-    return np.interp(
-        edges[1:], [steps[group].mean() for group in groups], [values[group].mean() for group in groups]
-    )
+    bins = ([np.average(each[at], weights=episodes[at]) for at in groups] for each in (steps, values))
+    return np.interp(edges[1:], *bins)
 
 
 def main():
