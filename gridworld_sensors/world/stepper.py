@@ -33,8 +33,8 @@ class Stepper(threading.local):
         mobile = np.flatnonzero(np.isin(layout.model.traits["kind"], (DYNAMIC, TRIGGER)))
         grid = ordering_grid(layout.size, layout.model.hulls["reach"])
         h = layout.dt / layout.substeps
-        ends = int(mobile[-1]) + 1, int(layout.dynamic[-1]) + 1
-        settings = Settings(h, layout.substeps, layout.max_speed, *ends, *grid)
+        moving, dynamic = int(mobile[-1]) + 1, int(layout.dynamic[-1]) + 1
+        settings = Settings(h, layout.substeps, layout.max_speed, moving, dynamic, *grid)
         self.constants = layout.ignores, settings[:]
         count, self.contacts = len(mobile) + 1, NO_CONTACTS
         movers, roots = np.zeros(count, MOVER), np.empty(3 * count, np.int32)
