@@ -83,6 +83,7 @@ class CaptureTheFlag(gs.Task):
 
         held = thieves & players["carrying"][..., None]  # a flag trails its carrier, or else is at its base
         behind = players.position + gs.rotated(np.array([0, -0.9]), players.angle)
+        behind = behind.clip((-12.5, -7.5), (12.5, 7.5))  # not through the arena's walls
         carried = (held[..., None] * behind[:, :, None]).sum(axis=1)
         flags.position = np.where(held.any(axis=1)[..., None], carried, BASES)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from worlds import ROOT
 
+from gridworld_sensors import registration
 from gridworld_sensors.registration import resolve
 from gridworld_sensors.training.evaluation import compare
 from gridworld_sensors.training.setup import Setup
@@ -56,3 +57,13 @@ def test_harvests_fruit_ripens_and_rots_and_an_idle_agent_starves():
     assert counts[40] == (3, 3)
     assert counts[-1][0] < 3
     np.testing.assert_allclose(env.world.steps, 100, atol=1)
+
+
+def test_a_flag_that_is_carried_along_a_wall_stays_in_the_arena():
+    id, keywords = registration.resolve(ROOT / "envs/capture_the_flag.py")
+    env = gym.make(id, **keywords).unwrapped
+    env.reset(seed=0)
+    players = env.world.agents
+    players.position[0, 0], players.angle[0, 0], players["carrying"][0, 0] = (0, -7.5), 0, True
+    env.step([0, 0, 0])
+    assert env.world.group("flag").position[0, 1].tolist() == pytest.approx([0, -7.5], abs=0.01)
