@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from worlds import ROOT
 
-from gridworld_sensors import registration
 from gridworld_sensors.registration import resolve
 from gridworld_sensors.training.evaluation import compare
 from gridworld_sensors.training.setup import Setup
@@ -60,9 +59,7 @@ def test_harvests_fruit_ripens_and_rots_and_an_idle_agent_starves():
 
 
 def test_a_flag_that_is_carried_along_a_wall_stays_in_the_arena():
-    id, keywords = registration.resolve(ROOT / "envs/capture_the_flag.py")
-    env = gym.make(id, **keywords).unwrapped
-    env.reset(seed=0)
+    env = made("capture_the_flag.py")
     players = env.world.agents
     players.position[0, 0], players.angle[0, 0], players["carrying"][0, 0] = (0, -7.5), 0, True
     env.step([0, 0, 0])
