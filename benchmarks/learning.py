@@ -33,7 +33,7 @@ from gridworld_sensors.training.episodes import means
 from gridworld_sensors.training.trainer import Trainer
 
 CONFIGS = Path(__file__).parent.parent / "envs/configs"
-SENSORS = ("camera", "entities", "grid", "rays")
+SENSORS = ("camera", "entities", "grid")
 FIRST_TASKS = ("FoodCollector", "GridWorld", "PushBlock", "Sorter", "Tag")
 RECURRENT = {"algorithm": {"name": "RecurrentPPO"}}
 NO_FLAGS = {"network": {"set": {"extremes": False}}}
