@@ -145,6 +145,24 @@ def unchecked(compiled: Any, *arguments: Any) -> Callable[..., Any]:
     return compiled if _config.DISABLE_JIT else compiled.compile(tuple(map(numba.typeof, arguments)))
 
 
+class Entries(dict[bool, Callable[..., Any]]):
+    """An `unchecked` kernel, as `entries[variant](*arguments)`. `variant` tells two sets of types apart.
+
+    A variant's first call settles its types. So every array must be contiguous, and keep its dtype and axes:
+    a `World`'s always are, `View` checks its own, and `BuiltInSensor` sees to `out`.
+    """
+
+    def __init__(self, kernel: Callable[..., Any]) -> None:
+        self.kernel = kernel
+
+    def __missing__(self, variant: bool) -> Callable[..., Any]:
+        def first(*arguments: Any) -> Any:
+            self[variant] = unchecked(self.kernel, *arguments)
+            return self[variant](*arguments)
+
+        return first
+
+
 def record(**fields: Any) -> np.dtype:
     """A structured dtype whose fields are attributes, in compiled code and in plain Python alike."""
     if hidden := [name for name in fields if hasattr(np.record, name)]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.compiling import kernel
+from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.core.actions import ActionCodec, side_by_side
 from gridworld_sensors.core.results import by_agent
 from gridworld_sensors.tasks.controls import Choice, Control, Moves, holds_controls
@@ -61,7 +61,7 @@ class Commands:
     def drive(self, returned: Any, commands: np.ndarray) -> np.ndarray:
         """What physics takes, from what `act` returned for `commands`."""
         if returned is commands:
-            return _finite("a task's `act`", commands)
+            return _clipped("act", commands, math.inf)
         if self.bare:
             return self._pairs("act", returned, len(commands))
         values = self._entries("act", returned, len(commands), [*self.kinds, *DRIVE])
@@ -69,8 +69,7 @@ class Commands:
         for column, name in enumerate(DRIVE):
             if name in values:
                 drive[..., column] = values[name]
-        _clip(drive)
-        return drive
+        return _clipped("act", drive)
 
     def from_script(self, returned: Any, worlds: int) -> np.ndarray:
         if self.bare:
@@ -105,14 +104,13 @@ class Commands:
         return allowed
 
     def _pairs(self, hook: str, returned: Any, worlds: int) -> np.ndarray:
-        if isinstance(returned, Mapping):
+        if type(returned) is not np.ndarray and isinstance(returned, Mapping):
             raise TypeError(f"a task's `{hook}` returned a dict, but the task declares no `actions`")
         if np.shape(returned) != (shape := (worlds, self.agents, 2)):
             raise ValueError(
                 f"a task's `{hook}` returned shape {np.shape(returned)}, not (worlds, agents, 2) = {shape}"
             )
-        pairs = np.array(returned, float, order="C")
-        return pairs if _clip(pairs) else _finite(f"a task's `{hook}`", pairs)
+        return _clipped(hook, np.array(returned, float, order="C"))
 
     def _entries(self, hook: str, returned: Any, worlds: int, known: list[str]) -> dict[str, np.ndarray]:
         entries = {}
@@ -150,18 +148,32 @@ def _as_dict(hook: str, returned: Any) -> Mapping[str, Any]:
 
 
 @kernel
-def _clip(commands: np.ndarray) -> bool:
-    """Bring commands within -1 to 1, in place. At one that is not finite it stops, and returns False."""
+def _clip(commands: np.ndarray, limit: float) -> int:
+    """Bring commands within a limit, in place. Returns the index of one that is not finite, or -1."""
     for k in range(commands.size):
         if not math.isfinite(commands.flat[k]):
-            return False
-        commands.flat[k] = min(max(commands.flat[k], -1.0), 1.0)
-    return True
+            return k
+        commands.flat[k] = min(max(commands.flat[k], -limit), limit)
+    return -1
+
+
+_CLIP = Entries(_clip)
+
+
+def _clipped(hook: str, commands: np.ndarray, limit: float = 1.0) -> np.ndarray:
+    """`commands` is contiguous float64: (worlds, agents, any)."""
+    stray = _CLIP[False](commands, limit)
+    if stray >= 0:
+        raise _not_finite(f"a task's `{hook}`", np.unravel_index(stray, commands.shape)[1])
+    return commands
 
 
 def _finite(what: str, values: np.ndarray) -> np.ndarray:
     finite = np.isfinite(values)
     if np.count_nonzero(finite) < finite.size:
-        place = np.argwhere(~np.atleast_2d(finite))[0]
-        raise ValueError(f"{what} returned NaN or infinity as a command of agent {place[1]}")
+        raise _not_finite(what, np.argwhere(~np.atleast_2d(finite))[0, 1])
     return values
+
+
+def _not_finite(what: str, agent: Any) -> ValueError:
+    return ValueError(f"{what} returned NaN or infinity as a command of agent {agent}")

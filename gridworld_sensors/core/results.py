@@ -104,10 +104,9 @@ def by_agent(what: str, value: Any, worlds: int, agents: int) -> np.ndarray:
     value = np.asarray(value)
     if value.dtype.kind not in "biuf":
         raise TypeError(f"{what} must hold numbers, or True and False, not {value.dtype} values")
-    shape = value.shape
-    if shape == (worlds,):
+    if value.shape == (worlds,):
         return value[:, None]
-    if shape == (worlds, agents) or shape in ((), (worlds, 1)):
+    if value.shape in ((worlds, agents), (worlds, 1), ()):
         return value
     raise ValueError(
         f"{what} has shape {value.shape}, not (worlds, agents) = {(worlds, agents)} or (worlds,). Reduce "

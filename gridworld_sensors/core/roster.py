@@ -110,7 +110,10 @@ class Roster:
         worlds, free = self.dismissed.shape
         for player in players:
             free -= player.count
-        return not free or worlds * free == sum([np.count_nonzero(each.now) for each in self.assignments])
+        free *= worlds
+        for each in self.assignments:
+            free -= np.count_nonzero(each.now)
+        return not free
 
     def pay(self, result: Result) -> None:
         """A frame has passed."""

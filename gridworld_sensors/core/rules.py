@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.compiling import kernel
+from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.commands import Commands
 from gridworld_sensors.core.results import Arrays, Result, by_agent
-from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.tasks.task import Outcome, Task, overrides
 from gridworld_sensors.world.world import World
 
@@ -22,6 +21,7 @@ QUANTITIES = ("position", "velocity", "angle", "spin")
 RESERVED = ("action_mask", "active", "episode", "final_info", "final_obs", "terminal_observation")
 RESERVED_PREFIXES = ("_", "dropped/", "reward/")
 INFO_TYPES = {"b": bool, "i": np.int64, "u": np.int64, "f": float}
+_NO_WEIGHTS = np.empty(0)
 
 
 class Rules:
@@ -100,9 +100,7 @@ class Rules:
         truncated = self._by_world("truncated", outcome.truncated, worlds)
         info = self._info(outcome.info, worlds) if outcome.info is not None else {}
         if anyone_out or outcome.finished is not False:
-            finished = finished | (
-                by_agent("the Outcome's 'finished'", outcome.finished, worlds, self.agents) != 0
-            )
+            finished = finished | (by_agent(_named("finished"), outcome.finished, worlds, self.agents) != 0)
             world.alive[:, : self.agents] &= ~finished
             terminated |= finished.all(axis=1)
         return Result(reward, terms, terminated, truncated, finished, info)
@@ -122,14 +120,11 @@ class Rules:
         table, terms = np.empty((len(given) + 1, worlds, self.agents)), {}
         for index, (name, value) in enumerate(given.items()):
             term = terms[name] = table[index]
-            if type(value) is not float:
-                value = by_agent(f"the Outcome's {name!r}", value, worlds, self.agents)
-            term[...] = value
-            if name in self._shaping_terms:
-                term *= world.fields["shaping"][:, None]
+            term[...] = value if type(value) is float else by_agent(_named(name), value, worlds, self.agents)
             if out is not None and name not in self.task.team_terms:
                 term[out] = 0
-        stray = _ADD_UP[False](table)
+        weights = np.asarray(world.fields["shaping"], float) if self._shaping_terms else _NO_WEIGHTS
+        stray = _ADD_UP[False](table, _among(tuple(given), self._shaping_terms), weights)
         if stray >= 0:
             raise ValueError(
                 f"the reward {list(given)[stray]!r}, from a task's `step`, holds NaN or infinity"
@@ -139,7 +134,9 @@ class Rules:
     def _by_world(self, name: str, value: Any, worlds: int) -> np.ndarray:
         if value is False:
             return np.zeros(worlds, bool)
-        flags = by_agent(f"the Outcome's {name!r}", value, worlds, self.agents)
+        if type(value) is np.ndarray and value.shape == (worlds,) and value.dtype.kind == "b":
+            return value.copy()
+        flags = by_agent(_named(name), value, worlds, self.agents)
         if not flags.ndim:
             return np.full(worlds, flags, bool)
         return flags[:, 0].astype(bool) if flags.shape[1] == 1 else np.logical_or.reduce(flags, axis=1)
@@ -161,6 +158,16 @@ class Rules:
 
 
 @functools.lru_cache(maxsize=1024)
+def _named(name: str) -> str:
+    return f"the Outcome's {name!r}"
+
+
+@functools.lru_cache(maxsize=1024)
+def _among(names: tuple[str, ...], chosen: tuple[str, ...]) -> np.ndarray:
+    return np.array([name in chosen for name in names], bool)
+
+
+@functools.lru_cache(maxsize=1024)
 def _named_entry(key: str) -> str:
     """What errors call an entry of `info`, whose key must be free."""
     what = f"the Outcome's info {key!r}"
@@ -173,19 +180,21 @@ class Checkpoint:
     """A copy of all that a step can change in some worlds, to go back to if a hook raises."""
 
     def __init__(self, world: World) -> None:
-        live = world.records.view(np.uint8), world.episodes.view(np.uint8), *world.fields.values()
-        self.arrays = [(array, np.empty_like(array)) for array in live]
+        arrays = world.records, world.episodes, *world.fields.values()
+        # Python copies a few bytes in less than half of NumPy's time.
+        live = [array.reshape(-1).view(np.uint8) for array in arrays]
+        self.buffers = [(each.data, np.empty_like(each).data) for each in live]
         self.world, self.contacts = world, world.contacts
 
     def save(self) -> None:
         self.contacts = self.world.contacts
-        for live, kept in self.arrays:
-            kept[...] = live
+        for live, kept in self.buffers:
+            kept[:] = live
 
     def roll_back(self) -> None:
         self.world.contacts = self.contacts
-        for live, kept in self.arrays:
-            live[...] = kept
+        for live, kept in self.buffers:
+            live[:] = kept
 
 
 def require_finite(world: World, culprit: str) -> None:
@@ -214,15 +223,17 @@ def _find_stray(worlds: np.ndarray) -> int:
 
 
 @kernel
-def _add_up(table: np.ndarray) -> int:
+def _add_up(table: np.ndarray, shaped: np.ndarray, weights: np.ndarray) -> int:
     """Sum (terms + 1, worlds, agents) into its last row, in an order that no batch size changes.
 
-    Returns a term that is not finite, or -1.
+    The `shaped` terms are first multiplied by their world's weight. Returns a term that is not finite, or -1.
     """
     for world in range(table.shape[1]):
         for agent in range(table.shape[2]):
             total = 0.0
             for term in range(len(table) - 1):
+                if shaped[term]:
+                    table[term, world, agent] *= weights[world]
                 if not math.isfinite(table[term, world, agent]):
                     return term
                 total += table[term, world, agent]

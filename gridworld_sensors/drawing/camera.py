@@ -6,6 +6,7 @@ from threading import get_ident
 import numpy as np
 import pygame
 
+from gridworld_sensors.compiling import Entries
 from gridworld_sensors.drawing.projection import (
     OUTLINE_POINTS,
     POLYGON,
@@ -19,7 +20,6 @@ from gridworld_sensors.drawing.projection import (
 )
 from gridworld_sensors.drawing.retouching import FLOOR, clear_hidden, close_seams
 from gridworld_sensors.geometry.arrays import OBSERVER, read_only
-from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.observers import roles_of
 from gridworld_sensors.geometry.occlusion import shadows_for
@@ -31,14 +31,19 @@ ROWS = 4096  # of one surface: few enough to stay in the cache, and for SDL's 16
 _PROJECT, _CLOSE_SEAMS = Entries(project), Entries(close_seams)
 
 
-@functools.lru_cache(maxsize=4096)
 def _rgb(color: int) -> tuple[int, int, int]:
     return color >> 16, color >> 8 & 255, color & 255
 
 
-def _draw_polygon(surface: pygame.Surface, color: tuple[int, int, int], points: list) -> None:
-    pygame.draw.polygon(surface, color, points)
-    pygame.draw.lines(surface, color, True, points)  # a fill alone leaves gaps in a sliver
+@functools.lru_cache(maxsize=4096)
+def _pixel(color: int) -> int:
+    """A colour as an RGB surface holds it, which pygame takes with no conversion."""
+    return pygame.image.frombuffer(bytes(3), (1, 1), "RGB").map_rgb(_rgb(color))
+
+
+def _draw_polygon(surface: pygame.Surface, pixel: int, points: list[tuple[int, int]]) -> None:
+    pygame.draw.polygon(surface, pixel, points)
+    pygame.draw.lines(surface, pixel, True, points)  # a fill alone leaves gaps in a sliver
 
 
 def _disc(color: int, diameter: int, above: int, below: int) -> pygame.Surface:
@@ -54,7 +59,7 @@ def _disc(color: int, diameter: int, above: int, below: int) -> pygame.Surface:
 def _tile(color: int, points: list[tuple[int, int]]) -> pygame.Surface:
     (width, height), clear = (max(each) + 1 for each in zip(*points, strict=True)), _rgb(color ^ 0xFFFFFF)
     sprite = pygame.image.frombytes(bytes(clear) * width * height, (width, height), "RGB")
-    _draw_polygon(sprite, _rgb(color), points)
+    _draw_polygon(sprite, sprite.map_rgb(_rgb(color)), points)
     sprite.set_colorkey(clear)
     return sprite
 
@@ -123,7 +128,7 @@ def draw_views(
         )
         pixels.fill(FLOOR)
         surface = pygame.image.frombuffer(pixels.data, (lens.width, len(pixels) * lens.height), "RGB")
-        _draw(surface, things.T[:-1].tolist(), listed[2][:used].tolist())
+        _draw(surface, things.T[:-1].tolist(), list(zip(*listed[2][:used].T.tolist(), strict=True)))
         _CLOSE_SEAMS[False](worlds, shapes, some, settings, listed[1][:shown], scratch[1], boxes, pixels)
         if occluders:
             clear_hidden(
@@ -131,7 +136,7 @@ def draw_views(
             )
 
 
-def _draw(surface: pygame.Surface, columns: list[list[int]], points: list[list[int]]) -> None:
+def _draw(surface: pygame.Surface, columns: list[list[int]], points: list[tuple[int, int]]) -> None:
     """Draw things, given by the columns of THING. Each run of sprites between two polygons takes one call."""
     (sprites, xs, ys, colors), start = columns, 0
     sprites.append(POLYGON)
@@ -144,9 +149,9 @@ def _draw(surface: pygame.Surface, columns: list[list[int]], points: list[list[i
             return
         outline, start = points[xs[end] : ys[end]], end + 1
         if len(outline) == 2:
-            surface.fill(_rgb(colors[end]), outline)
+            surface.fill(_pixel(colors[end]), outline)
         else:
-            _draw_polygon(surface, _rgb(colors[end]), outline)
+            _draw_polygon(surface, _pixel(colors[end]), outline)
 
 
 def overview(bodies: Bodies, extent: tuple[float, float], longest: int = 512) -> np.ndarray:

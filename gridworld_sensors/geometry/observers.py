@@ -20,7 +20,7 @@ ROLE = record(
 
 # A body that an observer detected. Position and velocity are in the sensor's frame.
 SIGHTING = record(
-    position=complex, velocity=complex, observer=np.int32, world=np.int32, slot=np.int32, tag=np.int32
+    position=complex, velocity=complex, observer=np.int64, world=np.int64, slot=np.int64, tag=np.int64
 )
 
 # A sighting's claim on one cell of its observer's grid, one row of its buffer, or one of its rays.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.entries import Entries
+from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.nearest import detect_nearest
 from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
@@ -148,11 +148,7 @@ class BufferSensor(BuiltInSensor):
         return Seen(view, sightings[:count], self.tags), marks[:count], dropped
 
     def write(self, view: View, out: np.ndarray) -> np.ndarray:
-        if (
-            out.shape != (len(view.records), *self._frame_shape)
-            or out.dtype != self._dtype
-            or not out.flags.carray
-        ):
+        if not self._suits(view, out):
             return self._write_aside(BufferSensor.write, view, out)
         if self.fill is not None:
             return self._write_by_hand(self.fill, view, out)

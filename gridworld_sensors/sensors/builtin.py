@@ -82,8 +82,14 @@ class BuiltInSensor(Sensor):
             validation.store(self, compression="none")
         validation.store(self, spec=spec, _frame_shape=frame.shape, stack=spec.stack, goal=bool(self.goal))
 
+    def _suits(self, view: View, out: np.ndarray) -> bool:
+        """Whether a kernel may be handed `out`."""
+        shape = out.shape
+        fits = shape[1:] == self._frame_shape and shape[0] == len(view.records)
+        return fits and out.dtype == self._dtype and out.flags.carray
+
     def _write_aside(self, write: Callable[..., Any], view: View, out: np.ndarray) -> Any:
-        """For an `out` that no kernel may be handed, as when a user's sensor passes on part of its own."""
+        """For an `out` that does not suit, as when a user's sensor passes on part of its own."""
         plain = np.zeros((len(view), *self._frame_shape), self._dtype)
         if out.shape != plain.shape:
             raise ValueError(

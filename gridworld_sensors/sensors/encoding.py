@@ -64,7 +64,7 @@ class Encoder:
         if 4 * shape[0] * shape[1] > limits.BATCH_BYTES:
             validation.affordable(f"what the encoder of sensor {sensor!r} returns", 4 * math.prod(shape))
         result = self.function(seen)
-        if not isinstance(result, np.ndarray) and isinstance(result, Mapping):
+        if type(result) is dict or (type(result) is not np.ndarray and isinstance(result, Mapping)):
             return self._join(sensor, result, shape)
         rows = np.ascontiguousarray(result, np.float32)
         if rows.shape != shape:
@@ -75,7 +75,7 @@ class Encoder:
         return rows
 
     def _join(self, sensor: str, columns: Mapping[str, Any], shape: tuple[int, int]) -> np.ndarray:
-        if columns.keys() != set(self.channels):
+        if tuple(columns) != self.channels and columns.keys() != set(self.channels):
             raise ValueError(
                 f"the encoder of sensor {sensor!r} returned channels {list(columns)}, not "
                 f"{list(self.channels)}"
@@ -83,7 +83,7 @@ class Encoder:
         rows = np.empty(shape, np.float32)
         for index, channel in enumerate(self.channels):
             column = np.asarray(columns[channel])
-            if column.shape not in ((), shape[:1]):
+            if column.ndim and column.shape != shape[:1]:
                 raise ValueError(
                     f"the encoder of sensor {sensor!r} returned shape {column.shape} for "
                     f"channel {channel!r}, not one value for each of {shape[0]} bodies"

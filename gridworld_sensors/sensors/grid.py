@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gridworld_sensors import limits, validation
+from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.cells import GridLayout, cells_for, detect_cells
-from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.geometry.occlusion import shadows_for
@@ -108,11 +108,7 @@ class GridSensor(BuiltInSensor):
             validation.affordable(f"the list of what sensor {self.name!r} detects", size)
 
     def write(self, view: View, out: np.ndarray) -> None:
-        if (
-            out.shape != (len(view.records), *self._frame_shape)
-            or out.dtype != self._dtype
-            or not out.flags.carray
-        ):
+        if not self._suits(view, out):
             return self._write_aside(GridSensor.write, view, out)
         if self._combine is None:
             self._detect(view, NO_DETECTIONS, out)

@@ -5,8 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, kernel
-from gridworld_sensors.geometry.entries import Entries
+from gridworld_sensors.compiling import Entries, helper, kernel
 from gridworld_sensors.sensors.rebinding import guarded
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import Seen
@@ -83,7 +82,7 @@ def _refuse(sensor: Any, row: np.ndarray, bounds: np.ndarray, about: str = "") -
 
 
 def check_bounds(sensor: Any, out: np.ndarray, bounds: np.ndarray, about: str = "") -> None:
-    rows = out.reshape(-1, out.shape[-1])
+    rows = out if out.ndim == 2 else out.reshape(-1, out.shape[-1])
     row = _FIRST_OUTSIDE[rows.itemsize == 1](rows, bounds)
     if row >= 0:
         _refuse(sensor, rows[row], bounds, about)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.entries import Entries
+from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.nearby import scratch_for
 from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.geometry.rays import RayLayout, detect_hits
@@ -166,11 +166,7 @@ class RaySensor(BuiltInSensor):
         return seen, marks[:hits], out[:, width - 1 :: width] * self.length
 
     def write(self, view: View, out: np.ndarray) -> None:
-        if (
-            out.shape != (len(view.records), *self._frame_shape)
-            or out.dtype != self._dtype
-            or not out.flags.carray
-        ):
+        if not self._suits(view, out):
             return self._write_aside(RaySensor.write, view, out)
         self._detect(view, NO_DETECTIONS, out)
 

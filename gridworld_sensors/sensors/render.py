@@ -94,11 +94,7 @@ class RenderSensor(BuiltInSensor):
         return Lens(height, width, scale, False, False, centre)
 
     def write(self, view: View, out: np.ndarray) -> None:
-        if (
-            out.shape != (len(view.records), *self._frame_shape)
-            or out.dtype != self._dtype
-            or not out.flags.carray
-        ):
+        if not self._suits(view, out):
             return self._write_aside(RenderSensor.write, view, out)
         colour = np.empty((*out.shape[:-1], 3), np.uint8) if self.grayscale else out
         world, source = view.world, self.source

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.compiling import kernel
-from gridworld_sensors.geometry.entries import Entries
+from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.geometry.vectors import squash
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
@@ -88,11 +87,7 @@ class VectorSensor(BuiltInSensor):
         return self.read is None
 
     def write(self, view: View, out: np.ndarray) -> None:
-        if (
-            out.shape != (len(view.records), *self._frame_shape)
-            or out.dtype != self._dtype
-            or not out.flags.carray
-        ):
+        if not self._suits(view, out):
             return self._write_aside(VectorSensor.write, view, out)
         if self.read is None and not self.fields:
             return _OWN_MOTION[False](view.records, out)
@@ -103,6 +98,11 @@ class VectorSensor(BuiltInSensor):
             values = np.asarray(self.read(view) if self._wants_view else self.read())
         if values.dtype.kind not in "biuf":
             raise TypeError(f"sensor {self.name!r} must read numbers, not {values.tolist()!r}")
+        out[...] = values if values.shape == out.shape else self._spread(values, out)
+        check_bounds(self, out, self._bounds)
+
+    def _spread(self, values: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Values that lack an axis, in a shape that broadcasts to `out`'s."""
         if out.shape[1] == 1 and values.shape in ((), out.shape[:1]):
             values = values.reshape(-1, 1) if values.shape else values[None]
         if values.shape not in (out.shape, out.shape[1:]):
@@ -110,8 +110,7 @@ class VectorSensor(BuiltInSensor):
                 f"sensor {self.name!r} holds {out.shape[1]} values for each of {len(out)} observers, but got "
                 f"shape {values.shape}"
             )
-        out[:] = values
-        check_bounds(self, out, self._bounds)
+        return values
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.compiling import kernel
+from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.geometry.arrays import OBSERVER
 from gridworld_sensors.geometry.teams import ALLY, ENEMY, NEITHER, match_tags, split_tag
 from gridworld_sensors.geometry.vectors import rotation
@@ -26,6 +26,9 @@ def place_observers(worlds: np.ndarray, slots: np.ndarray, observers: np.ndarray
             observer.position, observer.velocity, observer.spin = body.position, body.velocity, body.spin
             observer.angle, observer.axes = body.angle, rotation(body.angle)
     return True
+
+
+_PLACE = Entries(place_observers)
 
 
 @functools.lru_cache(maxsize=256)
@@ -53,7 +56,7 @@ class View:
     def __init__(self, world: Bodies, observers: np.ndarray, env: Any = None) -> None:
         if not (world.records.flags.c_contiguous and observers.flags.c_contiguous):
             raise ValueError("a view's worlds and observers must be contiguous")
-        observers.setflags(write=False)  # kernels index with them
+        observers.setflags(False)  # read-only, as kernels index with them
         self.world = world
         self.records = observers
         self.env = env
@@ -66,9 +69,9 @@ class View:
         if isinstance(slots, slice):
             slots = _slots_in(slots.start, slots.stop, slots.step, count)
         else:
-            slots = np.array(slots, np.int64)
+            slots = np.array(slots, np.int64).ravel()
         observers = np.empty(worlds * len(slots), OBSERVER)
-        if not place_observers(world.records, slots, observers):
+        if world.records.flags.c_contiguous and not _PLACE[False](world.records, slots, observers):
             raise IndexError(f"slots {slots} are not all among the world's {count}")
         return cls(world, observers, env)
 
@@ -76,7 +79,7 @@ class View:
         return len(self.records)
 
     def __getitem__(self, field: str) -> np.ndarray:
-        return self.world.read(field, self.worlds, self.slots)
+        return self.world.read(field, self.records["world"], self.records["slot"])
 
     @property
     def position(self) -> np.ndarray:
@@ -151,7 +154,8 @@ class _OwnVectors:
     def __get__(self, seen: Any, owner: type | None = None) -> np.ndarray:
         if seen is None:
             return self  # type: ignore[return-value]
-        return vars(seen).setdefault(self.name, _vectors(seen.records[self.name]))
+        vectors = seen.__dict__[self.name] = _vectors(seen.records[self.name])
+        return vectors
 
 
 class Seen:
@@ -170,7 +174,7 @@ class Seen:
     velocity = _OwnVectors()
 
     def __init__(self, view: View, sightings: np.ndarray, tags: Sequence[str], turned: bool = True) -> None:
-        sightings.setflags(write=False)  # kernels index with them
+        sightings.setflags(False)  # read-only, as kernels index with them
         self.view = view
         self.records = sightings
         self.tags = tags

@@ -20,6 +20,7 @@ from gridworld_sensors.world.world import World
 MOVES = {"idle": (0, 0), "up": (1, 0), "down": (-1, 0), "left": (0, 1), "right": (0, -1)}
 COMMANDS = np.array(list(MOVES.values()))
 STRIDES = COMMANDS[:, ::-1] * (-1, 1)  # the same as (x, y)
+_AFFINITY, _HALF_SQUARES = COMMANDS.T.astype(float), (COMMANDS**2).sum(axis=1) / 2
 TARGETS = ("circle", "square")
 NO_WAY = 2**15 - 1  # as a distance
 
@@ -79,10 +80,9 @@ class GridWorld(Task):
         world["open"][0, *tiles[3:].T] = False
 
     def act(self, world: World, commands: np.ndarray) -> np.ndarray:
-        misses = (commands[..., :1] - COMMANDS[:, 0]) ** 2 + (commands[..., 1:] - COMMANDS[:, 1]) ** 2
-        move, around = np.sqrt(misses).argmin(axis=-1), self._around(world)
-        allowed = world["open"].take(around[:, :1] + _flat_strides(self.size + 2)[move])
-        world["before"] = world["distance"].take(around[:, 0])
+        move, here = (commands @ _AFFINITY - _HALF_SQUARES).argmax(axis=-1), self._here(world)  # the nearest
+        allowed = world["open"].take(here + _flat_strides(self.size + 2)[move])
+        world["before"] = world["distance"].take(here[:, 0])
         world.agents.position += STRIDES.take(move * allowed, axis=0)
         return commands
 
@@ -90,20 +90,26 @@ class GridWorld(Task):
         return world["open"].take(self._around(world))[:, None]
 
     def step(self, world: World) -> Outcome:
+        nearer = np.sign(world["before"] - world["distance"].take(self._here(world)[:, 0]))
+        reward = {"right": 0.0, "wrong": 0.0, "approach": 0.1 * nearer, "time": -0.01}
+        if not len(world.contacts):  # most steps of a single world
+            return Outcome(reward=reward)
         reached = np.concatenate([world.touched("agent", tag) for tag in TARGETS], axis=1)
         right, wrong = (reached & world["goal"]).any(axis=1), (reached & ~world["goal"]).any(axis=1)
-        nearer = np.sign(world["before"] - world["distance"].take(self._around(world)[:, 0]))
-        reward = {"right": right, "wrong": 0.0 - wrong, "approach": 0.1 * nearer, "time": -0.01}
-        return Outcome(reward=reward, terminated=right | wrong)
+        return Outcome(reward=reward | {"right": right, "wrong": 0.0 - wrong}, terminated=right | wrong)
 
     def script(self, world: World) -> np.ndarray:
         return COMMANDS[world["distance"].take(self._around(world)).argmin(axis=1, keepdims=True)]
 
+    def _here(self, world: World) -> np.ndarray:
+        """The agent's tile, counted through all the boards: (worlds, 1)."""
+        tiles = np.rint(world.agents.position + (self.size + 1) / 2).astype(int)
+        places = np.arange(len(tiles)), tiles[:, 0, 0], tiles[:, 0, 1]
+        return np.ravel_multi_index(places, world["open"].shape)[:, None]
+
     def _around(self, world: World) -> np.ndarray:
-        """The tile that each move leads to, counted through all the boards: (worlds, moves)."""
-        tiles = np.rint(world.agents.position[:, 0] + (self.size + 1) / 2).astype(int)
-        here = np.ravel_multi_index((np.arange(len(tiles)), tiles[:, 0], tiles[:, 1]), world["open"].shape)
-        return here[:, None] + _flat_strides(self.size + 2)
+        """The tile that each move leads to, likewise: (worlds, moves)."""
+        return self._here(world) + _flat_strides(self.size + 2)
 
 
 @functools.cache

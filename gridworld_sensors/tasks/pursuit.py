@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.compiling import Entries, helper, kernel
 from gridworld_sensors.geometry.arrays import Record
 from gridworld_sensors.geometry.vectors import clamp, length, rotation, scaled
 from gridworld_sensors.tasks.groups import Span, span
@@ -20,7 +20,7 @@ def chase_and_flee(world: World, berth: float) -> np.ndarray:
     """Each agent's way, which passes the centres of obstacles by `berth`: (worlds, agents, 2)."""
     chasers, runners = span(world, "chaser"), span(world, "runner")
     ways = np.empty((len(world.records), runners[1], 1), complex)
-    _play(world.records, chasers, runners, span(world, "obstacle"), world.size[0] / 2, berth, ways)
+    _PLAY[False](world.records, chasers, runners, span(world, "obstacle"), world.size[0] / 2, berth, ways)
     return ways.view(float)
 
 
@@ -79,3 +79,6 @@ def _play(
                 if bodies[k].alive:
                     bend += bend_for(target, way, (bodies[k].position - agent.position) * back, berth)
             ways[world, slot, 0] = way + way * 1j * bend
+
+
+_PLAY = Entries(_play)

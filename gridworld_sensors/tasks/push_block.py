@@ -20,7 +20,7 @@ from gridworld_sensors.world.world import World
 
 SIDE = 2.0  # of a box
 STRIP = 1.5  # its depth
-BEHIND = np.array([0.0, -SIDE / 2 - 0.5])  # where an agent stands to push, from the box's centre
+BEHIND = complex(0.0, -SIDE / 2 - 0.5)  # where an agent stands to push, from the box's centre
 
 # It takes a force of mass * floor_friction to shift a box, and an agent thrusts with 24.
 LIGHT: dict[str, Any] = {"mass": 1, "floor_friction": 4, "color": (230, 159, 0)}
@@ -89,12 +89,14 @@ class PushBlock(Task):
         boxes = world.group("box")
         delivered = world.touched("box", "strip")
         reward = {
-            "delivered": delivered.sum(axis=1),
+            "delivered": 0.0,
             "progress": 0.2 * (boxes.position[..., 1] - boxes["height"]).sum(axis=1),
             "approach": 0.05 * (world.agents["distance"] - _distance(world)),
             "time": -0.01,
         }
-        world.remove("box", where=delivered)
+        if np.count_nonzero(delivered):
+            reward["delivered"] = delivered.sum(axis=1)
+            world.remove("box", where=delivered)
         return Outcome(reward=reward, terminated=~boxes.alive.any(axis=1))
 
     def script(self, world: World) -> np.ndarray:
@@ -123,10 +125,11 @@ class PushBlock(Task):
 def _distances(world: World) -> np.ndarray:
     """From each agent to the place behind each box: (worlds, agents, boxes). Infinite if the box is gone."""
     boxes = world.group("box")
-    gaps = boxes.position[:, None] + BEHIND - world.agents.position[:, :, None]
-    return np.where(boxes.alive[:, None], np.hypot(gaps[..., 0], gaps[..., 1]), np.inf)
+    gaps = boxes.position.view(complex).swapaxes(1, 2) + BEHIND - world.agents.position.view(complex)
+    return np.where(boxes.alive[:, None], np.hypot(gaps.real, gaps.imag), np.inf)
 
 
 def _distance(world: World) -> np.ndarray:
     nearest = _distances(world).min(axis=2)
-    return np.where(nearest < np.inf, nearest, 0.0)
+    nearest[np.isinf(nearest)] = 0
+    return nearest

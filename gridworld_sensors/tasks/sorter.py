@@ -76,13 +76,12 @@ class Sorter(Task):
 
     def step(self, world: World) -> Outcome:
         tiles, due, touched = world.group("tile"), _due(world), world.touched("tile", "agent")
+        nearer = (tiles["distance"] - _distances(world)).sum(axis=1, where=due)
+        reward = {"right": 0.0, "wrong": 0.0, "approach": 0.1 * nearer, "time": -0.01}
+        if not np.count_nonzero(touched):  # most steps of a single world
+            return Outcome(reward=reward, terminated=~tiles.alive.any(axis=1))
         wrong = (touched & ~due).any(axis=1)
-        reward = {
-            "right": (touched & due).any(axis=1),
-            "wrong": 0.0 - wrong,
-            "approach": 0.1 * ((tiles["distance"] - _distances(world)) * due).sum(axis=1),
-            "time": -0.01,
-        }
+        reward |= {"right": (touched & due).any(axis=1), "wrong": 0.0 - wrong}
         world.remove("tile", where=touched & due)
         return Outcome(reward=reward, terminated=wrong | ~tiles.alive.any(axis=1))
 
@@ -100,13 +99,14 @@ def _due(world: World) -> np.ndarray:
 
 
 def _distances(world: World) -> np.ndarray:
-    gaps = (world.group("tile").position.view(complex) - world.agents.position.view(complex))[..., 0]
-    return np.sqrt(gaps.real**2 + gaps.imag**2)
+    gaps = world.group("tile").position.view(complex) - world.agents.position.view(complex)
+    squares = np.square(gaps.view(float))
+    return np.sqrt(squares[..., 0] + squares[..., 1])
 
 
 def _row(highest: int, reach: float, seen: Seen) -> dict[str, np.ndarray]:
-    x, y = (seen.position / reach).T
-    return {"number": seen["number"] / highest, "x": x, "y": y}
+    places = seen.position / reach
+    return {"number": seen["number"] / highest, "x": places[:, 0], "y": places[:, 1]}
 
 
 def _cell(highest: int, seen: Seen) -> dict[str, np.ndarray]:

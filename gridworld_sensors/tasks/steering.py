@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.compiling import Entries, helper, kernel
 from gridworld_sensors.geometry.vectors import dot, length
 
 TURN = 0.4  # radians in one step, for a default Agent
@@ -20,8 +20,8 @@ def steer(direction: np.ndarray) -> np.ndarray:
     An agent turns towards its direction, and thrusts once that is well ahead. A zero direction idles.
     """
     commands = _filled((*np.shape(direction)[:-1], 2), direction)
-    right, ahead = commands.reshape(-1, 2).T
-    _steer_all(np.arctan2(-right, ahead + 0.0), commands.reshape(-1, 2))  # a kernel's atan2 rounds otherwise
+    rows = commands.reshape(-1, 2)
+    _STEER[False](np.arctan2(-rows[:, 0], rows[:, 1] + 0.0), rows)  # a kernel's atan2 rounds otherwise
     return commands
 
 
@@ -115,6 +115,9 @@ def _steer_all(bearings: np.ndarray, commands: np.ndarray) -> None:
         idle = commands[k, 0] == 0 and commands[k, 1] == 0
         commands[k, 0] = 0.0 if thrust < 0 or idle else 1.0 if thrust > 1 else thrust
         commands[k, 1] = -1.0 if turn < -1 else 1.0 if turn > 1 else turn
+
+
+_STEER = Entries(_steer_all)
 
 
 @kernel

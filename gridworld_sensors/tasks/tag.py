@@ -83,16 +83,17 @@ class Tag(Task):
 
     def step(self, world: World) -> Outcome:
         chasers, runners, before = world.group("chaser"), world.group("runner"), world.agents["gap"]
-        caught = world.touched("runner", "chaser")
         gaps = np.abs(chasers.position.view(complex) - runners.position.view(complex).swapaxes(1, 2))
         now = np.concatenate([gaps.min(axis=2), gaps.min(axis=1)], axis=1)
-        reward = {
-            "tag": np.concatenate([world.touched("chaser", "runner", count=True), 0.0 - caught], axis=1),
-            "closing": self.closing * (before - now) * (before > 0),
-        }
+        reward = {"tag": 0.0, "closing": self.closing * np.where(before, before - now, 0.0)}
+        before[...] = now
+        caught = world.touched("runner", "chaser")
         moved = caught | ~runners.alive  # a crowd may have left a runner no room to come back
-        before[:] = now * ~moved.any(axis=1, keepdims=True)
-        world.respawn("runner", where=moved)
+        if np.count_nonzero(moved):
+            catches = world.touched("chaser", "runner", count=True)
+            reward["tag"] = np.concatenate([catches, 0.0 - caught], axis=1)
+            before[moved.any(axis=1)] = 0
+            world.respawn("runner", where=moved)
         return Outcome(reward=reward)
 
     def script(self, world: World) -> np.ndarray:

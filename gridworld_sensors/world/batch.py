@@ -126,7 +126,8 @@ class Batch(Bodies):
         self.contacts = np.array(state["contacts"], order="C")
 
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        return self[field][worlds, slots] if field in self.scene.body_fields else self[field][worlds]
+        values = self[field]
+        return values[worlds, slots] if field in self.scene.body_fields else values.take(worlds, 0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.scene, len(self), self.parameters), self.state()

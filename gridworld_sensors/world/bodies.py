@@ -13,6 +13,7 @@ from gridworld_sensors.world.shapes import Agent, Shape, require_shape
 from gridworld_sensors.world.teams import sided_tags, team_color
 
 MOST_TAGS = np.iinfo(BODY["tag"]).max
+Arrays = dict[str, np.ndarray]
 
 
 def usual_color(tag: str, team: int | None, sided: tuple[str, ...], plain: Color) -> Color:
@@ -21,7 +22,10 @@ def usual_color(tag: str, team: int | None, sided: tuple[str, ...], plain: Color
 
 
 class Column:
-    """One field of its owner's `records`, as an array that writes through. Vectors end in (x, y)."""
+    """One field of its owner's `records`, as an array that writes through. Vectors end in (x, y).
+
+    The owner's `_columns` is a dict in which to keep the array, or None if its records may be replaced.
+    """
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -29,8 +33,15 @@ class Column:
     def __get__(self, instance: Any, owner: type | None = None) -> np.ndarray:
         if instance is None:
             return self  # type: ignore[return-value]
-        column = instance.records[self.name]
-        return column[..., None].view(float) if column.dtype.kind == "c" else column
+        kept, name = instance._columns, self.name
+        if kept and name in kept:
+            return kept[name]
+        column = instance.records[name]
+        if column.dtype.kind == "c":
+            column = column[..., None].view(float)
+        if kept is not None:
+            kept[name] = column
+        return column
 
     def __set__(self, instance: Any, value: Any) -> None:
         self.__get__(instance)[...] = value
@@ -77,7 +88,7 @@ class Group:
     """
 
     # With slots, a misspelt or made-up attribute is refused.
-    __slots__ = ("_whole", "fields", "records", "slots", "tags")
+    __slots__ = ("_columns", "_whole", "fields", "records", "slots", "tags")
 
     position = Column()
     velocity = Column()
@@ -95,16 +106,12 @@ class Group:
     thrust = Property()
 
     def __init__(
-        self,
-        records: np.ndarray,
-        tags: tuple[str, ...],
-        fields: dict[str, np.ndarray],
-        slots: slice,
-        whole: "Group | None" = None,
+        self, whole: "Group", slots: slice, records: np.ndarray, fields: Arrays, columns: Arrays
     ) -> None:
         self._whole = whole
+        self._columns: Arrays | None = columns
         self.records = records
-        self.tags = tags
+        self.tags: tuple[str, ...] = whole.tags
         self.fields = fields
         self.slots = slots
 
@@ -128,8 +135,6 @@ class Group:
         return self.records["tag"] == self.tags.index(validation.one_of("tag", tag, self.tags))
 
     def property_of(self, name: str) -> np.ndarray:
-        if self._whole is None:
-            raise AttributeError(f"only the bodies of a Scene have a {name}")
         return self._whole.property_of(name)[:, self.slots]
 
     def __getitem__(self, field: str) -> np.ndarray:
@@ -150,13 +155,14 @@ class Bodies(Group):
 
     __slots__ = ("extent", "shapes", "sided")
 
+    _columns = None
     has_bodies = True  # False where one unseen body stands in for an environment that gives none
     frame: Any = None  # a wrapped environment's own picture
 
     def __init__(
         self, records: np.ndarray, shapes: Shapes, tags: tuple[str, ...], sided: tuple[str, ...] = ()
     ) -> None:
-        super().__init__(records, tags, {}, slice(0, records.shape[1]))
+        self.records, self.tags, self.fields, self.slots = records, tags, {}, slice(0, records.shape[1])
         self.shapes = shared(shapes)
         self.sided = sided  # the tags whose bodies take their look from their team
         self.extent: tuple[float, float] | None = None  # of the arena round the origin, if there is one
@@ -214,6 +220,9 @@ class Bodies(Group):
     @largest_first.setter
     def largest_first(self, stored: np.ndarray) -> None:
         """A pickle of 1.0.0 holds it, but it follows from the shapes."""
+
+    def property_of(self, name: str) -> np.ndarray:
+        raise AttributeError(f"only the bodies of a Scene have a {name}")
 
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """A field's value for each of some bodies."""

@@ -56,6 +56,8 @@ class Found:
 
     __slots__ = ("_world", "records")
 
+    _columns = None
+
     slot = Column()
     distance = Column()
     offset = Column()

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from gridworld_sensors import validation
+from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.geometry.broad_phase import NODE
-from gridworld_sensors.geometry.entries import Entries
 from gridworld_sensors.world import arranging, emitting, physics, queries
 from gridworld_sensors.world.arranging import ATTEMPTS
 from gridworld_sensors.world.batch import Batch, Draft
@@ -353,9 +353,9 @@ class World(Batch):
         ends = slots.start, slots.stop
         if ends not in self._views:
             fields = {name: self.fields[name][:, slots] for name in self.scene.body_fields}
-            self._views[ends] = self.records[:, slots], fields
-        records, fields = self._views[ends]
-        return Group(records, self.tags, fields, slots, self)
+            self._views[ends] = self.records[:, slots], fields, {}
+        records, fields, columns = self._views[ends]
+        return Group(self, slots, records, fields, columns)
 
     def _mask(self, slots: slice, where: Any) -> np.ndarray:
         shape = len(self.records), slots.stop - slots.start

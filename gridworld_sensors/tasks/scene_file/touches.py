@@ -45,7 +45,8 @@ class TouchTable:
         shape, rules = world.records.shape, len(self.rules)
         earned, touched = np.zeros((rules, shape[0], self.agents)), np.zeros(shape, bool)
         ended, busy = np.zeros(shape[0], bool), np.zeros(rules, bool)
-        _apply(world.contacts, self.numbers, self.rules, earned, touched, ended, busy)
+        if len(world.contacts):
+            _apply(world.contacts, self.numbers, self.rules, earned, touched, ended, busy)
         return earned, touched, ended, busy
 
 
