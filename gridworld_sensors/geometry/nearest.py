@@ -90,7 +90,7 @@ def detect_nearest(
                 continue
             place = bodies[slot].position
             if occlusion is not None:
-                plain = is_round(hulls[slot]) & is_in_the_open(place - origin, shadows)
+                plain = is_round(hulls[slot]) & is_in_the_open(place - origin, owner, shadows)
                 if not (plain or is_visible(origin, place, math.inf, slot, shadows, bodies, shapes)):
                     continue
             offset = bodies[owner].position - origin

@@ -139,7 +139,7 @@ def cast_shadows(
                 1.001 * hull.reach + HAIR,
             )
             count, total = count + 1, total + shadow.width
-    if count <= FEW:
+    if count <= FEW or total == count:  # or each falls in every sector
         starts[0], starts[1] = 0, count
         for k in range(count):
             members[k] = k
@@ -234,18 +234,17 @@ def is_dark(origin: complex, body: Record, hull: Record, corners: np.ndarray, sh
 @helper
 def _passes_wide(offset: complex, centre: complex, radius: float) -> bool:
     """Whether a line from the observer to an offset surely misses a circle."""
-    along, square, limit = dot(offset, centre), dot(offset, offset), radius * radius
-    beside = cross(offset, centre) ** 2 > limit * square
-    behind = (along < 0) & (dot(centre, centre) > limit)
-    return beside | behind | ((along > square) & (dot(centre - offset, centre - offset) > limit))
+    share = clamp(dot(offset, centre) * (1 / dot(offset, offset)), 0.0, 1.0)
+    return not within(centre - scaled(offset, share), radius)
 
 
 @helper
-def is_in_the_open(offset: complex, shadows: Shadows) -> bool:
-    """A quick test, with no branch to mispredict: whether a line to an offset is nowhere near an occluder."""
+def is_in_the_open(offset: complex, owner: int, shadows: Shadows) -> bool:
+    """A quick test, with no branch to mispredict: whether a line to an offset is near no other occluder."""
     margin, wide = _margin(offset), len(shadows.records) <= FEW
     for k in range(len(shadows.records) if wide else 0):
-        wide &= _passes_wide(offset, shadows.records[k].centre, shadows.records[k].radius + margin)
+        shadow = shadows.records[k]
+        wide &= _passes_wide(offset, shadow.centre, shadow.radius + margin) | (shadow.owner == owner)
     return wide
 
 

@@ -45,10 +45,11 @@ def _paint(
                 out[observer, cell, lead + channel] if how else np.float32(0),
             )
             out[observer, cell, lead + channel] = max(value, before) if how == RAISE else value + before
-        if how == ADD or sighting != checked:
-            checked = sighting
-            if not _fits(out[observer, cell], bounds):
-                return m
+        if how == ADD and not _fits(out[observer, cell], bounds):
+            return m
+        if how == ASSIGN and sighting != checked and not _fits(values[sighting], bounds[:, lead:]):
+            return m
+        checked = sighting
     return -1
 
 

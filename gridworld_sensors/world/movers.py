@@ -36,6 +36,7 @@ MOVER = record(
     neighbours=np.int32,  # how many solid bodies it may touch in this substep
     island=np.uint32,  # another mover that near pairs join it to, or itself
     suspect=bool,  # whether the island that it stands for may hold a ghost contact
+    aloof=bool,  # whether it is of a swarm whose bodies all pass through each other, as shots may
     moved=bool,  # whether its outline did, in the last substep
 )
 

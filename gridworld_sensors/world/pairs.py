@@ -94,6 +94,13 @@ def _passes(a: int, b: int, bodies: np.ndarray, model: Model, ignores: np.ndarra
 
 
 @helper
+def _passes_its_like(slot: int, bodies: np.ndarray, model: Model, ignores: np.ndarray) -> bool:
+    """Whether a body passes through all that have its tag, whatever their teams."""
+    row, tag = model.traits[slot].ignores, bodies[slot].tag
+    return row > 0 and ignores[row, tag, 0] and ignores[row, tag, 1] and ignores[row, tag, 2]
+
+
+@helper
 def _inradius(slot: int, model: Model) -> float:
     """From a body's centre of mass to the nearest point of its surface."""
     hull, least = model.hulls[slot], math.inf
@@ -171,6 +178,7 @@ def find_candidates(
     bodies: np.ndarray,
     movers: np.ndarray,
     model: Model,
+    ignores: np.ndarray,
     settings: Settings,
     slots: np.ndarray,
     roots: np.ndarray,
@@ -179,23 +187,30 @@ def find_candidates(
 ) -> tuple[int, bool]:
     """The broad phase. Returns how many there are, room or not, and whether any body has a lifetime.
 
-    Only the movers are filed, each looking first for those before it. Then each other body looks for movers,
-    which for most is a single test against the box round them all.
+    Only the movers are filed, each looking first for those before it. The aloof ones lead, and so need not
+    look. Then each other body looks for movers, which for most is one test against the box round them all.
     """
     moving, hulls, dt = len(movers) - 1, model.hulls, settings.h * settings.substeps
+    swarm = NONE  # the tag of the aloof
     for m in range(1, len(movers)):
         mover, hull = movers[m], hulls[movers[m].slot]
         margin = mover.expected * dt + 2 * _slop(hull.reach) + SKIN * hull.reach
-        mover.last_candidate = NONE
+        mover.last_candidate, mover.aloof, tag = NONE, False, bodies[mover.slot].tag
+        if _passes_its_like(mover.slot, bodies, model, ignores) and (swarm < 0 or swarm == tag):
+            mover.aloof, swarm = True, tag
         mover.low, mover.high = bounds(bodies[mover.slot], hull, model.corners, margin)
-    grid, stride, count, row = clear_grid(movers[1:], roots), scrambling_stride(moving), 0, 0
-    for size in range(moving):
-        row += stride - (moving if row + stride > moving else 0)
-        low, high = movers[row].low, movers[row].high
-        for k in range(search_grid(grid, roots, tree, size, low, high)):
-            i, j = min(row, int(tree[k].found)), max(row, int(tree[k].found))
-            count = _propose(i, j, int(movers[j].slot), movers, candidates, count)
-        plant(grid, roots, tree, size, row, low, high)
+    grid, stride, count, row, size = clear_grid(movers[1:], roots), scrambling_stride(moving), 0, 0, 0
+    for looking in range(int(swarm < 0), 2):
+        for _ in range(moving):
+            row += stride - (moving if row + stride > moving else 0)
+            if movers[row].aloof == looking:
+                continue
+            low, high = movers[row].low, movers[row].high
+            for k in range(search_grid(grid, roots, tree, size, low, high) if looking else 0):
+                i, j = min(row, int(tree[k].found)), max(row, int(tree[k].found))
+                count = _propose(i, j, int(movers[j].slot), movers, candidates, count)
+            plant(grid, roots, tree, size, row, low, high)
+            size += 1
     close, mortal = _glance(bodies, hulls, grid.low, grid.high, slots)
     upcoming = 1
     for slot in slots[: close if moving else 0]:

@@ -211,6 +211,7 @@ def advance(
                 bodies,
                 movers,
                 model,
+                ignores,
                 settings,
                 workspace.indices,
                 workspace.roots,
