@@ -112,7 +112,7 @@ class Roster:
             free -= player.count
         free *= worlds
         for each in self.assignments:
-            free -= np.count_nonzero(each.now)
+            free -= int(np.count_nonzero(each.now))
         return not free
 
     def pay(self, result: Result) -> None:

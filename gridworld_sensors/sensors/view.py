@@ -56,7 +56,7 @@ class View:
     def __init__(self, world: Bodies, observers: np.ndarray, env: Any = None) -> None:
         if not (world.records.flags.c_contiguous and observers.flags.c_contiguous):
             raise ValueError("a view's worlds and observers must be contiguous")
-        observers.setflags(False)  # read-only, as kernels index with them
+        observers.setflags(write=False)  # kernels index with them
         self.world = world
         self.records = observers
         self.env = env
@@ -174,7 +174,7 @@ class Seen:
     velocity = _OwnVectors()
 
     def __init__(self, view: View, sightings: np.ndarray, tags: Sequence[str], turned: bool = True) -> None:
-        sightings.setflags(False)  # read-only, as kernels index with them
+        sightings.setflags(write=False)  # kernels index with them
         self.view = view
         self.records = sightings
         self.tags = tags

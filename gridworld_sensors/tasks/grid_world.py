@@ -20,7 +20,8 @@ from gridworld_sensors.world.world import World
 MOVES = {"idle": (0, 0), "up": (1, 0), "down": (-1, 0), "left": (0, 1), "right": (0, -1)}
 COMMANDS = np.array(list(MOVES.values()))
 STRIDES = COMMANDS[:, ::-1] * (-1, 1)  # the same as (x, y)
-_AFFINITY, _HALF_SQUARES = COMMANDS.T.astype(float), (COMMANDS**2).sum(axis=1) / 2
+# The move m nearest to a command c is the one with the most c @ m - |m| ** 2 / 2.
+_COLUMNS, _HALF_SQUARES = COMMANDS.T.astype(float), (COMMANDS**2).sum(axis=1) / 2
 TARGETS = ("circle", "square")
 NO_WAY = 2**15 - 1  # as a distance
 
@@ -80,7 +81,7 @@ class GridWorld(Task):
         world["open"][0, *tiles[3:].T] = False
 
     def act(self, world: World, commands: np.ndarray) -> np.ndarray:
-        move, here = (commands @ _AFFINITY - _HALF_SQUARES).argmax(axis=-1), self._here(world)  # the nearest
+        move, here = (commands @ _COLUMNS - _HALF_SQUARES).argmax(axis=-1), self._here(world)
         allowed = world["open"].take(here + _flat_strides(self.size + 2)[move])
         world["before"] = world["distance"].take(here[:, 0])
         world.agents.position += STRIDES.take(move * allowed, axis=0)

@@ -142,12 +142,14 @@ class Batch(Bodies):
         self.records, self.episodes = layout.start.records.repeat(worlds, axis=0), np.zeros(worlds, EPISODE)
         starts = layout.fields | self.parameters
         self.fields = {name: value[None].repeat(worlds, axis=0) for name, value in starts.items()}
-        self.contacts, self.draft, self._source, self._views = NO_CONTACTS, None, None, {}
+        self.contacts, self.draft, self._source = NO_CONTACTS, None, None
+        self._views, self._columns = {}, {}
 
     def _sibling(self) -> Self:
         """A batch of the same scene, which has yet to be given its arrays."""
         new = object.__new__(type(self))
         new.scene, new.extent, new.slots = self.scene, self.extent, self.slots
         new.tags, new.sided, new.parameters = self.tags, self.sided, self.parameters
-        new.contacts, new.draft, new._source, new._views = NO_CONTACTS, None, None, {}
+        new.contacts, new.draft, new._source = NO_CONTACTS, None, None
+        new._views, new._columns = {}, {}
         return new

@@ -24,7 +24,7 @@ def usual_color(tag: str, team: int | None, sided: tuple[str, ...], plain: Color
 class Column:
     """One field of its owner's `records`, as an array that writes through. Vectors end in (x, y).
 
-    The owner's `_columns` is a dict in which to keep the array, or None if its records may be replaced.
+    An owner whose records are never replaced may have a dict, `_columns`, in which the array is kept.
     """
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -33,7 +33,7 @@ class Column:
     def __get__(self, instance: Any, owner: type | None = None) -> np.ndarray:
         if instance is None:
             return self  # type: ignore[return-value]
-        kept, name = instance._columns, self.name
+        kept, name = getattr(instance, "_columns", None), self.name
         if kept and name in kept:
             return kept[name]
         column = instance.records[name]
@@ -109,7 +109,7 @@ class Group:
         self, whole: "Group", slots: slice, records: np.ndarray, fields: Arrays, columns: Arrays
     ) -> None:
         self._whole = whole
-        self._columns: Arrays | None = columns
+        self._columns = columns
         self.records = records
         self.tags: tuple[str, ...] = whole.tags
         self.fields = fields
@@ -155,7 +155,6 @@ class Bodies(Group):
 
     __slots__ = ("extent", "shapes", "sided")
 
-    _columns = None
     has_bodies = True  # False where one unseen body stands in for an environment that gives none
     frame: Any = None  # a wrapped environment's own picture
 

@@ -56,8 +56,6 @@ class Found:
 
     __slots__ = ("_world", "records")
 
-    _columns = None
-
     slot = Column()
     distance = Column()
     offset = Column()

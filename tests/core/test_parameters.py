@@ -138,3 +138,15 @@ def test_shaping_weighs_its_terms_and_no_others(id, keywords):
             weight = 0.5 if name in full.task.shaping_terms else 1
             np.testing.assert_array_equal(values, weight * theirs[4]["reward/" + name])
         np.testing.assert_allclose(sum(terms.values()) if terms else theirs[1], ours[1])
+
+
+@pytest.mark.parametrize("weight", [2, 2.0, True])
+def test_shaping_may_be_declared_as_any_kind_of_number(weight):
+    class Guided(gs.Task):
+        scene, sensors = gs.Scene(bodies=[gs.Agent()]), (gs.VectorSensor(),)
+        parameters, shaping_terms = {"shaping": weight}, ("hint",)
+
+        def step(self, world):
+            return gs.Outcome(reward={"aim": 1.0, "hint": 0.25})
+
+    assert made(Guided).step(0)[1] == 1 + 0.25 * weight

@@ -132,3 +132,13 @@ def test_a_scene_pickles_as_its_arguments_alone():
 def test_a_bad_body_names_its_cause(keywords, message):
     with pytest.raises((TypeError, ValueError), match=message):
         gs.Scene(bodies=[gs.Agent(), gs.Box(tag="a", **keywords)], body_fields={"n": 0})
+
+
+def test_a_copy_of_a_world_has_arrays_of_its_own():
+    world = begun([gs.Agent(position=(1, 2))], worlds=2)
+    assert world.position[0, 0, 0] == world.agents.position[0, 0, 0] == 1
+    for twin in copy.deepcopy(world), world.part(np.arange(2)):
+        twin.agents.position += 1
+        twin.position[:, 0] += 1
+        assert twin.records["position"][:, 0].tolist() == [3 + 4j] * 2
+    assert world.records["position"][:, 0].tolist() == [1 + 2j] * 2

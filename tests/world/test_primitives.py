@@ -266,3 +266,29 @@ def test_a_game_of_shots_is_the_same_in_threads_in_a_copy_and_alone():
         assert alone.step(actions[:1])[1] == result[1][:1]
         hits += result[4]["reward/hit"].sum()
     assert hits
+
+
+@pytest.mark.parametrize("count", [2, 15])
+@pytest.mark.parametrize("seed", range(4))
+def test_bodies_that_pass_through_their_like_touch_all_others(seed, count):
+    ignores = {"a": ["a"], "b": ["b"], "c": ["ally:c"], "d": []}
+    bodies = [
+        gs.Circle(tag=tag, count=count, team=team, ignore=names, radius=0.5, velocity=(1e-9, 0))
+        for tag, names in ignores.items()
+        for team in (0, 1)
+    ]
+    world, rng = begun(bodies, worlds=3, size=(40, 40)), np.random.default_rng(seed)
+    balls = slice(1, 1 + 8 * count)
+    world.position[:, balls] = rng.uniform(-1, 1, (3, 8 * count, 2)) * count**0.5
+    world.retag("a", "d", where=rng.random((3, 2 * count)) < 0.3)
+    world.retag("d", "a", where=rng.random((3, 2 * count)) < 0.3)
+    touching = run(world, 1).touching(world, world)[:, balls, balls]
+
+    declared, team = np.repeat(list(ignores), 2 * count), world.team[0, balls]
+    tags = np.array(world.tags)[world.records["tag"][:, balls]]
+    passes = (declared[:, None] == tags[:, None]) & (declared != "d")[:, None]
+    passes &= (declared != "c")[:, None] | (team[:, None] == team)
+    overlap = np.linalg.norm(world.position[:, balls, None] - world.position[:, None, balls], axis=-1) < 1
+    expected = overlap & ~passes & ~passes.swapaxes(1, 2) & ~np.eye(8 * count, dtype=bool)
+    assert (overlap & passes).any()
+    np.testing.assert_array_equal(touching, expected)
