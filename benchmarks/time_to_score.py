@@ -12,7 +12,7 @@ from pathlib import Path
 
 from timing import print_head, print_row
 
-BUDGETS = (80_000, 120_000, 160_000, 240_000, 320_000)  # steps
+BUDGETS = (120_000, 160_000, 200_000, 240_000, 320_000)  # steps
 
 
 def train(checkout: Path, seed: int, steps: int) -> tuple[float, float]:
