@@ -136,7 +136,8 @@ def chart(path: Path, finishes: dict[Race, Finish]) -> None:
     for index, (axes, (way, peer)) in enumerate(zip(panels, COLUMNS, strict=True)):
         ratios = column_of(finishes, index)
         bars = axes.barh(list(ratios), list(ratios.values()), color="#0072b2", height=0.6)
-        axes.bar_label(bars, [times(ratio) for ratio in ratios.values()], padding=3)
+        labels = [times(ratio) for ratio in ratios.values()]
+        axes.bar_label(bars, labels, padding=3, bbox={"color": "white", "pad": 0.5})
         axes.axvline(1, color="#d55e00", linewidth=1)
         axes.margins(x=0.2)
         axes.set_title(f"{way}\nover {peer}".replace("`", ""), fontsize=10)
