@@ -180,7 +180,7 @@ class _Announcer(event.Listener):
             return
         self.spoken = True
         then = f"Later runs load them from {_CACHE}." if _CACHE else "Set NUMBA_CACHE_DIR to keep them."
-        _LOG.warning("gridworld-sensors is compiling its kernels, which takes some seconds. %s", then)
+        _LOG.warning("gridworld-sensors is compiling its kernels, which can take a minute. %s", then)
 
     def on_end(self, ended: Any) -> None:
         pass
