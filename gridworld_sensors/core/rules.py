@@ -14,6 +14,7 @@ from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.commands import Commands
 from gridworld_sensors.core.results import Arrays, Result, by_agent
 from gridworld_sensors.tasks.task import Outcome, Task, overrides
+from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 
 QUANTITIES = ("position", "velocity", "angle", "spin")
@@ -44,7 +45,7 @@ class Rules:
             for index, rng in enumerate(generators):
                 self.task.reset(world.part(slice(index, index + 1)), rng)
             require_finite(world, "a task's `reset`")
-        world.ready()
+        starting.ready(world)
         if not self._opening:
             return self._rehearse(world)
         if not self._reported:

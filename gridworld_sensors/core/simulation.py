@@ -18,6 +18,7 @@ from gridworld_sensors.tasks.making import Factory, make_task
 from gridworld_sensors.tasks.parameters import Parameters
 from gridworld_sensors.tasks.task import Task
 from gridworld_sensors.threads import Threads
+from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 
 INTERRUPTED = "an error interrupted the last step, and its results are lost: call reset()"
@@ -140,7 +141,8 @@ class Simulation:
         generators = [self.generators[world] or np.random.default_rng() for world in indices]
         for world, rng in zip(indices, generators, strict=True):
             self.generators[world] = rng
-        fresh = self.world.fresh(np.array([rng.bit_generator.random_raw() for rng in generators], np.uint64))
+        keys = np.array([rng.bit_generator.random_raw() for rng in generators], np.uint64)
+        fresh = starting.fresh(self.world, keys)
         self.parameters.draw(fresh, parameters or {})
         opening = self.rules.reset(fresh, generators)
         running, self.needs_reset = not self.needs_reset, "the last reset was interrupted: call reset() again"

@@ -68,6 +68,12 @@ class Batch(Bodies):
             raise ValueError(f"drive has shape {drive.shape}, not (worlds, agents, 2 or 3)")
         self.contacts = layout.stepper.advance(self, drive)  # type: ignore[arg-type]
 
+    def blank(self, worlds: int) -> Self:
+        """New worlds of the same scene, in which no episode has begun."""
+        new = self._sibling()
+        new._blank(worlds)
+        return new
+
     def part(self, worlds: slice | np.ndarray) -> Self:
         """Some of the worlds: a view for a slice, and a copy for an array of indices.
 
@@ -110,6 +116,17 @@ class Batch(Bodies):
         self.tables, self.traits = tables, tables.traits
         self.shapes = ShapeTables(tables.hulls, tables.corners, rows)
 
+    def property_of(self, name: str) -> np.ndarray:
+        if self.draft:
+            return self.tables.writable(name)[self._own_rows()]
+        return self.tables.read(name, self.shapes.rows)
+
+    def follow_properties(self) -> None:
+        """Bring the tables into line with what a reset has written so far."""
+        if self.draft and self.tables.own:
+            self.tables.derive(self._own_rows())
+            self.use(self.tables, self.shapes.rows)
+
     def state(self) -> dict[str, np.ndarray]:
         """Copies of all that differs from one episode, or one step, to another."""
         return {
@@ -134,6 +151,10 @@ class Batch(Bodies):
 
     def __setstate__(self, state: dict[str, np.ndarray]) -> None:
         self.restore(state)
+
+    def _own_rows(self) -> slice:
+        """Where worlds that are being reset are in their tables."""
+        return slice(self.shapes.rows[0], self.shapes.rows[-1] + 1)
 
     def _blank(self, worlds: int) -> None:
         """Become worlds in which no episode has begun."""

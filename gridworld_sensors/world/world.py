@@ -1,7 +1,7 @@
 """A batch of worlds as a task sees it: what it may ask, and what it may change."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +9,8 @@ from gridworld_sensors import validation
 from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.geometry.broad_phase import NODE
-from gridworld_sensors.world import arranging, emitting, physics, queries
-from gridworld_sensors.world.arranging import ATTEMPTS
-from gridworld_sensors.world.batch import Batch, Draft
+from gridworld_sensors.world import arranging, emitting, physics, queries, starting
+from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.maps import WALL, TileGrid
 from gridworld_sensors.world.queries import Found
@@ -100,7 +99,7 @@ class World(Batch):
         slots, ignored = self._slots(a), queries.select(ignore, self.tags)
         lengths = self._for_each("length", length, slots, 0, math.inf)
         answers, tree = np.empty(lengths.shape, queries.ANSWER), np.empty(self.count, NODE)
-        self._follow_properties()
+        self.follow_properties()
         queries.cast_rays(self.records, self.shapes[:], slots.start, lengths, ignored, tree, answers)
         return Found(self, answers)
 
@@ -238,71 +237,14 @@ class World(Batch):
         ):
             grid.build(each, bodies, own["hulls"][row], own["corners"][row], own["areas"][row])
         if np.count_nonzero(self.records["position"] == self.draft.drawn):
-            self._follow_properties()
+            self.follow_properties()
             changed = np.zeros(self.records.shape, bool)
             changed[:, grid.slots] = True
             arranging.arrange(self, self.draft, changed, "map")
 
-    # What follows is for the simulation and the sensors, not for tasks.
-
-    def fresh(self, keys: np.ndarray) -> Self:
-        """New worlds of the same scene, one for each episode key, with their bodies placed."""
-        fresh = self._sibling()
-        fresh._blank(len(keys))
-        fresh.begin(keys)
-        fresh.draft = Draft(
-            fresh.records["position"] + self.scene.layout.undrawn, np.zeros(fresh.records.shape, bool)
-        )
-        return fresh
-
-    def ready(self) -> None:
-        """Once a task has reset each fresh world, follow its changes, and refuse what cannot be."""
-        draft, layout = self.draft, self.scene.layout
-        if draft and (self.tables.own or np.count_nonzero(draft.lost)):
-            self._follow_properties()
-            self.tables.drop_unchanged()
-            arranging.arrange(self, draft, self.scale != 1 if "scale" in self.tables.own else None, "ready")
-            if len(lost := (draft.lost & ~self.alive).nonzero()[1]):
-                raise arranging.no_room(layout.tag_of(lost[0]), bool(layout.grid))
-            if layout.grid:
-                arranging.require_off_walls(self, layout.grid)
-        self.draft = None
-
     def begin(self, keys: np.ndarray) -> None:
-        """Start the episodes of new worlds: draw the places and angles that the scene leaves open."""
-        layout = self.scene.layout
-        self.episodes["key"] = keys
-        if len(layout.spun):
-            self.angle[:, layout.spun] = (self.random("angles", len(layout.spun)) - 0.5) * math.tau
-        wanted = np.ones((len(self), len(layout.scattered)), bool)
-        for attempt in range(ATTEMPTS):
-            slot = layout.stepper.scatter(
-                self, layout.scattered, wanted, f"placement {attempt}", give_up=True
-            )
-            if slot < 0:
-                return
-            wanted[:] = ~self.alive[:, layout.scattered].all(axis=1, keepdims=True)  # these worlds start over
-        raise arranging.no_room(layout.tag_of(slot))
-
-    def place(self, slots: np.ndarray, stream: str, region: tuple[complex, complex] | None = None) -> None:
-        """Start some slots afresh in every world, within `region` if given. One with no room stays out."""
-        wanted = np.ones((len(self), len(slots)), bool)
-        self.scene.layout.stepper.scatter(self, np.asarray(slots, np.int64), wanted, stream, region)
-
-    def property_of(self, name: str) -> np.ndarray:
-        if self.draft:
-            return self.tables.writable(name)[self._own_rows()]
-        return self.tables.read(name, self.shapes.rows)
-
-    def _own_rows(self) -> slice:
-        """Where worlds that are being reset are in their tables."""
-        return slice(self.shapes.rows[0], self.shapes.rows[-1] + 1)
-
-    def _follow_properties(self) -> None:
-        """Bring the tables into line with what a reset has written so far."""
-        if self.draft and self.tables.own:
-            self.tables.derive(self._own_rows())
-            self.use(self.tables, self.shapes.rows)
+        """Start the episodes of new worlds, one for each key. This is for the simulation, not for tasks."""
+        starting.begin(self, keys)
 
     def _grid(self) -> TileGrid:
         if self.scene.layout.grid is None:
@@ -311,7 +253,7 @@ class World(Batch):
 
     def _scatter(self, slots: slice, mask: np.ndarray) -> None:
         layout = self.scene.layout
-        self._follow_properties()
+        self.follow_properties()
         layout.stepper.scatter(self, np.arange(slots.start, slots.stop), mask, "respawn")
         if self.draft:
             np.copyto(self.draft.drawn[:, slots], self.records["position"][:, slots], where=mask)

@@ -9,6 +9,7 @@ import numpy as np
 from gridworld_sensors.tasks.scene_file.reach import NOWHERE, Reach
 from gridworld_sensors.tasks.scene_file.tilemap import TileMap
 from gridworld_sensors.tasks.scene_file.touches import Roles
+from gridworld_sensors.world import starting
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.world import World
 
@@ -150,7 +151,7 @@ class Placer:
         if not len(slots):
             return None
         if attempt:
-            world.place(slots, f"layout {attempt}")
+            starting.place(world, slots, f"layout {attempt}")
         elif self.draws:  # scattered bodies may now lie under those
             for tag, mask in self.scattered.items():
                 world.respawn(tag, where=mask)
@@ -235,7 +236,9 @@ class Placer:
             centre = reach.centre(*cells[int(luck * len(cells))])
             left, right = _span(centre.real, half, low.real, high.real)
             bottom, top = _span(centre.imag, half, low.imag, high.imag)
-            world.place(np.array([slot]), f"{stream} {trial}", (complex(left, bottom), complex(right, top)))
+            starting.place(
+                world, np.array([slot]), f"{stream} {trial}", (complex(left, bottom), complex(right, top))
+            )
             yield
 
 
