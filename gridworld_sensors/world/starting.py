@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def fresh(like: "World", keys: np.ndarray) -> "World":
     """New worlds of the same scene, one for each episode key, with their bodies placed."""
     world = like.blank(len(keys))
-    world.begin(keys)
+    begin(world, keys)
     world.draft = Draft(
         world.records["position"] + world.scene.layout.undrawn, np.zeros(world.records.shape, bool)
     )
