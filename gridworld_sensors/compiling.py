@@ -8,6 +8,7 @@ ones, as in `shapes[:]`, and name them again in their first lines.
 """
 
 import contextlib
+import gc
 import hashlib
 import logging
 import os
@@ -23,6 +24,8 @@ from numba.core import codegen, compiler, config, event, serialize, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Numba's passes for closures, inlining and array expressions. Helpers have none, but each would walk them.
+_NEEDLESS_PASSES = {"InlineClosureLikes", "InlineInlinables", "NopythonRewrites"}
 _config: Any = config
 _LOG = logging.getLogger(__package__)
 
@@ -101,6 +104,12 @@ class _HelperCompiler(compiler.Compiler):
     def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
         super().__init__(typing, target, _LinkOnlyLibrary(target.codegen(), "helper"), *rest)
 
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0].__name__ not in _NEEDLESS_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
 
 def _compile_helper(function: Any, inline: bool) -> Any:
     if _config.DISABLE_JIT:
@@ -176,7 +185,7 @@ class _Announcer(event.Listener):
     spoken = False
 
     def on_start(self, started: Any) -> None:
-        if self.spoken or not str(started.data["dispatcher"].__module__).startswith(__package__):
+        if self.spoken or not _is_ours(started):
             return
         self.spoken = True
         then = f"Later runs load them from {_CACHE}." if _CACHE else "Set NUMBA_CACHE_DIR to keep them."
@@ -186,4 +195,25 @@ class _Announcer(event.Listener):
         pass
 
 
+class _CollectorPause(event.Listener):
+    """Holds Python's garbage collector while a kernel compiles: it would take a tenth of the time."""
+
+    paused_for: Any = None
+
+    def on_start(self, started: Any) -> None:
+        if gc.isenabled() and _is_ours(started):
+            self.paused_for = started.data["dispatcher"]
+            gc.disable()
+
+    def on_end(self, ended: Any) -> None:
+        if ended.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
+
+
+def _is_ours(compiling: Any) -> bool:
+    return str(compiling.data["dispatcher"].__module__).startswith(__package__)
+
+
 event.register("numba:compile", _Announcer())
+event.register("numba:compile", _CollectorPause())

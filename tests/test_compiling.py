@@ -1,11 +1,12 @@
 """The kernel cache, damaged and shared."""
 
+import gc
 import os
 import subprocess
 import sys
 
 import pytest
-from numba.core import config
+from numba.core import config, errors
 
 from gridworld_sensors import compiling
 
@@ -81,3 +82,17 @@ def test_two_processes_compile_at_once(tmp_path):
     runs = [subprocess.Popen([sys.executable, script, order], env=variables) for order in ("1", "-1")]
     assert [run.wait() for run in runs] == [0, 0]
     assert subprocess.run([sys.executable, script, "1"], env=variables).returncode == 0
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was_even_if_it_fails(cache, monkeypatch, collecting):
+    monkeypatch.setattr(double, "__module__", compiling.__name__)
+    try:
+        (gc.enable if collecting else gc.disable)()
+        assert not loads(3)
+        assert gc.isenabled() == collecting
+        with pytest.raises(errors.TypingError):
+            loads(None)
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()
