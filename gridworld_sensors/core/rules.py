@@ -14,6 +14,7 @@ from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.commands import Commands
 from gridworld_sensors.core.results import Arrays, Result, by_agent
 from gridworld_sensors.tasks.task import Outcome, Task, overrides
+from gridworld_sensors.threads import Threads
 from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 
@@ -191,6 +192,18 @@ class Checkpoint:
         self.contacts = self.world.contacts
         for live, kept in self.buffers:
             kept[:] = live
+
+    def save_in(self, threads: Threads) -> None:
+        """The same, shared among threads. It takes NumPy to copy without the GIL."""
+
+        def save(worlds: slice) -> None:
+            for live, kept in self.buffers:
+                row = len(live) // len(self.world)
+                share = slice(worlds.start * row, worlds.stop * row)
+                np.copyto(np.asarray(kept[share]), live[share])
+
+        self.contacts = self.world.contacts
+        threads.map(save, len(self.world))
 
     def roll_back(self) -> None:
         self.world.contacts = self.contacts

@@ -188,7 +188,10 @@ class Simulation:
         commands = self._gather(given, active, repeating)
         advance = self.rules.step if self.threads.count == 1 else self._advance_in_threads
         if active is None:
-            self.checkpoint.save()
+            if self.threads.count == 1:
+                self.checkpoint.save()
+            else:
+                self.checkpoint.save_in(self.threads)
             try:
                 result = advance(self.world, commands, self.last.finished)
             except BaseException:

@@ -10,6 +10,7 @@ from worlds import assert_same, begun, run
 
 import gridworld_sensors as gs
 from gridworld_sensors.core.rules import Checkpoint
+from gridworld_sensors.threads import Threads
 from gridworld_sensors.world import starting
 
 BODIES = [gs.Agent(count=4), gs.Circle(tag="food", count=6, fields={"n": 2})]
@@ -45,11 +46,12 @@ def test_a_fresh_world_has_touched_nothing_and_has_its_starting_fields():
     assert world["n"][1].tolist() == [0] * 4 + [2] * 6 + [0] * 4
 
 
-def test_a_rollback_a_restore_and_a_pickle_each_bring_back_everything():
+@pytest.mark.parametrize("threads", [1, 2, 3, 7])
+def test_a_rollback_a_restore_and_a_pickle_each_bring_back_everything(threads):
     world = jostling()
     state, stored = world.state(), pickle.dumps(world)
     checkpoint = Checkpoint(world)
-    checkpoint.save()
+    checkpoint.save() if threads == 1 else checkpoint.save_in(Threads(threads))
     for go_back in (checkpoint.roll_back, lambda: world.restore(state)):
         run(world, 3, drive=(-1, 1))["n"] += 1
         go_back()
