@@ -173,7 +173,7 @@ def detect_cells(
     found: Detections,
     out: np.ndarray,
 ) -> tuple[int, int]:
-    """Encode into `out`, zeros of shape (observers, rows, columns, channels), or if it is empty fill `found`.
+    """Encode into `out`, of shape (observers, rows, columns, channels), or if it is empty fill `found`.
 
     Returns the number of sightings and of marks in `found`, or -1 twice if either does not fit.
     """
@@ -191,6 +191,8 @@ def detect_cells(
         observer = observers[index]
         origin, bodies, shapes = observer.position, worlds[observer.world], shapes_of(tables, observer.world)
         hulls, corners = shapes
+        if encodes:  # cleared only now, so that the scattered writes below find it in the cache
+            out[index].reshape(out[index].size)[:] = 0
         if starts_world(observers, index):
             side = hash_bodies(observers[index:], reach, bodies, hulls, scratch)
         axes = observer.axes if grid.rotate else 1 + 0j

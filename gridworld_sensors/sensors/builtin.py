@@ -16,8 +16,8 @@ from gridworld_sensors.sensors.view import View
 
 # What `__post_init__` derives from the settings, now or in an earlier release.
 _DERIVED = frozenset(
-    "spec __dataclass_fields__ _bounds _combine _encoder _fan _frame_shape _lattice _layout _unready "  # noqa: SIM905
-    "_wants_view _warned".split()
+    "spec __dataclass_fields__ _bounds _combine _encoder _fan _fills_out _frame_shape _lattice _layout "  # noqa: SIM905
+    "_unready _wants_view _warned".split()
 )
 
 

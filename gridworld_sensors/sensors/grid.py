@@ -93,6 +93,7 @@ class GridSensor(BuiltInSensor):
         validation.store(self, shape=(rows, columns), cell_size=cell, offset=offset, rotate=rotate)
         validation.store(self, _encoder=encoder, _layout=layout[:], _bounds=bounds_of(declared))
         validation.store(self, _combine=None if (self.encode, combine) in _WRITTEN_BY_KERNEL else combine)
+        validation.store(self, _fills_out=self._combine is None and type(self).write is GridSensor.write)
         self._finish(declared.with_zero())
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray]:

@@ -163,3 +163,21 @@ def test_png_is_kept_for_normalised_data_alone():
     assert gs.GridSensor(tags=["P"], compression="png").compression == "png"
     with pytest.warns(UserWarning, match="'grid' stays uncompressed"):
         assert gs.GridSensor(tags=["P"], encode="count", compression="png").compression == "none"
+
+
+@pytest.mark.parametrize("encode", ["tag_index", "one_hot", "count", across])
+@pytest.mark.parametrize("subclassed", [False, True])
+def test_nothing_shows_of_what_a_fresh_arrays_memory_held(encode, subclassed, monkeypatch):
+    class Plus(gs.GridSensor):
+        def write(self, view, out):
+            assert not out.any()
+            super().write(view, out)
+
+    def used_before(shape, dtype=float, empty=np.empty):
+        return np.ones(shape, dtype) if dtype == "f4" else empty(shape, dtype)
+
+    sensor = (Plus if subclassed else gs.GridSensor)(tags=["P", "R"], shape=(10, 10), encode=encode)
+    monkeypatch.setattr(np, "empty", used_before)
+    grid = gs.observe([sensor], [ME, gs.Box(tag="P", position=(3, 3))])["grid"]
+    assert lit(grid) == [[1, 7], [1, 8], [2, 7], [2, 8]]
+    assert grid.max() == (3 if encode is across else 1)
