@@ -14,7 +14,6 @@ from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.commands import Commands
 from gridworld_sensors.core.results import Arrays, Result, by_agent
 from gridworld_sensors.tasks.task import Outcome, Task, overrides
-from gridworld_sensors.threads import Threads
 from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 
@@ -176,39 +175,6 @@ def _named_entry(key: str) -> str:
     if validation.text("a key of the Outcome's info", key) in RESERVED or key.startswith(RESERVED_PREFIXES):
         raise ValueError(f"{what} needs another name, as environments use that one themselves")
     return what
-
-
-class Checkpoint:
-    """A copy of all that a step can change in some worlds, to go back to if a hook raises."""
-
-    def __init__(self, world: World) -> None:
-        arrays = world.records, world.episodes, *world.fields.values()
-        # Python copies a few bytes in less than half of NumPy's time.
-        live = [array.reshape(-1).view(np.uint8) for array in arrays]
-        self.buffers = [(each.data, np.empty_like(each).data) for each in live]
-        self.world, self.contacts = world, world.contacts
-
-    def save(self) -> None:
-        self.contacts = self.world.contacts
-        for live, kept in self.buffers:
-            kept[:] = live
-
-    def save_in(self, threads: Threads) -> None:
-        """The same, shared among threads. It takes NumPy to copy without the GIL."""
-
-        def save(worlds: slice) -> None:
-            for live, kept in self.buffers:
-                row = len(live) // len(self.world)
-                share = slice(worlds.start * row, worlds.stop * row)
-                np.copyto(np.asarray(kept[share]), live[share])
-
-        self.contacts = self.world.contacts
-        threads.map(save, len(self.world))
-
-    def roll_back(self) -> None:
-        self.world.contacts = self.contacts
-        for live, kept in self.buffers:
-            live[:] = kept
 
 
 def require_finite(world: World, culprit: str) -> None:

@@ -8,9 +8,10 @@ from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for, sides_of, slots_of
+from gridworld_sensors.core.checkpoint import Checkpoint
 from gridworld_sensors.core.results import Result, joined
 from gridworld_sensors.core.roster import Assignment, Roster
-from gridworld_sensors.core.rules import Checkpoint, Rules, require_finite
+from gridworld_sensors.core.rules import Rules, require_finite
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.policies.simple import FunctionPolicy, as_policy, is_live
 from gridworld_sensors.sensors.suite import Observed
@@ -54,7 +55,7 @@ class Simulation:
         self.world = World(
             self.task.scene, worlds, {name: kind() for name, kind in self.parameters.types.items()}
         )
-        self.checkpoint = Checkpoint(self.world)
+        self.checkpoint = Checkpoint(self.world, self.threads)
         self.players: list[Agents] = []
         self.ends_with: int | None = None  # the slot of an agent whose finishing ends its world
         self.roster = Roster(len(self.world), self.rules.agents)
@@ -188,10 +189,7 @@ class Simulation:
         commands = self._gather(given, active, repeating)
         advance = self.rules.step if self.threads.count == 1 else self._advance_in_threads
         if active is None:
-            if self.threads.count == 1:
-                self.checkpoint.save()
-            else:
-                self.checkpoint.save_in(self.threads)
+            self.checkpoint.save()
             try:
                 result = advance(self.world, commands, self.last.finished)
             except BaseException:

@@ -9,7 +9,7 @@ import pytest
 from worlds import assert_same, begun, run
 
 import gridworld_sensors as gs
-from gridworld_sensors.core.rules import Checkpoint
+from gridworld_sensors.core.checkpoint import Checkpoint
 from gridworld_sensors.threads import Threads
 from gridworld_sensors.world import starting
 
@@ -50,8 +50,8 @@ def test_a_fresh_world_has_touched_nothing_and_has_its_starting_fields():
 def test_a_rollback_a_restore_and_a_pickle_each_bring_back_everything(threads):
     world = jostling()
     state, stored = world.state(), pickle.dumps(world)
-    checkpoint = Checkpoint(world)
-    checkpoint.save() if threads == 1 else checkpoint.save_in(Threads(threads))
+    checkpoint = Checkpoint(world, Threads(threads))
+    checkpoint.save()
     for go_back in (checkpoint.roll_back, lambda: world.restore(state)):
         run(world, 3, drive=(-1, 1))["n"] += 1
         go_back()
