@@ -23,6 +23,7 @@ from gridworld_sensors.training.shortcuts import BUFFERS, process_sequence
 from gridworld_sensors.training.worlds import Arena, ScaledRewards, Worlds, with_channels_first
 
 TURN = 32  # steps of each world in one turn of an algorithm that has no rollouts
+FORGET_BIAS = 3.0  # a new LSTM's cells keep 95% of what they hold at each step
 # Closures and our own classes, which a saved model must not name; and the last batch.
 UNSAVED = (
     *("lr_schedule", "exploration_schedule", "rollout_buffer_class", "rollout_buffer_kwargs"),
@@ -43,6 +44,7 @@ class Learner:
         self.model = _model(config, venv)
         if settings["name"] == "RecurrentPPO":
             self.model.policy._process_sequence = process_sequence
+            _lengthen_memory(self.model.policy)
         self.model.set_logger(Logger(None, []))
         setattr(self.model, ORIGIN, _origin(setup, self.worlds))
         self._steps = self.worlds.num_envs * (
@@ -131,6 +133,13 @@ def _model(config: Config, venv: Any) -> Any:
         return algorithm(policy, venv, policy_kwargs=layers, seed=config["seed"], device=device, **settings)
     except AssertionError as error:  # which is how stable-baselines3 refuses a setting
         raise ValueError(f"{name} refuses these settings: {error}") from error
+
+
+def _lengthen_memory(policy: Any) -> None:
+    """As torch makes it, an LSTM forgets half at each step, so no gradient reaches a cue seen long ago."""
+    for lstm in (policy.lstm_actor, policy.lstm_critic):
+        _, forget, _, _ = lstm.bias_hh_l0.data.chunk(4)
+        forget += FORGET_BIAS
 
 
 def _device(name: str) -> torch.device:

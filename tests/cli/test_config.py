@@ -247,9 +247,23 @@ def test_the_trainers_updates_equal_those_of_plain_stable_baselines3(name):
     scaled = VecNormalize(venv, norm_obs=False, gamma=settings["gamma"])
     policy = trainer.learners[0].model.policy_class
     plain = schema.algorithm_class(name)(policy, scaled, policy_kwargs=network, seed=0, **settings)
+    if name == "RecurrentPPO":  # the one difference: torch's second gate, which forgets, starts further open
+        for lstm in (plain.policy.lstm_actor, plain.policy.lstm_critic):
+            lstm.bias_hh_l0.data[lstm.hidden_size : 2 * lstm.hidden_size] += 3
     plain.set_random_seed(0)
     torch.testing.assert_close(plain.learn(128).policy.state_dict(), ours, rtol=0, atol=1e-4)
     assert (ours["action_net.weight"] - start["action_net.weight"]).abs().max() > 1e-2
+
+
+def test_a_new_recurrent_agent_can_learn_from_what_it_saw_forty_steps_ago():
+    """With torch's own biases, the ratio is under a millionth."""
+    whole = config.completed({"env": "Hallway", "worlds": 2, "algorithm": {"name": "RecurrentPPO"}})
+    with contextlib.ExitStack() as stack:
+        policy = Trainer(whole, stack).learners[0].model.policy
+    for lstm in (policy.lstm_actor, policy.lstm_critic):
+        seen = torch.zeros(41, 1, lstm.input_size, requires_grad=True)
+        lstm(seen)[0][-1].sum().backward()
+        assert seen.grad[0].norm() > 0.1 * seen.grad[-1].norm()
 
 
 def test_the_manuals_files_train(command):
