@@ -23,7 +23,7 @@ from gridworld_sensors.training.shortcuts import BUFFERS, process_sequence
 from gridworld_sensors.training.worlds import Arena, ScaledRewards, Worlds, with_channels_first
 
 TURN = 32  # steps of each world in one turn of an algorithm that has no rollouts
-FORGET_BIAS = 3.0  # a new LSTM's cells keep 95% of what they hold at each step
+FORGET_BIAS = 3.0  # with which an LSTM's cell keeps 95% of what it holds at each step
 # Closures and our own classes, which a saved model must not name; and the last batch.
 UNSAVED = (
     *("lr_schedule", "exploration_schedule", "rollout_buffer_class", "rollout_buffer_kwargs"),
@@ -136,10 +136,13 @@ def _model(config: Config, venv: Any) -> Any:
 
 
 def _lengthen_memory(policy: Any) -> None:
-    """As torch makes it, an LSTM forgets half at each step, so no gradient reaches a cue seen long ago."""
+    """As torch makes it, an LSTM forgets half at each step, so no gradient reaches a cue seen long ago.
+
+    Every other cell is made slow to forget. With all of them so, tasks that need no memory learn more slowly.
+    """
     for lstm in (policy.lstm_actor, policy.lstm_critic):
         _, forget, _, _ = lstm.bias_hh_l0.data.chunk(4)
-        forget += FORGET_BIAS
+        forget[::2] += FORGET_BIAS
 
 
 def _device(name: str) -> torch.device:
