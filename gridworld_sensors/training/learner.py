@@ -138,7 +138,7 @@ def _model(config: Config, venv: Any) -> Any:
 def _lengthen_memory(policy: Any) -> None:
     """As torch makes it, an LSTM forgets half at each step, so no gradient reaches a cue seen long ago.
 
-    Every other cell is made slow to forget. With all of them so, tasks that need no memory learn more slowly.
+    Every other cell is made slow to forget. If all were, tasks that need no memory would learn more slowly.
     """
     for lstm in (policy.lstm_actor, policy.lstm_critic):
         _, forget, _, _ = lstm.bias_hh_l0.data.chunk(4)

@@ -247,7 +247,7 @@ def test_the_trainers_updates_equal_those_of_plain_stable_baselines3(name):
     scaled = VecNormalize(venv, norm_obs=False, gamma=settings["gamma"])
     policy = trainer.learners[0].model.policy_class
     plain = schema.algorithm_class(name)(policy, scaled, policy_kwargs=network, seed=0, **settings)
-    if name == "RecurrentPPO":  # the one difference: half of the forget gates, torch's second kind, start open
+    if name == "RecurrentPPO":  # the one difference: half of the forget gates start open
         for lstm in (plain.policy.lstm_actor, plain.policy.lstm_critic):
             lstm.bias_hh_l0.data[lstm.hidden_size : 2 * lstm.hidden_size : 2] += 3
     plain.set_random_seed(0)
