@@ -37,7 +37,8 @@ class Trainer:
         self.goal = self.goal.with_parameters(config["evaluation"].get("parameters", {}))
         _try_a_step(self.goal)
         self.sides = self_play.sides(self.setup) if "self_play" in config else None
-        self.learners = self._learners(stack)
+        with _quick_torch():  # with more threads, a seed's first weights would be rounded otherwise
+            self.learners = self._learners(stack)
         self.league = self.sides and self_play.League(self.learners, self.sides, config["self_play"])
 
     def _learners(self, stack: contextlib.ExitStack) -> list[Learner]:

@@ -255,6 +255,17 @@ def test_the_trainers_updates_equal_those_of_plain_stable_baselines3(name):
     assert (ours["action_net.weight"] - start["action_net.weight"]).abs().max() > 1e-2
 
 
+def test_a_seeds_first_weights_do_not_depend_on_the_number_of_cores():
+    whole = config.completed({"env": "FoodCollector", "worlds": 2})
+    with contextlib.ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        weights = []
+        for threads in (1, 2):
+            torch.set_num_threads(threads)
+            weights.append(Trainer(whole, stack).learners[0].weights())
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
 def test_a_new_recurrent_agent_can_learn_from_what_it_saw_forty_steps_ago():
     """With torch's own biases, the ratio is under a millionth."""
     whole = config.completed({"env": "Hallway", "worlds": 2, "algorithm": {"name": "RecurrentPPO"}})
