@@ -66,7 +66,7 @@ class TaskEnv(gym.Env[Any, Any]):
         self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
         self._agents = simulation.players[0]
         # For `policy_kwargs` in another process, where a sensor's own functions may not pickle.
-        self._specs = self._agents.suite.specs
+        self.sensor_specs = self._agents.suite.specs
         self._window = Window(type(self.task).__name__, self.metadata["render_fps"])
 
     @property

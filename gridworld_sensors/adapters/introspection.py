@@ -10,7 +10,7 @@ from gridworld_sensors.sensors.sensor import Sensor
 
 def sensors_of(env: gym.Env) -> dict[str, Sensor]:
     """An environment's sensors. Somebody else's `sensors` may be anything."""
-    return env.get_wrapper_attr("sensors") if env.has_wrapper_attr("_specs") else {}
+    return env.get_wrapper_attr("sensors") if env.has_wrapper_attr("sensor_specs") else {}
 
 
 def simulation_of(env: Any) -> Simulation | None:

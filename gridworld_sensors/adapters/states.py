@@ -13,7 +13,7 @@ from gridworld_sensors.core import pickling, states
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.simple import as_policy
 
-DERIVED = ("task", "world", "frameskip", "_agents", "_batched", "_result", "_specs", "_window")
+DERIVED = ("task", "world", "frameskip", "_agents", "_batched", "step_result", "sensor_specs", "_window")
 
 
 def save_state(env: Any) -> dict[str, Any]:

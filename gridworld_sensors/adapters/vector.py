@@ -87,7 +87,7 @@ class TaskVectorEnv(VectorEnv):
         simulation = self.simulation
         self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
         self._agents = simulation.players[0]
-        self._specs = self._agents.suite.specs
+        self.sensor_specs = self._agents.suite.specs
         self._batched: Any = None
 
     @property
@@ -170,7 +170,7 @@ class TaskVectorEnv(VectorEnv):
         if len(resting):
             simulation.reset(resting)
         result, finals = simulation.last, {}
-        self._result = result  # of all agents, which a reset in the same step does not clear
+        self.step_result = result  # of all agents, which a reset in the same step does not clear
         observations, info = self._look()
         if self.autoreset_mode is AutoresetMode.SAME_STEP and len(ended := result.ended.nonzero()[0]):
             finals = self._finals(ended, observations, info)

@@ -94,7 +94,7 @@ class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Recor
         return {name: ours[name] for name in sorted(ours)}
 
     @property
-    def _specs(self) -> dict[str, ObservationSpec]:
+    def sensor_specs(self) -> dict[str, ObservationSpec]:
         """For `policy_kwargs` in another process, where a sensor's own functions may not pickle."""
         return {name: sensor.spec for name, sensor in self.sensors.items()}
 

@@ -111,10 +111,10 @@ class Agents:
             action_mask=mask if self.masked else None,
             scripted_action=functools.partial(self.scripted_action, rows),
             random=functools.partial(self._random, rows),
-            _memory=self.memory,
-            _codec=self.codec,
-            _mask=mask,
-            _team_size=self.count,
+            memory=self.memory,
+            codec=self.codec,
+            branch_mask=mask,
+            team_size=self.count,
         )
 
     def _side(self, slots: np.ndarray) -> tuple[Any, str]:

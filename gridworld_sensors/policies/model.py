@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # The attribute in which `gridworld-sensors train` notes, inside a model, what it was trained on.
 ORIGIN = "gridworld_sensors"
 MODEL_FILE = "model.zip"  # in the folder of a run
-_STATE = ("path", "sensors", "_network", "_origin", "_normalizer", "_key")
+_STATE = ("path", "sensors", "_origin", "_normalizer", "_key")
 
 
 class ModelPolicy(Policy):
@@ -39,7 +39,7 @@ class ModelPolicy(Policy):
         self, path: "str | os.PathLike | BaseAlgorithm", *, sensors: Sequence[Any] | None = None
     ) -> None:
         self.path = _find(Path(path)) if isinstance(path, str | os.PathLike) else None
-        self._network, self._origin, self._normalizer = _load(self.path) if self.path else _borrow(path)
+        self.network, self._origin, self._normalizer = _load(self.path) if self.path else _borrow(path)
         if not isinstance(self._space, spaces.Dict):
             raise ValueError(f"{self} was not trained on sensors: its observations are {self._space}")
         known = self._origin.get("keywords", {}).get("sensors") or list(self._space)
@@ -48,23 +48,23 @@ class ModelPolicy(Policy):
         self._derive()
 
     def _derive(self) -> None:
-        self.continuous = isinstance(self._network.action_space, spaces.Box)
+        self.continuous = isinstance(self.network.action_space, spaces.Box)
         self.skips_frames = self._origin.get("keywords", {}).get("frameskip", 1) != 1
-        self._takes_masks = "action_masks" in inspect.signature(self._network.predict).parameters
+        self.takes_masks = "action_masks" in inspect.signature(self.network.predict).parameters
 
     @property
     def _space(self) -> Any:
-        return self._network.observation_space
+        return self.network.observation_space
 
     def __str__(self) -> str:
         return str(self.path or "the model")
 
     def __getstate__(self) -> dict[str, Any]:
         # The weights go too: the file may be gone or rewritten by the time that this is opened.
-        return {name: getattr(self, name) for name in _STATE}
+        return {name: getattr(self, name) for name in _STATE} | {"_network": self.network}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: state.get(name) for name in _STATE})
+        vars(self).update({name: state.get(name) for name in _STATE}, network=state["_network"])
         self._derive()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -76,35 +76,35 @@ class ModelPolicy(Policy):
         return dict(self._origin["keywords"]) if self._origin.get("env") == env_id else {}
 
     def decide(self, request: Request) -> np.ndarray:
-        if self._key not in request._memory:
+        if self._key not in request.memory:
             self._check(request)
-            request._memory[self._key] = None
+            request.memory[self._key] = None
         observations = {name: request.observations[name] for name in self._space}
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
         options: dict[str, Any] = {"deterministic": self._deterministic}
-        if self._takes_masks:
+        if self.takes_masks:
             options["action_masks"] = request.action_mask
-        if not hasattr(self._network, "lstm_actor"):
-            actions, _ = self._network.predict(observations, **options)
+        if not hasattr(self.network, "lstm_actor"):
+            actions, _ = self.network.predict(observations, **options)
         else:
             states, agents = self._states(request), request.agents
-            actions, states[:, :, agents] = self._network.predict(
+            actions, states[:, :, agents] = self.network.predict(
                 observations, tuple(states[:, :, agents]), request.steps == 0, **options
             )
         return (actions + self._origin.get("first_action", 0)).astype(request.action_space.dtype)
 
     def _states(self, request: Request) -> np.ndarray:
         """The LSTM's hidden and cell states by agent id, as rows come and go: (2, layers, ids, size)."""
-        layers, _, size = self._network.lstm_hidden_state_shape
-        states = kept = request._memory[self._key]
+        layers, _, size = self.network.lstm_hidden_state_shape
+        states = kept = request.memory[self._key]
         if not isinstance(kept, np.ndarray) or kept.shape[2] <= request.agents.max():
             states = np.zeros((2, layers, request.agents.max() + 1, size), np.float32)
             if isinstance(kept, tuple):  # from a pickle of 1.0.0, whose rows never varied
                 states[:, :, request.agents] = kept
             elif kept is not None:
                 states[:, :, : kept.shape[2]] = kept
-            request._memory[self._key] = states
+            request.memory[self._key] = states
         return states
 
     def _check(self, request: Request) -> None:
@@ -119,8 +119,8 @@ class ModelPolicy(Policy):
             if name in request.sensors and channels != (found := list(request.sensors[name].spec.channels)):
                 self._refuse(f"sensor {name!r} with channels {channels}", found)
         actions = from_zero(request.action_space) if "first_action" in self._origin else request.action_space
-        if self._network.action_space != actions:
-            self._refuse(f"actions {self._network.action_space}", request.action_space)
+        if self.network.action_space != actions:
+            self._refuse(f"actions {self.network.action_space}", request.action_space)
         player = self._origin.get("keywords", {}).get("player", request.behaviour)
         if request.behaviour not in (player, re.sub(r"/\d+$", "", player)):  # either team may be played
             warnings.warn(f"{self} was trained as {player!r}, but plays {request.behaviour!r}", stacklevel=2)
@@ -165,7 +165,7 @@ def _keywords_of(venv: Any) -> dict[str, Any]:
     """The sensors and the frameskip of the environment that a model learns in, where it tells them."""
     from stable_baselines3.common.vec_env import SubprocVecEnv
 
-    if venv is None or not venv.has_attr("_specs"):
+    if venv is None or not venv.has_attr("sensor_specs"):
         return {}
     keywords = {"frameskip": venv.get_attr("frameskip", 0)[0]} if venv.has_attr("frameskip") else {}
     if not isinstance(venv.unwrapped, SubprocVecEnv):  # a sensor's functions may not pickle

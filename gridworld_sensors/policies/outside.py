@@ -46,5 +46,5 @@ class Outsiders:
             action_mask=None,
             scripted_action=self.scripted_action,
             random=lambda count: self.rng.random((len(rows), count)),
-            _memory=self.memory,
+            memory=self.memory,
         )

@@ -57,11 +57,11 @@ class Request:
     scripted_action: Callable[[], np.ndarray]
     random: Callable[[int], np.ndarray]
     # What policies remember of these agents. Their environment holds it, so no other batch shares it.
-    _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
+    memory: dict[Any, Any] = field(default_factory=dict, repr=False)
     # For transports that have action spaces of their own.
-    _codec: Any = field(default=None, repr=False)
-    _mask: np.ndarray | None = field(default=None, repr=False)  # even for continuous actions
-    _team_size: Any = field(default=1, repr=False)  # in one world, those that have finished included
+    codec: Any = field(default=None, repr=False)
+    branch_mask: np.ndarray | None = field(default=None, repr=False)  # even for continuous actions
+    team_size: Any = field(default=1, repr=False)  # in one world, those that have finished included
 
     def __post_init__(self) -> None:
         vars(self)["side"] = self.side or self.behaviour

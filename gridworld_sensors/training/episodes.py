@@ -40,7 +40,7 @@ class Tally:
         return self._close(ended, final) if len(ended) else {}
 
     def _add_team_aims(self) -> None:
-        result = self.envs._result
+        result = self.envs.step_result
         terms = [term for name, term in result.terms.items() if f"reward/{name}" not in self.shaping]
         aim = sum(terms, np.zeros_like(result.reward)) if self.shaping else result.reward
         for team, slots in enumerate(self.teams):

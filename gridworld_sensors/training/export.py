@@ -46,14 +46,14 @@ class _Graph(nn.Module):
 
     def __init__(self, policy: ModelPolicy) -> None:
         super().__init__()
-        self.network = network = policy._network
+        self.network = network = policy.network
         self.start = torch.tensor(policy._origin.get("first_action", 0))
         self.shapes = {name: _own_shape(network, name) for name in network.observation_space}
         self.examples = {
             name: torch.as_tensor(np.zeros((2, *shape), network.observation_space[name].dtype))
             for name, shape in self.shapes.items()
         }
-        self.masked, self.lstm = policy._takes_masks, getattr(network, "lstm_actor", None)
+        self.masked, self.lstm = policy.takes_masks, getattr(network, "lstm_actor", None)
         if self.masked:
             self.examples[self.free_name("action_mask")] = torch.ones(
                 2, network.action_net.out_features, dtype=torch.bool

@@ -190,5 +190,5 @@ def _origin(setup: Setup, worlds: Worlds) -> dict[str, Any]:
         "keywords": {k: v for k, v in setup.keywords.items() if k not in ("policies", "team", "path")},
         "parameters": dict(setup.parameters),
         "first_action": np.asarray(getattr(worlds.own_actions, "start", 0)).tolist(),
-        "channels": {name: list(spec.channels) for name, spec in worlds._specs.items()},
+        "channels": {name: list(spec.channels) for name, spec in worlds.sensor_specs.items()},
     }

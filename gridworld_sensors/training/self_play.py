@@ -65,11 +65,11 @@ class Pool:
 
     def _frozen(self) -> ModelPolicy:
         frozen = pickle.loads(pickle.dumps(self.policies[LATEST]))  # a copy would stay live
-        frozen._network.optimizer = None
+        frozen.network.optimizer = None
         return frozen
 
     def state(self) -> dict[str, Any]:
-        weights = {number: self.policies[number]._network.state_dict() for number in self.snapshots}
+        weights = {number: self.policies[number].network.state_dict() for number in self.snapshots}
         return {"ratings": self.ratings, "weights": weights}
 
     def restore(self, state: Mapping[str, Any]) -> None:
@@ -77,7 +77,7 @@ class Pool:
         self.policies = {LATEST: self.policies[LATEST]}
         for number, weights in state["weights"].items():
             self.policies[number] = self._frozen()
-            self.policies[number]._network.load_state_dict(weights)
+            self.policies[number].network.load_state_dict(weights)
 
 
 class League:

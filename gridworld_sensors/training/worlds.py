@@ -50,7 +50,7 @@ class Worlds(VecEnv):
     def __init__(self, arenas: Sequence[Arena]) -> None:
         self.arenas, envs = arenas, arenas[0].envs
         self.episodes: list[Episode] = []
-        self._specs = {name: sensor.spec for name, sensor in envs.sensors.items()}
+        self.sensor_specs = {name: sensor.spec for name, sensor in envs.sensors.items()}
         self._splits = np.cumsum([arena.envs.num_envs for arena in arenas])
         kept: dict[str, spaces.Space] = {
             key: space for key, space in envs.single_observation_space.items() if isinstance(space, LEARNABLE)

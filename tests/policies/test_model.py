@@ -176,7 +176,7 @@ def asking(memory, agents, steps, state, mask=None, behaviour="player"):
         steps=np.array(steps),
         observations={"state": np.array(state, np.float32)},
         action_mask=mask,
-        _memory=memory,
+        memory=memory,
     )
 
 

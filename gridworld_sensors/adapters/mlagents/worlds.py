@@ -157,11 +157,11 @@ def _join(requests: Sequence[Request]) -> Request:
         replace(
             each,
             terms={term: each.terms.get(term, np.zeros(len(each.agents))) for term in terms},
-            _team_size=np.broadcast_to(each._team_size, each.agents.shape),
+            team_size=np.broadcast_to(each.team_size, each.agents.shape),
         )
         for each in requests
     ]
-    names = [field.name for field in fields(Request) if field.name not in ("sensors", "_memory", "_codec")]
+    names = [field.name for field in fields(Request) if field.name not in ("sensors", "memory", "codec")]
     return replace(requests[0], **{name: _joined([getattr(each, name) for each in filled]) for name in names})
 
 

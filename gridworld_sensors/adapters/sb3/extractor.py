@@ -85,8 +85,8 @@ def specs_of(env: Any) -> Mapping[str, ObservationSpec]:
                 f"policy_kwargs cannot find the sensors inside a {type(inner).__name__}. "
                 "Give it the PettingZoo environment itself, from before it was made a vector environment."
             )
-        return env.get_attr("_specs", indices=0)[0] if env.has_attr("_specs") else {}
-    return env.get_wrapper_attr("_specs") if env.has_wrapper_attr("_specs") else {}
+        return env.get_attr("sensor_specs", indices=0)[0] if env.has_attr("sensor_specs") else {}
+    return env.get_wrapper_attr("sensor_specs") if env.has_wrapper_attr("sensor_specs") else {}
 
 
 def _shared_space(env: Any) -> spaces.Space:

@@ -13,7 +13,7 @@ class WireActions:
     """Every control is a branch, unless the actions are continuous: then only buttons and choices are."""
 
     def __init__(self, request: Request) -> None:
-        self._codec = codec = request._codec
+        self._codec = codec = request.codec
         self._branches = [
             name
             for name, control in codec.controls.items()
@@ -30,9 +30,9 @@ class WireActions:
 
     def forbidden(self, request: Request) -> np.ndarray | None:
         """The trainer's mask: its branches side by side, and True where ours is False."""
-        if request._mask is None or not self._branches:
+        if request.branch_mask is None or not self._branches:
             return None
-        return ~np.hstack([request._mask[:, self._codec.branches[name]] for name in self._branches])
+        return ~np.hstack([request.branch_mask[:, self._codec.branches[name]] for name in self._branches])
 
     def read(self, actions: Sequence[Message], request: Request, name: str) -> np.ndarray:
         """Action messages as actions of the request's space. They carry no ids, and go by order."""

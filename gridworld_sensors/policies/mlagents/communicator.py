@@ -99,7 +99,7 @@ class TrainerCommunicator(Communicator):
         """
         if request.team_reward is None:
             return [0] * len(request.agents)
-        sizes = np.broadcast_to(request._team_size, request.worlds.shape)
+        sizes = np.broadcast_to(request.team_size, request.worlds.shape)
         return [
             self._groups.setdefault((world, request.team), len(self._groups) + 1) if size > 1 else 0
             for world, size in zip(request.worlds.tolist(), sizes, strict=True)

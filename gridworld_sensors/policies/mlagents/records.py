@@ -56,7 +56,7 @@ def check_fit(requests: Iterable[Request], worlds: int, all_png: bool) -> None:
     for request in requests:
         agents = int((request.worlds == request.worlds[0]).sum())
         stats = sum(_STAT_BYTES + len(request.behaviour) + len(term) for term in request.terms)
-        spare += agents * (_RECORD_BYTES + stats + 2 * len(request._codec.table))
+        spare += agents * (_RECORD_BYTES + stats + 2 * len(request.codec.table))
         for name, write in writers(request, all_png).items():
             observation = Observation()
             write(observation, request.observations[name][0])
