@@ -25,9 +25,9 @@ import torch
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from gridworld_sensors.catalogue import TASKS
 from gridworld_sensors.files import replacing
 from gridworld_sensors.policies.model import ModelPolicy
-from gridworld_sensors.tasks.catalogue import TASKS
 from gridworld_sensors.training import config, evaluation
 from gridworld_sensors.training.episodes import means
 from gridworld_sensors.training.trainer import Trainer

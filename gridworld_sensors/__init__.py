@@ -4,14 +4,14 @@ from gridworld_sensors import migrations, registration
 from gridworld_sensors.adapters.states import restore_state, save_state
 from gridworld_sensors.adapters.wrapper import SensorObservation
 from gridworld_sensors.checking import check_task
-from gridworld_sensors.outside.engines import from_box2d, from_pymunk
-from gridworld_sensors.outside.observers import observe
-from gridworld_sensors.outside.sprites import from_sprites
-from gridworld_sensors.outside.tiles import from_tiles
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
 from gridworld_sensors.registration import register, resolve
+from gridworld_sensors.rules.controls import Axis, Button, Choice
+from gridworld_sensors.rules.parameters import Uniform
+from gridworld_sensors.rules.steering import cheapest, rotated, steer, swerve
+from gridworld_sensors.rules.task import Outcome, Task
 from gridworld_sensors.sensors.buffer import Buffer, BufferSensor
 from gridworld_sensors.sensors.encoding import encoder
 from gridworld_sensors.sensors.grid import GridSensor
@@ -22,10 +22,6 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen, View
-from gridworld_sensors.tasks.controls import Axis, Button, Choice
-from gridworld_sensors.tasks.parameters import Uniform
-from gridworld_sensors.tasks.steering import cheapest, rotated, steer, swerve
-from gridworld_sensors.tasks.task import Outcome, Task
 from gridworld_sensors.viewer import play, record
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.levels import (
@@ -40,6 +36,10 @@ from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
 from gridworld_sensors.world.world import World
+from gridworld_sensors.wrapping.engines import from_box2d, from_pymunk
+from gridworld_sensors.wrapping.observers import observe
+from gridworld_sensors.wrapping.sprites import from_sprites
+from gridworld_sensors.wrapping.tiles import from_tiles
 
 __all__ = [
     "Agent",

@@ -13,10 +13,10 @@ import numpy as np
 
 from gridworld_sensors.core import pickling, states
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.outside.listing import BodyList
 from gridworld_sensors.policies.simple import as_given
-from gridworld_sensors.tasks.parameters import Uniform
+from gridworld_sensors.rules.parameters import Uniform
 from gridworld_sensors.world.world import World
+from gridworld_sensors.wrapping.listing import BodyList
 
 NAMED_BY_PICKLES = {
     "adapters.match": "Match Seat",
@@ -37,6 +37,15 @@ NAMED_BY_PICKLES = {
     "world.physics": "Pace",
     "world.scene": "Layout",
     "world.traits": "Model",
+}
+MOVED_MODULES = {
+    **{f"tasks.{name}": f"rules.{name}" for name in ("task", "controls", "parameters")},
+    **{
+        f"tasks.{name}": f"games.{name}"
+        for name in ("food_collector", "grid_world", "key_door", "push_block", "sorter", "tag")
+    },
+    **{f"tasks.scene_file{name}": f"scene_files{name}" for name in ("", ".task", ".touches", ".rules")},
+    **{f"outside.{name}": f"wrapping.{name}" for name in ("listing", "conventions", "observers")},
 }
 MOVED = {"BodyList": BodyList}  # a game may keep one, so this must open as the real thing
 
@@ -61,6 +70,8 @@ class StandIn:
 
 
 def install_stand_ins() -> None:
+    for old, new in MOVED_MODULES.items():
+        sys.modules[f"{__package__}.{old}"] = importlib.import_module(f"{__package__}.{new}")
     for path, names in NAMED_BY_PICKLES.items():
         path = f"{__package__}.{path}"
         try:
@@ -190,7 +201,7 @@ def _task(old: Any) -> tuple[Any, dict[str, Any]]:
     """One of our tasks is made again, from the keywords that its scene shows. Any other is used as it is."""
     size = old.scene.size[0]
     count = {tag: slots.stop - slots.start for tag, slots in old.scene.layout.groups.items()}
-    match f"{type(old).__module__}:{type(old).__name__}".removeprefix(f"{__package__}.tasks."):
+    match f"{type(old).__module__}:{type(old).__name__}".removeprefix(f"{__package__}.games."):
         case "food_collector:FoodCollector":
             keywords = {
                 "size": size,

@@ -13,9 +13,9 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
 from gridworld_sensors import validation
-from gridworld_sensors.tasks.catalogue import TASKS
-from gridworld_sensors.tasks.making import ENVIRONMENT_KEYWORDS, Factory, make_task
-from gridworld_sensors.tasks.task import Task
+from gridworld_sensors.catalogue import TASKS
+from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, Factory, make_task
+from gridworld_sensors.rules.task import Task
 
 NAMESPACE = "GridworldSensors"
 SCENE_ID = f"{NAMESPACE}/Scene-v0"

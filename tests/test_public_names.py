@@ -15,7 +15,7 @@ from worlds import ROOT
 
 import gridworld_sensors as gs
 from gridworld_sensors import cli
-from gridworld_sensors.tasks.making import task_factory
+from gridworld_sensors.rules.factory import task_factory
 
 BODY = (
     "tag position angle velocity spin color count alive region clearance kind mass drag floor_friction "

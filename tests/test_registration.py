@@ -15,7 +15,7 @@ from gridworld_sensors.registration import resolve
 
 SCRIPT = """
 import gridworld_sensors as gs
-gs.register("Scripted-v0", "gridworld_sensors.tasks.food_collector:FoodCollector", food=1)
+gs.register("Scripted-v0", "gridworld_sensors.games.food_collector:FoodCollector", food=1)
 print("ran")
 if __name__ == "__main__":
     raise SystemExit("the main block ran")

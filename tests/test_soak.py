@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from worlds import every_task
 
-from gridworld_sensors.drawing import camera
+from gridworld_sensors.sensors.camera import camera
 
 STEPS = int(os.environ.get("SOAK_STEPS", "15000"))  # of an agent, in each task
 WORLDS = 16 if STEPS < 10**6 else 256

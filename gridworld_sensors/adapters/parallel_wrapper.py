@@ -8,11 +8,11 @@ from gymnasium import spaces
 from gridworld_sensors import validation
 from gridworld_sensors.adapters.parallel_games import sensors_of_agent
 from gridworld_sensors.adapters.wrapper import joined
-from gridworld_sensors.outside.observers import BodiesOf, Corners, Locate, Observers
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color
+from gridworld_sensors.wrapping.observers import BodiesOf, Corners, Locate, Observers
 
 validation.require_extra("pettingzoo", "pettingzoo")
 

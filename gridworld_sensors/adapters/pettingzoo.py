@@ -12,7 +12,7 @@ from gymnasium.error import ResetNeeded
 from gridworld_sensors import registration, validation
 from gridworld_sensors.adapters import rendering, states
 from gridworld_sensors.adapters.parallel_wrapper import ParallelSensorObservation
-from gridworld_sensors.core import overall
+from gridworld_sensors.core import world_vector
 from gridworld_sensors.core.agents import Agents, slots_of
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing.window import Window
@@ -121,11 +121,11 @@ class TaskParallelEnv(ParallelEnv):
     @property
     def state_space(self) -> spaces.Box:
         """The space of `state()`."""
-        return spaces.Box(-np.inf, np.inf, overall.vector(self.world).shape[1:], np.float32)
+        return spaces.Box(-np.inf, np.inf, world_vector.vector(self.world).shape[1:], np.float32)
 
     def state(self) -> np.ndarray:
         """For a centralised critic: every body's motion and tag, and all fields, as float32 (values,)."""
-        return overall.vector(self.world)[0]
+        return world_vector.vector(self.world)[0]
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[validation.one_of("agent", agent, self._agents)]

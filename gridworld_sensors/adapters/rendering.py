@@ -10,11 +10,11 @@ import pygame
 from gridworld_sensors import validation
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing import scoreboard
-from gridworld_sensors.drawing.camera import overview
 from gridworld_sensors.drawing.chart import bounds_of
 from gridworld_sensors.drawing.text import Typeface
 from gridworld_sensors.drawing.window import Window
-from gridworld_sensors.tasks.task import overrides
+from gridworld_sensors.rules.task import overrides
+from gridworld_sensors.sensors.camera.camera import overview
 
 LONGEST = 512  # pixels along the arena's longer side
 

@@ -14,8 +14,8 @@ from gridworld_sensors.core.results import Arrays, rows_of
 from gridworld_sensors.core.simulation import INTERRUPTED, Simulation
 from gridworld_sensors.policies.policy import consult
 from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.rules.factory import Factory
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.tasks.making import Factory
 
 
 class TaskVectorEnv(VectorEnv):

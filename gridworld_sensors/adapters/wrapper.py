@@ -8,13 +8,13 @@ from gymnasium import spaces
 
 from gridworld_sensors import validation
 from gridworld_sensors.adapters.introspection import sensors_of
-from gridworld_sensors.outside.observers import BodiesOf, Corners, Observers
-from gridworld_sensors.outside.upgrading import upgraded_wrapper
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color
+from gridworld_sensors.wrapping.observers import BodiesOf, Corners, Observers
+from gridworld_sensors.wrapping.upgrading import upgraded_wrapper
 
 Observation = dict[str, Any]
 OWN = "observation"  # the key of an environment's own observation, unless that is a Dict

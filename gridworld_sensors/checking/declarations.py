@@ -8,8 +8,8 @@ from gridworld_sensors import validation
 from gridworld_sensors.core.agents import slots_of
 from gridworld_sensors.core.commands import DRIVE, Commands
 from gridworld_sensors.geometry.teams import split_tag
-from gridworld_sensors.tasks.controls import holds_controls
-from gridworld_sensors.tasks.task import Task, overrides
+from gridworld_sensors.rules.controls import holds_controls
+from gridworld_sensors.rules.task import Task, overrides
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.world import World

@@ -28,13 +28,13 @@ from gridworld_sensors.checking.steps import (
 )
 from gridworld_sensors.core.commands import MOVE
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, make_task
+from gridworld_sensors.rules.parameters import declared_parameters
+from gridworld_sensors.rules.steering import steer
+from gridworld_sensors.rules.task import Task
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.ray import RaySensor
-from gridworld_sensors.tasks.making import ENVIRONMENT_KEYWORDS, make_task
-from gridworld_sensors.tasks.parameters import declared_parameters
-from gridworld_sensors.tasks.steering import steer
-from gridworld_sensors.tasks.task import Task
 from gridworld_sensors.world.world import World
 
 STEPS = 240

@@ -14,8 +14,8 @@ from gridworld_sensors.checking.declarations import (
 )
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.rules.task import Task
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.tasks.task import Task
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.world import World
 

@@ -10,7 +10,7 @@ from gridworld_sensors import registration, validation
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.policies.simple import as_policy
-from gridworld_sensors.tasks.parameters import Uniform, as_uniform
+from gridworld_sensors.rules.parameters import Uniform, as_uniform
 from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.setup import Setup
 

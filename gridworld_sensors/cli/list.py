@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from gridworld_sensors import registration
-from gridworld_sensors.tasks.parameters import Uniform
+from gridworld_sensors.rules.parameters import Uniform
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

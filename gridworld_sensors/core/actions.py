@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gridworld_sensors import validation
-from gridworld_sensors.tasks.controls import Control
+from gridworld_sensors.rules.controls import Control
 
 _WHOLE = (int, np.integer)
 

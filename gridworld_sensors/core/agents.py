@@ -10,11 +10,11 @@ from gridworld_sensors import validation
 from gridworld_sensors.core.results import Arrays, Result, joined, rows_of
 from gridworld_sensors.core.rules import Rules
 from gridworld_sensors.policies.policy import Request
+from gridworld_sensors.rules.task import Task
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.suite import ALL, Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
-from gridworld_sensors.tasks.task import Task
 from gridworld_sensors.threads import Threads
 from gridworld_sensors.world.world import World
 

@@ -13,8 +13,8 @@ from gridworld_sensors import validation
 from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.core.actions import ActionCodec, side_by_side
 from gridworld_sensors.core.results import by_agent
-from gridworld_sensors.tasks.controls import Choice, Control, Moves, holds_controls
-from gridworld_sensors.tasks.task import Task, overrides
+from gridworld_sensors.rules.controls import Choice, Control, Moves, holds_controls
+from gridworld_sensors.rules.task import Task, overrides
 
 DRIVE = ("forward", "turn", "side")  # in the order in which physics takes them
 MOVE = "move"  # the one control of a task with `moves`, whose hooks take its value bare, not in a dict

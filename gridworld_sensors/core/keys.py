@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors.core.actions import ActionCodec
-from gridworld_sensors.tasks.controls import Axis, Choice, Moves
+from gridworld_sensors.rules.controls import Axis, Choice, Moves
 
 USUAL = {"forward": "ws", "turn": "ad", "side": "qe"}
 SPARE = "fgzxjkuibly,.;'[]/\\0"  # in the order in which they are given out. The viewer uses none of them

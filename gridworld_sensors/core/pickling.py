@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from gridworld_sensors.catalogue import TASKS
 from gridworld_sensors.core import states
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.simple import as_given
-from gridworld_sensors.tasks.catalogue import TASKS
-from gridworld_sensors.tasks.making import make_task
+from gridworld_sensors.rules.factory import make_task
 
 _SHIPPED = {path for path, _ in TASKS.values()}
 

@@ -13,7 +13,7 @@ from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.commands import Commands
 from gridworld_sensors.core.results import Arrays, Result, by_agent
-from gridworld_sensors.tasks.task import Outcome, Task, overrides
+from gridworld_sensors.rules.task import Outcome, Task, overrides
 from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 

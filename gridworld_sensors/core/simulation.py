@@ -14,10 +14,10 @@ from gridworld_sensors.core.roster import Assignment, Roster
 from gridworld_sensors.core.rules import Rules, require_finite
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.policies.simple import FunctionPolicy, as_policy, is_live
+from gridworld_sensors.rules.factory import Factory, make_task
+from gridworld_sensors.rules.parameters import Parameters
+from gridworld_sensors.rules.task import Task
 from gridworld_sensors.sensors.suite import Observed
-from gridworld_sensors.tasks.making import Factory, make_task
-from gridworld_sensors.tasks.parameters import Parameters
-from gridworld_sensors.tasks.task import Task
 from gridworld_sensors.threads import Threads
 from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World

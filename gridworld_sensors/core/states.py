@@ -7,7 +7,7 @@ import numpy as np
 
 from gridworld_sensors.core.results import Arrays
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.tasks.parameters import Uniform
+from gridworld_sensors.rules.parameters import Uniform
 
 FORMAT = 2
 ENTRIES = ("scene", "world", "sensors", "ended", "finished", "parameters", "generators")

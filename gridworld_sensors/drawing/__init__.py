@@ -1,4 +1,4 @@
-"""Bodies onto offscreen surfaces, and a bare window."""
+"""Pictures for people, and a bare window."""
 
 import os
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import Entries
-from gridworld_sensors.geometry.nearby import scratch_for
-from gridworld_sensors.geometry.nearest import detect_nearest
-from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
-from gridworld_sensors.geometry.occlusion import shadows_for
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
+from gridworld_sensors.sensors.detect.nearby import scratch_for
+from gridworld_sensors.sensors.detect.nearest import detect_nearest
+from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
+from gridworld_sensors.sensors.detect.occlusion import shadows_for
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds, paint
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec

@@ -10,7 +10,7 @@ from typing import Any, overload
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.observers import SIGHTING
+from gridworld_sensors.sensors.detect.observers import SIGHTING
 from gridworld_sensors.sensors.spec import Bound
 from gridworld_sensors.sensors.view import Seen, View
 from gridworld_sensors.world.bodies import Bodies

@@ -9,11 +9,11 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import Entries
-from gridworld_sensors.geometry.cells import GridLayout, cells_for, detect_cells
-from gridworld_sensors.geometry.nearby import scratch_for
-from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
-from gridworld_sensors.geometry.occlusion import shadows_for
 from gridworld_sensors.sensors.builtin import BuiltInSensor
+from gridworld_sensors.sensors.detect.cells import GridLayout, cells_for, detect_cells
+from gridworld_sensors.sensors.detect.nearby import scratch_for
+from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
+from gridworld_sensors.sensors.detect.occlusion import shadows_for
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder, grid_encoder
 from gridworld_sensors.sensors.painting import Fold, bounds_of, paint
 from gridworld_sensors.sensors.spec import ObservationSpec

@@ -11,10 +11,10 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import Entries
-from gridworld_sensors.geometry.nearby import scratch_for
-from gridworld_sensors.geometry.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
-from gridworld_sensors.geometry.rays import RayLayout, detect_hits
 from gridworld_sensors.sensors.builtin import BuiltInSensor
+from gridworld_sensors.sensors.detect.nearby import scratch_for
+from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
+from gridworld_sensors.sensors.detect.rays import RayLayout, detect_hits
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
 

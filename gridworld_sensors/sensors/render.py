@@ -8,10 +8,10 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import kernel
-from gridworld_sensors.drawing.camera import draw_views
 from gridworld_sensors.drawing.pictures import resized
-from gridworld_sensors.drawing.projection import Lens
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
+from gridworld_sensors.sensors.camera.camera import draw_views
+from gridworld_sensors.sensors.camera.projection import Lens
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
 

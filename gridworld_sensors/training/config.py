@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium as gym
 
 from gridworld_sensors import registration, validation
-from gridworld_sensors.tasks.scene_file.source import Source
+from gridworld_sensors.scene_files.source import Source
 from gridworld_sensors.training import schema
 from gridworld_sensors.training.setup import Setup
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from gridworld_sensors import limits, validation
+from gridworld_sensors.rules.parameters import as_uniform
 from gridworld_sensors.sensors.choosing import from_dict
-from gridworld_sensors.tasks.parameters import as_uniform
 
 Check = Callable[[str, Any], Any]  # takes a key's name and its value
 Blame = Callable[..., contextlib.AbstractContextManager]  # takes the keys that lead to a value

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.keys import ControlKeys, KeySupply
-from gridworld_sensors.tasks.controls import Axis, Choice
+from gridworld_sensors.rules.controls import Axis, Choice
 from gridworld_sensors.viewer.keyboard import ARROWS, KeyMap, key_name, spelt
 
 DIRECTIONS = {"forward": "forward, back", "turn": "turn left, right", "side": "step left, right"}

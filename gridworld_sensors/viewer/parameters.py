@@ -5,7 +5,7 @@ from typing import Any
 
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing import theme
-from gridworld_sensors.tasks.parameters import Setting, Uniform
+from gridworld_sensors.rules.parameters import Setting, Uniform
 from gridworld_sensors.viewer.canvas import Canvas
 
 ROWS = 14  # in sight at once

@@ -1,1 +1,1 @@
-"""A batch of worlds: their description, state, physics and randomness."""
+"""A batch of worlds: scenes and shapes, the state arrays, and what rules may ask and do."""

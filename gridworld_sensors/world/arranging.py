@@ -8,9 +8,10 @@ from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record, ShapeTables
 from gridworld_sensors.geometry.broad_phase import NODE, bounds, insert, scrambling_stride, search
 from gridworld_sensors.geometry.contact import manifold
+from gridworld_sensors.physics.traits import model_of
 from gridworld_sensors.world.batch import Draft
 from gridworld_sensors.world.maps import WALL, TileGrid, look_up_areas
-from gridworld_sensors.world.traits import model_of
+from gridworld_sensors.world.placement import scatter
 
 if TYPE_CHECKING:
     from gridworld_sensors.world.world import World
@@ -122,7 +123,7 @@ def _move(
 ) -> None:
     """Draw new places for some bodies, and keep all else that a task may have set."""
     layout, kept = world.scene.layout, world.records.take(slots, axis=1)
-    layout.stepper.scatter(world, slots, wanted, stream, region)
+    scatter(world, slots, wanted, stream, region)
     placed, hulls = world.records.take(slots, axis=1), layout.model.hulls[slots]
     turned = layout.model.traits["any_angle"][slots] & (hulls["last"] - hulls["first"] > 1)  # to fit
     kept["position"], kept["alive"] = placed["position"], placed["alive"]

@@ -10,9 +10,9 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import ShapeTables, read_only
+from gridworld_sensors.physics.contacts import NO_CONTACTS, contacts_of, with_contacts
 from gridworld_sensors.world import states
 from gridworld_sensors.world.bodies import Bodies
-from gridworld_sensors.world.contacts import NO_CONTACTS, contacts_of, with_contacts
 from gridworld_sensors.world.randomness import EPISODE
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.tables import Tables
@@ -66,7 +66,7 @@ class Batch(Bodies):
         layout = self.scene.layout
         if drive.shape[:2] != (len(self.records), layout.agents.stop) or drive.shape[2:] not in ((2,), (3,)):
             raise ValueError(f"drive has shape {drive.shape}, not (worlds, agents, 2 or 3)")
-        self.contacts = layout.stepper.advance(self, drive)  # type: ignore[arg-type]
+        self.contacts = layout.stepper.advance(self.records, self.episodes, drive, self.shapes, self.traits)
 
     def blank(self, worlds: int) -> Self:
         """New worlds of the same scene, in which no episode has begun."""

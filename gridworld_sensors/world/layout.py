@@ -8,13 +8,15 @@ import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import Shapes, read_only
+from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.geometry.teams import match_tags
+from gridworld_sensors.physics.pairs import ordering_grid
+from gridworld_sensors.physics.stepper import Stepper
+from gridworld_sensors.physics.traits import DECOR, DYNAMIC, KINDS, STATIC, TRAITS, TRIGGER, Model, Settings
 from gridworld_sensors.world.bodies import Bodies, usual_color
 from gridworld_sensors.world.colors import Color, tag_colors
 from gridworld_sensors.world.maps import SHUT, TileGrid
 from gridworld_sensors.world.shapes import Agent, Boxes, Shape
-from gridworld_sensors.world.stepper import Stepper
-from gridworld_sensors.world.traits import DYNAMIC, TRAITS, TRIGGER, Model, traits_of
 
 if TYPE_CHECKING:
     from gridworld_sensors.world.scene import Scene
@@ -53,7 +55,7 @@ class Layout:
         rows = {names: row for row, names in enumerate(dict.fromkeys([(), *(b.ignore for b in shapes)]))}
         # Whether a body with each row passes through each tag in each relation: (rows, tags, 3).
         self.ignores = read_only(np.array([match_tags(names, self.tags) >= 0 for names in rows]))
-        traits = np.array([traits_of(body, self.size, rows[body.ignore]) for body in shapes], TRAITS)
+        traits = np.array([_traits_of(body, self.size, rows[body.ignore]) for body in shapes], TRAITS)
         self.traits = read_only(traits.take(which)[None])
         self.model = Model(*self.start.shapes_of(0), self.traits[0])
         self.area = float(self.model.hulls["area"].sum())
@@ -115,7 +117,11 @@ class Layout:
 
     @functools.cached_property
     def stepper(self) -> Stepper:
-        return Stepper(self)
+        mobile = np.flatnonzero(np.isin(self.model.traits["kind"], (DYNAMIC, TRIGGER)))
+        ends = int(mobile[-1]) + 1, int(self.dynamic[-1]) + 1
+        grid = ordering_grid(self.size, self.model.hulls["reach"])
+        settings = Settings(self.dt / self.substeps, self.substeps, self.max_speed, *ends, *grid)
+        return Stepper(self.start.count, len(mobile), self.ignores, settings)
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -133,6 +139,19 @@ class Layout:
         for column in columns:
             digest.update((np.asarray(column) + 0j).astype("<c16").tobytes())  # adding makes -0.0 plain 0.0
         return digest.hexdigest()[:16]
+
+
+def _traits_of(body: Shape, arena: tuple[float, float], ignores: int) -> tuple:
+    kind = KINDS.index(body.resolved_kind)
+    measures = measure(body.outline)
+    inverse_mass = 0.0 if kind in (STATIC, DECOR) else 1 / (body.mass or 1.0)
+    spins = 0.0 if isinstance(body, Agent) else inverse_mass / measures.gyration**2
+    motor = (body.thrust * inverse_mass, body.turn_speed) if isinstance(body, Agent) else (0.0, 0.0)
+    corner = complex(*arena) / 2
+    region = [complex(*point) for point in body.region] if body.region else [-corner, corner]
+    inertia = inverse_mass, spins, measures.centre, measures.gyration
+    surface = body.drag, body.floor_friction, body.friction, body.bounce
+    return kind, *inertia, *surface, *motor, *region, body.clearance, body.angle is None, ignores
 
 
 def _distinct(ordered: list[Shape]) -> tuple[list[Shape], np.ndarray]:

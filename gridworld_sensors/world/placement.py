@@ -6,14 +6,35 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record, ShapeTables
-from gridworld_sensors.geometry.broad_phase import Bounds, bounds, insert, scrambling_stride, search
+from gridworld_sensors.geometry.broad_phase import NODE, Bounds, bounds, insert, scrambling_stride, search
 from gridworld_sensors.geometry.contact import manifold
 from gridworld_sensors.geometry.vectors import within
-from gridworld_sensors.world.randomness import stream_of, uniform
-from gridworld_sensors.world.traits import Model, model_of
+from gridworld_sensors.physics.traits import Model, model_of
+from gridworld_sensors.world.batch import Batch
+from gridworld_sensors.world.randomness import stream_number, stream_of, uniform
 
 TRIES = 1024  # for one body
 FEW = 64  # to place so few bodies, looking at every other costs less than building a tree of them
+_OWN_REGIONS = complex(math.nan), complex(math.nan)
+
+
+def scatter(
+    world: Batch,
+    slots: np.ndarray,
+    wanted: np.ndarray,
+    stream: str,
+    region: Bounds | None = None,
+    give_up: bool = False,
+) -> int:
+    """Start `slots[k]` afresh at a free place where `wanted[:, k]`. Returns one with no room, or -1.
+
+    `region` replaces the bodies' own. With `give_up`, a world stops at its first body with no room.
+    """
+    shared = world.shapes[:], world.traits, np.empty(world.count, NODE), world.scene.layout.start.records[0]
+    region = (complex(region[0]), complex(region[1])) if region else _OWN_REGIONS
+    return _scatter(
+        world.records, world.episodes, *shared, slots, wanted, region, stream_number(stream), give_up
+    )
 
 
 @helper
@@ -65,7 +86,7 @@ def _enter(bodies: np.ndarray, slot: int, model: Model, tree: np.ndarray, size: 
 
 
 @kernel
-def scatter(
+def _scatter(
     worlds: np.ndarray,
     episodes: np.ndarray,
     tables: ShapeTables,

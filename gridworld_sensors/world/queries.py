@@ -1,7 +1,7 @@
 """Questions that are asked for each body of a group: what it touched, what is nearest, what lies ahead."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from gridworld_sensors.geometry.broad_phase import bounds, insert, scrambling_st
 from gridworld_sensors.geometry.distance import HAIR, cast
 from gridworld_sensors.geometry.teams import match_tags, relation
 from gridworld_sensors.geometry.vectors import cross, dot, rotation, scaled
+from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.bodies import Column, Group
-
-if TYPE_CHECKING:
-    from gridworld_sensors.world.world import World
 
 FEW = 24  # for so few askers, looking at every body costs less than building a tree of them
 
@@ -60,7 +58,7 @@ class Found:
     distance = Column()
     offset = Column()
 
-    def __init__(self, world: "World", records: np.ndarray) -> None:
+    def __init__(self, world: Batch, records: np.ndarray) -> None:
         self._world, self.records = world, records
 
     @property

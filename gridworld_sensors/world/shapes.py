@@ -11,11 +11,11 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.outline import Outline, convex_core
+from gridworld_sensors.physics.traits import KINDS
 from gridworld_sensors.world.colors import Color, as_color
 from gridworld_sensors.world.description import Description
 
 Point = Sequence[float]
-KINDS = ("static", "dynamic", "trigger", "decor")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gridworld_sensors.world import arranging
 from gridworld_sensors.world.batch import Draft
+from gridworld_sensors.world.placement import scatter
 
 if TYPE_CHECKING:
     from gridworld_sensors.world.world import World
@@ -30,7 +31,7 @@ def begin(world: "World", keys: np.ndarray) -> None:
         world.angle[:, layout.spun] = (world.random("angles", len(layout.spun)) - 0.5) * math.tau
     wanted = np.ones((len(world), len(layout.scattered)), bool)
     for attempt in range(arranging.ATTEMPTS):
-        slot = layout.stepper.scatter(world, layout.scattered, wanted, f"placement {attempt}", give_up=True)
+        slot = scatter(world, layout.scattered, wanted, f"placement {attempt}", give_up=True)
         if slot < 0:
             return
         wanted[:] = ~world.alive[:, layout.scattered].all(axis=1, keepdims=True)  # these worlds start over
@@ -42,7 +43,7 @@ def place(
 ) -> None:
     """Start some slots afresh in every world, within `region` if given. One with no room stays out."""
     wanted = np.ones((len(world), len(slots)), bool)
-    world.scene.layout.stepper.scatter(world, np.asarray(slots, np.int64), wanted, stream, region)
+    scatter(world, np.asarray(slots, np.int64), wanted, stream, region)
 
 
 def ready(world: "World") -> None:

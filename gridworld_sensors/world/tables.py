@@ -1,14 +1,10 @@
 """What stays the same through an episode, but may differ by world: bodies' properties, and the map."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import read_only
-
-if TYPE_CHECKING:
-    from gridworld_sensors.world.layout import Layout
+from gridworld_sensors.world.layout import Layout
 
 _POSITIVE, _FROM_ZERO = (1 / limits.MAGNITUDE, limits.MAGNITUDE), (0, limits.MAGNITUDE)
 PROPERTIES = {  # and their ranges
@@ -27,7 +23,7 @@ class Tables:
     `own` holds those: any of PROPERTIES, and "hulls", "corners", "traits" and "areas", which kernels read.
     """
 
-    def __init__(self, layout: "Layout", worlds: int) -> None:
+    def __init__(self, layout: Layout, worlds: int) -> None:
         self.layout, self.worlds = layout, worlds
         self.own: dict[str, np.ndarray] = {}
         self.hulls, self.corners, _ = layout.start.shapes  # these three are read-only

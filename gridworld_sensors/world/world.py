@@ -9,10 +9,12 @@ from gridworld_sensors import validation
 from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.geometry.broad_phase import NODE
-from gridworld_sensors.world import arranging, emitting, physics, queries, starting
+from gridworld_sensors.physics.step import tabulate_contacts
+from gridworld_sensors.world import arranging, emitting, queries
 from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.maps import WALL, TileGrid
+from gridworld_sensors.world.placement import scatter
 from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.randomness import fill_uniform, stream_number
 
@@ -64,7 +66,7 @@ class World(Batch):
         rows, columns = self._slots(a), self._slots(b)
         table = np.zeros((len(self.records), rows.stop - rows.start, columns.stop - columns.start), bool)
         if len(self.contacts):
-            physics.tabulate_contacts(self.contacts, rows.start, columns.start, table)
+            tabulate_contacts(self.contacts, rows.start, columns.start, table)
         return table
 
     def touched(self, a: str | Group, b: Any, *, count: bool = False) -> np.ndarray:
@@ -242,10 +244,6 @@ class World(Batch):
             changed[:, grid.slots] = True
             arranging.arrange(self, self.draft, changed, "map")
 
-    def begin(self, keys: np.ndarray) -> None:
-        """Start the episodes of new worlds, one for each key. This is for the simulation, not for tasks."""
-        starting.begin(self, keys)
-
     def _grid(self) -> TileGrid:
         if self.scene.layout.grid is None:
             raise ValueError("this scene has no map. Give it one with Scene(tiles=(rows, columns)).")
@@ -254,7 +252,7 @@ class World(Batch):
     def _scatter(self, slots: slice, mask: np.ndarray) -> None:
         layout = self.scene.layout
         self.follow_properties()
-        layout.stepper.scatter(self, np.arange(slots.start, slots.stop), mask, "respawn")
+        scatter(self, np.arange(slots.start, slots.stop), mask, "respawn")
         if self.draft:
             np.copyto(self.draft.drawn[:, slots], self.records["position"][:, slots], where=mask)
             self.draft.lost[:, slots] |= mask & ~self.alive[:, slots] & layout.start.alive[:, slots]

@@ -7,8 +7,8 @@ import gymnasium as gym
 import pytest
 
 import gridworld_sensors as gs
-from gridworld_sensors.tasks.catalogue import TASKS
-from gridworld_sensors.tasks.making import task_factory
+from gridworld_sensors.catalogue import TASKS
+from gridworld_sensors.rules.factory import task_factory
 
 GAMES = {id: path for id, (path, _) in TASKS.items() if ".games." in path}
 each_game = pytest.mark.parametrize("id", GAMES)

@@ -23,7 +23,7 @@ USES = {  # what each extra is for: Python's arguments, and a file that they mus
     ],
     "minari": [(f"-m gridworld_sensors record {SMALL} --episodes 1 --dataset a-v0", "datasets/a-v0")],
     "pettingzoo": [("-c __import__('gridworld_sensors.adapters.pettingzoo')", ".")],
-    "mlagents": [("-c __import__('gridworld_sensors.policies.mlagents.connection')", ".")],
+    "mlagents": [("-c __import__('gridworld_sensors.adapters.mlagents.connection')", ".")],
     "rllib": [("-c __import__('gridworld_sensors.adapters.rllib')", ".")],
 }
 

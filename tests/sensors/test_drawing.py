@@ -11,8 +11,8 @@ import shapely
 from worlds import begun
 
 import gridworld_sensors as gs
-from gridworld_sensors.drawing import camera
-from gridworld_sensors.drawing.camera import FLOOR
+from gridworld_sensors.sensors.camera import camera
+from gridworld_sensors.sensors.camera.camera import FLOOR
 from gridworld_sensors.sensors.suite import SensorSuite
 
 WHITE, RED, BLUE, GREEN = (255, 255, 255), (255, 0, 0), (0, 0, 255), (0, 255, 0)

@@ -9,7 +9,7 @@ from oracles import ME
 from worlds import FOOD
 
 import gridworld_sensors as gs
-from gridworld_sensors.drawing.camera import FLOOR
+from gridworld_sensors.sensors.camera.camera import FLOOR
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 

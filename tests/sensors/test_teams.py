@@ -8,7 +8,7 @@ import pytest
 from worlds import begun
 
 import gridworld_sensors as gs
-from gridworld_sensors.drawing.camera import overview
+from gridworld_sensors.sensors.camera.camera import overview
 from gridworld_sensors.sensors.suite import SensorSuite
 
 SIDES = ["ally:a", "enemy:a", "b", "enemy:b"]

@@ -15,7 +15,7 @@ from gridworld_sensors.adapters.env import TaskEnv
 from gridworld_sensors.cli import main
 from gridworld_sensors.core.keys import SPARE, USUAL
 from gridworld_sensors.drawing import scoreboard
-from gridworld_sensors.drawing.camera import overview
+from gridworld_sensors.sensors.camera.camera import overview
 from gridworld_sensors.viewer.help import COMMANDS
 
 SMALL = (640, 480)

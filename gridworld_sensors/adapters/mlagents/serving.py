@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gridworld_sensors import limits, registration, validation
+from gridworld_sensors.adapters.mlagents.communicator import ResetRequested, TrainerCommunicator
+from gridworld_sensors.adapters.mlagents.connection import Connection, TrainerStopped, address
 from gridworld_sensors.adapters.mlagents.recipe import Episode, Recipe
+from gridworld_sensors.adapters.mlagents.records import check_fit
 from gridworld_sensors.adapters.mlagents.worlds import Batch, Worlds
-from gridworld_sensors.policies.mlagents.communicator import ResetRequested, TrainerCommunicator
-from gridworld_sensors.policies.mlagents.connection import Connection, TrainerStopped, address
-from gridworld_sensors.policies.mlagents.records import check_fit
 from gridworld_sensors.policies.remote import RemotePolicy
 
 

@@ -14,9 +14,9 @@ from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for
 from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.policy import Policy
+from gridworld_sensors.rules.controls import Button, Control, Moves
 from gridworld_sensors.sensors.suite import Observed
 from gridworld_sensors.sensors.view import View
-from gridworld_sensors.tasks.controls import Button, Control, Moves
 from gridworld_sensors.viewer.key_maps import TaskKeys, keys_for
 from gridworld_sensors.viewer.keyboard import KeyboardPolicy
 from gridworld_sensors.viewer.reading import Reading, read

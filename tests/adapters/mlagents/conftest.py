@@ -11,7 +11,7 @@ import gymnasium as gym
 import pytest
 
 from gridworld_sensors import registration
-from gridworld_sensors.policies.mlagents.messages import Message
+from gridworld_sensors.adapters.mlagents.messages import Message
 
 HERE = Path(__file__).parent
 STOCK_PYTHON = HERE.parents[2] / ".venv-mlagents/bin/python"

@@ -12,8 +12,8 @@ from worlds import every_task
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.mlagents import connect
+from gridworld_sensors.adapters.mlagents.connection import address
 from gridworld_sensors.cli import main
-from gridworld_sensors.policies.mlagents.connection import address
 
 HUNTER, PREY = "hunter?team=0", "prey?team=1"
 RESET, QUIT = 1, 2

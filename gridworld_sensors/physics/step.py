@@ -1,0 +1,250 @@
+"""One step of every world, all substeps in one call."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.geometry.arrays import NONE, Record, ShapeTables
+from gridworld_sensors.geometry.contact import Manifold, against_face
+from gridworld_sensors.physics.ghosts import acquit, admit_hits, find_suspects, isolate_suspects
+from gridworld_sensors.physics.movers import (
+    accelerate,
+    find_movers,
+    limit_speed,
+    move,
+    plan,
+    start_over,
+    unhinder,
+)
+from gridworld_sensors.physics.pairs import find_candidates, find_pairs, measure
+from gridworld_sensors.physics.solver import TOLERANCE, prepare, rebound, solve
+from gridworld_sensors.physics.sweeps import closing, meets_on_the_way, stop_tunnelling
+from gridworld_sensors.physics.traits import Model, Settings, model_of
+
+
+class Workspace(NamedTuple):
+    movers: np.ndarray  # of MOVER: one for each body that can move, and one more
+    roots: np.ndarray  # three integers for each of those
+    indices: np.ndarray  # one for each body
+    tree: np.ndarray  # of NODE: one for each body
+    candidates: np.ndarray  # of CANDIDATE: one for each pair
+    pairs: np.ndarray  # of PAIR
+    near: np.ndarray  # an integer for each pair
+    points: np.ndarray  # of POINT: four for each pair
+    contacts: np.ndarray  # (rows, 3): the world and the slots of each pair that touched
+
+
+@helper
+def _find_near(
+    pairs: np.ndarray, movers: np.ndarray, bodies: np.ndarray, model: Model, h: float, near: np.ndarray
+) -> tuple[int, float]:
+    """List the solid pairs that may touch in this substep. Returns how many, and the tolerance they need."""
+    count, tolerance = 0, TOLERANCE
+    for p in range(len(pairs)):
+        pair = pairs[p]
+        if pair.solid and not pair.measured and pair.gap < pair.stride + pair.slop:
+            measure(pair, bodies, model)
+        pair.near, pair.stopped = pair.solid and pair.gap < pair.stride + pair.slop, False
+        if pair.near:
+            near[count], count = p, count + 1
+            pair.pushed, pair.suspect, pair.left_out, pair.face = False, False, False, NONE
+            pair.touched |= pair.gap < pair.slop
+            movers[pair.i].neighbours += 1
+            movers[pair.j].neighbours += int(pair.j > 0)
+            tolerance = min(tolerance, pair.slop * (0.1 / h))
+    return count, tolerance
+
+
+@helper
+def _manifold_of(pair: Record, bodies: np.ndarray, model: Model) -> Manifold:
+    if pair.face == NONE:
+        points, gaps = (pair.points[0], pair.points[1]), (pair.gaps[0], pair.gaps[1])
+        return Manifold(pair.gap, pair.normal, pair.point_count, points, gaps)
+    hulls, corners = model.hulls, model.corners
+    return against_face(
+        bodies[pair.a], hulls[pair.a], bodies[pair.b], hulls[pair.b], corners[pair.face], corners
+    )
+
+
+@helper
+def _find_points(
+    near: np.ndarray,
+    pairs: np.ndarray,
+    movers: np.ndarray,
+    bodies: np.ndarray,
+    model: Model,
+    h: float,
+    points: np.ndarray,
+) -> tuple[int, int]:
+    """The points for the solver, with those on static bodies last. Returns where they start and end."""
+    free = count = 0
+    for static in (False, True):
+        free = count
+        for p in near:
+            pair = pairs[p]
+            if pair.left_out or pair.static != static:
+                continue
+            found = _manifold_of(pair, bodies, model)
+            for k in range(found.size):
+                gap = found.gaps[k] - pair.skin
+                if gap < pair.stride:
+                    point = points[count]
+                    point.pair, point.normal = p, found.normal
+                    prepare(point, pair, found.points[k], gap, movers, bodies, model.traits, h)
+                    count += 1
+    return free, count
+
+
+@helper
+def _resolve(
+    near: np.ndarray,
+    rows: np.ndarray,
+    pairs: np.ndarray,
+    movers: np.ndarray,
+    bodies: np.ndarray,
+    model: Model,
+    settings: Settings,
+    tolerance: float,
+    points: np.ndarray,
+) -> int:
+    """Plan the paths of the movers in `rows`, as the `near` pairs allow. Returns the number of points."""
+    trial, first, h = 0, 0, settings.h
+    while True:  # once, unless a push may be a ghost. Later trials put their points after the first's
+        unhinder(rows, movers, bodies)
+        own = points[first:]
+        free, count = _find_points(near, pairs, movers, bodies, model, h, own)
+        solve(own[:free], own[free:count], rows, movers, bodies, model.traits, h, tolerance)
+        suspicious = trial == 0 and find_suspects(own[:count], pairs, movers, bodies, model)
+        for m in rows:
+            plan(movers[m], bodies[movers[m].slot], settings)
+        if suspicious:
+            pair_count, mover_count = isolate_suspects(near, rows, pairs, movers, bodies, model)
+            near, rows, first = near[:pair_count], rows[:mover_count], count
+        elif trial == 0 or not admit_hits(near, pairs, trial, movers, bodies, model):
+            for k in range(first):
+                points[k].push *= not pairs[points[k].pair].suspect
+            return first + count
+        elif acquit(near, rows, pairs, movers, bodies, h):
+            return first
+        trial += 1
+
+
+@helper
+def _follow(pair: Record, movers: np.ndarray, bodies: np.ndarray, model: Model) -> None:
+    """Bring a pair up to date with a move, and note a touch at its end that no push has told of."""
+    a, b = movers[pair.i], movers[pair.j]
+    if a.moved or b.moved:
+        pair.gap, pair.measured = pair.gap - closing(pair.normal, a, b), False
+    if (pair.stopped or not pair.solid) and not pair.touched and pair.gap < pair.slop:
+        if not pair.measured:
+            measure(pair, bodies, model)
+        pair.touched = pair.gap < (pair.slop if pair.solid else -pair.skin)
+
+
+@helper
+def _substep(
+    bodies: np.ndarray,
+    drive: np.ndarray,
+    model: Model,
+    settings: Settings,
+    movers: np.ndarray,
+    pairs: np.ndarray,
+    workspace: Workspace,
+) -> None:
+    count, tolerance = _find_near(pairs, movers, bodies, model, settings.h, workspace.near)
+    near, points = workspace.near[:count], workspace.points[:0]
+    rows = workspace.indices[: accelerate(movers, bodies, drive, model, settings, workspace.indices)]
+    if len(rows):
+        count = _resolve(near, rows, pairs, movers, bodies, model, settings, tolerance, workspace.points)
+        points = workspace.points[:count]
+        for k in range(count):
+            pairs[points[k].pair].touched |= points[k].push > 0
+        for static in (True, False):
+            for p in range(len(pairs)):
+                if pairs[p].near and pairs[p].static == static:
+                    stop_tunnelling(pairs[p], movers, bodies, model)
+    for p in range(len(pairs)):
+        pairs[p].touched = pairs[p].touched or meets_on_the_way(pairs[p], movers, bodies, model)
+    move(movers, bodies)
+    if len(points):
+        rebound(points, bodies, model.traits, tolerance)
+    for p in range(len(pairs)):
+        _follow(pairs[p], movers, bodies, model)
+
+
+@helper
+def _age(bodies: np.ndarray) -> None:
+    """Count down lifetimes. A body whose last step was behind it took no part in this one, and now goes."""
+    for slot in range(len(bodies)):
+        body = bodies[slot]
+        if body.lifetime >= 0:
+            body.alive &= body.lifetime > 0
+            body.lifetime -= 1
+
+
+@kernel
+def advance(
+    worlds: np.ndarray,
+    episodes: np.ndarray,
+    drive: np.ndarray,
+    tables: ShapeTables,
+    traits: np.ndarray,
+    ignores: np.ndarray,
+    settings: Settings,
+    workspace: Workspace,
+    first: int,
+    touches: int,
+) -> tuple[int, int, int]:
+    """Step `worlds[first:]` under `drive`, which is (worlds, agents, 2 or 3): forward, turn left, go left.
+
+    The pairs that touched join the `touches` rows that the workspace's contacts start with. If the workspace
+    is too small, this stops before the world that did not fit. Returns the new `first` and `touches`, and
+    the pairs that this world needs room for.
+    """
+    settings, workspace = Settings(*settings), Workspace(*workspace)
+    for world in range(first, len(worlds)):
+        bodies, model = worlds[world], model_of(tables, traits, world)
+        movers = workspace.movers[: find_movers(bodies, drive[world], model, settings, workspace.movers)]
+        while True:  # once, unless a knock sends a body further than its pairs were found for
+            count, mortal = find_candidates(
+                bodies,
+                movers,
+                model,
+                ignores,
+                settings,
+                workspace.indices,
+                workspace.roots,
+                workspace.tree,
+                workspace.candidates,
+            )
+            if count > len(workspace.pairs) or touches + count > len(workspace.contacts):
+                return world, touches, count
+            candidates = workspace.candidates[:count]
+            count = find_pairs(candidates, bodies, movers, model, ignores, settings, workspace.pairs)
+            pairs = workspace.pairs[:count]
+            for _ in range(settings.substeps):
+                _substep(bodies, drive[world], model, settings, movers, pairs, workspace)
+            if not start_over(movers, bodies):
+                break
+        for m in range(1, len(movers)):  # a light body can rebound from a heavy one faster than the limit
+            limit_speed(movers[m], bodies[movers[m].slot], settings.max_speed)
+        if mortal:
+            _age(bodies)
+        episodes[world].steps += 1
+        for p in range(count):
+            if pairs[p].touched:
+                row = workspace.contacts[touches]
+                row[0], row[1], row[2] = world, pairs[p].a, pairs[p].b
+                touches += 1
+    return len(worlds), touches, 0
+
+
+@kernel
+def tabulate_contacts(contacts: np.ndarray, first_row: int, first_column: int, table: np.ndarray) -> None:
+    """Mark contacts in `table`, which is (worlds, rows, columns) over two ranges of slots."""
+    for k in range(len(contacts)):
+        world, one, other = contacts[k, 0], contacts[k, 1], contacts[k, 2]
+        for a, b in ((one, other), (other, one)):
+            if 0 <= a - first_row < table.shape[1] and 0 <= b - first_column < table.shape[2]:
+                table[world, a - first_row, b - first_column] = True

@@ -1,0 +1,130 @@
+"""The task that a scene file describes."""
+
+import copy
+import os
+from typing import Any, Self
+
+import numpy as np
+
+from gridworld_sensors import validation
+from gridworld_sensors.rules.task import Outcome, Task
+from gridworld_sensors.scene_files.bodies import arena_key, load_scene
+from gridworld_sensors.scene_files.placing import Draw, Placer
+from gridworld_sensors.scene_files.player import Player
+from gridworld_sensors.scene_files.rules import load_touches
+from gridworld_sensors.scene_files.sensors import load_sensors
+from gridworld_sensors.scene_files.source import Source
+from gridworld_sensors.scene_files.tables import check_format
+from gridworld_sensors.scene_files.tilemap import TileMap
+from gridworld_sensors.scene_files.touches import Roles, Touch, TouchTable
+from gridworld_sensors.world import starting
+from gridworld_sensors.world.world import World
+
+_PARSED = ("max_episode_steps", "step_reward", "scene", "sensors", "extra_sensors", "draws", "touches")
+_DERIVED = (*_PARSED, "_table", "_placer", "_player", "reset")
+
+
+class SceneTask(Task):
+    """The world that the scene file at `path` describes."""
+
+    def __init__(self, path: str | os.PathLike | None = None) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f'give the path of a scene file, as in path="envs/maze.toml", not {path!r}')
+        self._load(Source(path))
+
+    def _load(self, source: Source) -> None:
+        check_format(source)
+        with source.at():
+            self.max_episode_steps = validation.time_limit(source.document.get("max_episode_steps", 500))
+            self.step_reward = validation.number("step_reward", source.document.get("step_reward", 0))
+        self.scene, tilemap, self.draws = load_scene(source)
+        self.sensors, self.extra_sensors = load_sensors(source, self.scene)
+        self.touches = load_touches(source, self.scene)
+        with source.at(arena_key(source)):
+            self._prepare(tilemap)
+            trial = World(self.scene, 1)  # finds out whether there is room
+            starting.begin(trial, np.zeros(1, np.uint64))
+            self._placer.reset(trial, np.random.default_rng(0))
+        self._remember({"path": source.path, "text": source.text, "map_text": source.map_text})
+
+    def _adopt(self, parts: dict[str, Any]) -> None:
+        """Become the task that was parsed into some parts, which are all that a pickle of 1.0.0 holds."""
+        vars(self).update({name: parts[name] for name in _PARSED})
+        self.draws = [Draw(*draw) for draw in parts["draws"]]
+        self.touches = {tag: Touch(*touch) for tag, touch in parts["touches"].items()}
+        self._prepare(parts["map"] and TileMap(*parts["map"]))
+        self._remember(parts)
+
+    def _remember(self, origin: dict[str, Any]) -> None:
+        self._origin = origin, {name: vars(self)[name] for name in _DERIVED if name in vars(self)}
+
+    def _prepare(self, tilemap: TileMap | None) -> None:
+        roles = Roles(self.scene, self.touches, hurried=self.step_reward < 0)
+        self._table = TouchTable(self.scene, self.touches)
+        self._placer = Placer(self.scene, tilemap, self.draws, roles)
+        self._player = Player(self.scene, tilemap, roles)
+        if not (self.draws or self._placer.reach) and type(self).reset is SceneTask.reset:
+            vars(self)["reset"] = super().reset  # a batch then makes no call for each world
+
+    def reset(self, world: World, rng: np.random.Generator) -> None:
+        self._placer.reset(world, rng)
+
+    def step(self, world: World) -> Outcome:
+        earned, touched, ended, busy = self._table.apply(world)
+        for number, tag, slots, touch in self._table.leaving:
+            if touch.respawn:
+                due = touched[:, slots] | ~world.alive[:, slots]  # one that found no room tries again
+                if np.count_nonzero(due):
+                    self._placer.respawn(world, tag, due)
+            elif busy[number]:
+                world.remove(tag, where=touched[:, slots])
+                if touch.end == "last":
+                    ended |= touched[:, slots].any(axis=1) & ~world.alive[:, slots].any(axis=1)
+        terms = dict(zip(self.touches, earned, strict=True))
+        if self.step_reward:
+            terms["step"] = terms.get("step", 0.0) + self.step_reward
+        late = world.episodes["steps"] >= self.max_episode_steps
+        return Outcome(reward=terms, terminated=ended, truncated=late)
+
+    def script(self, world: World) -> np.ndarray:
+        return self._player.commands(world)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The text of the files, and any attribute that has been set since they were read."""
+        origin, derived = self._origin
+        changed = {
+            name: value
+            for name, value in vars(self).items()
+            if name != "_origin" and (name not in derived or derived[name] is not value)
+        }
+        return {"origin": origin, "changed": changed}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "origin" not in state:
+            state = _from_release_1_0(state)
+        if "text" in state["origin"]:
+            self._load(Source(**state["origin"]))
+        else:
+            self._adopt(state["origin"])
+        vars(self).update(state["changed"])
+
+    def __copy__(self) -> Self:
+        """What was read never changes, so a copy shares it and reads nothing again."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(self.__getstate__()["changed"], memo))
+        return twin
+
+
+def _from_release_1_0(attributes: dict[str, Any]) -> dict[str, Any]:
+    tilemap = attributes["reference"].tilemap
+    parts = {name: value for name, value in attributes.items() if name in _DERIVED}
+    parts["draws"] = [tuple(draw) for draw in parts["draws"]]
+    parts["touches"] = {tag: tuple(touch) for tag, touch in parts["touches"].items()}
+    parts["map"] = tilemap and (tilemap.walls, tilemap.tile_size)
+    changed = {name: value for name, value in attributes.items() if name not in (*parts, "reference")}
+    return {"origin": parts, "changed": changed}

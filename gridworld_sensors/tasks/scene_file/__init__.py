@@ -1,5 +1,0 @@
-"""Scene files: a task as TOML data. They load into the objects that Python builds, and never run code."""
-
-from gridworld_sensors.tasks.scene_file.task import SceneTask
-
-__all__ = ["SceneTask"]

@@ -1,0 +1,176 @@
+"""Someone else's world at one moment, in the form and the conventions that sensors read."""
+
+import cmath
+import functools
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gridworld_sensors import validation
+from gridworld_sensors.geometry.arrays import (
+    BODY,
+    CORNER,
+    HULL,
+    NONE,
+    OBSERVER,
+    Shapes,
+    ShapeTables,
+    read_only,
+)
+from gridworld_sensors.sensors.view import View, place_observers
+from gridworld_sensors.world.bodies import MOST_TAGS, Bodies
+from gridworld_sensors.world.colors import color_by_name
+from gridworld_sensors.world.teams import sided_tags
+from gridworld_sensors.wrapping.conventions import Arena, Conventions
+from gridworld_sensors.wrapping.intake import embody, restate
+from gridworld_sensors.wrapping.listing import BodyList, Kinds, packed
+
+Member = tuple[str, int | None]  # a tag and a team
+
+
+class Snapshot(Bodies):
+    """A list of outside bodies as one world, with y up and each body facing its +y.
+
+    `tags` are numbered first, whether or not a body has them now. After the list's own slots comes a dead one
+    for each compound body, at its origin, which owns its shapes.
+    """
+
+    arena_is_given = False  # whether the user said so, and it is not merely the box round the bodies
+    absent: Callable[[str, int], np.ndarray] | None = None  # some rows of a field that no body has now
+    render: Callable[[], Any] | None = None  # a wrapped environment's
+
+    def __init__(self, listed: BodyList, tags: tuple[str, ...], conventions: Conventions) -> None:
+        self.conventions, self.given_count, owners = conventions, len(listed.records), None
+        if np.count_nonzero(listed.records["compound"]):
+            listed, owners = _with_origins(listed)
+        table, given = _table(listed.kinds, tags, conventions), listed.records
+        records, hulls = np.empty(len(given), BODY), np.empty(len(given), HULL)
+        self.has_teams = restate(
+            given, table.labels, table.hulls, conventions.y_down, table.turn, records, hulls
+        )
+        if owners is not None:
+            hulls["owner"] = owners
+        super().__init__(records[None], Shapes(hulls, table.corners), table.tags)
+        self._given, self._hulls = given, hulls[None]
+        for name, column in listed.fields.items():
+            self.fields[name] = read_only(column[None])
+
+    def slot_of(self, observer: int | str) -> int | None:
+        """The body with an index, or the first with a tag, if there is one."""
+        if type(observer) is int and 0 <= observer < self.given_count:
+            return observer
+        if not isinstance(observer, str):
+            slot = validation.whole("the observer, unless it is a tag,", observer, 2**62, low=0)
+            return slot if slot < self.given_count else None
+        if observer not in self.tags:
+            return None
+        slots = (self.records["tag"][0] == self.tags.index(observer)).nonzero()[0]
+        return int(slots[0]) if len(slots) else None
+
+    def view(self, slots: Sequence[int], env: Any = None, vanished: Sequence[int] = ()) -> View:
+        """The view from some slots, each as if it were the only observer. A snapshot gives just one view.
+
+        If a slot is one shape of an engine's body, all of that body is the observer, and looks from its
+        origin. The slots in `vanished` are dead, and only their own observers see them.
+        """
+        observers, y_down = np.empty(len(slots), OBSERVER), self.conventions.y_down
+        place_observers(self.records, np.array(slots, np.int64), observers)
+        if not embody(self._given, y_down, self._hulls, observers) or (vanished and len(slots) > 1):
+            self._repeat(len(slots))
+            observers["world"] = np.arange(len(slots))
+            embody(self._given, y_down, self._hulls, observers)
+        for slot in vanished:
+            self.records["alive"][observers["world"][slots.index(slot)], slot] = True
+        return View(self, observers, env)
+
+    def members(self) -> set[Member]:
+        """The pairs of a tag and a team that the bodies have."""
+        pairs = set(zip(self.records["tag"][0].tolist(), self.records["team"][0].tolist(), strict=True))
+        return {(self.tags[tag], None if team == NONE else team) for tag, team in pairs}
+
+    def paint_teams(self, members: Collection[Member]) -> None:
+        """Let cameras tell allies from enemies among `members`, unless the user has chosen their colours."""
+        painted = self.records["tag"][0, self._given["color"] != NONE].tolist()
+        chosen = {*dict(self.conventions.colors), *(self.tags[number] for number in painted)}
+        sided = sided_tags([*self.tags, *(tag for tag, _ in members)], members)
+        self.sided = tuple(tag for tag in self.tags if tag in sided and tag not in chosen)
+
+    def _repeat(self, worlds: int) -> None:
+        """Become several worlds, all alike."""
+        self.records, self._hulls = self.records.repeat(worlds, 0), self._hulls.repeat(worlds, 0)
+        self.shapes = ShapeTables(read_only(self._hulls), self.shapes.corners, read_only(np.arange(worlds)))
+        for name, column in self.fields.items():
+            self.fields[name] = np.broadcast_to(column, (worlds, *column.shape[1:]))
+
+    def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        if field not in self.fields and self.absent is not None:
+            return self.absent(field, len(slots))
+        if field not in self.fields and not len(slots):
+            return np.zeros(0, int)
+        return super().read(field, worlds, slots)
+
+    @functools.cached_property
+    def frame(self) -> Any:
+        """The environment's own picture, drawn when it is first asked for."""
+        return self.render and self.render()
+
+    @functools.cached_property
+    def arena(self) -> Arena:
+        """What a camera frames if it does not follow. Unless it is set, the box round the bodies."""
+        (hulls, corners), alive = self.shapes_of(0), self.records["alive"][0]
+        bodies, hulls = self.records[0, alive], hulls[alive]
+        if not len(bodies):
+            return Arena.between(0j, 0j)
+        sizes = hulls["last"] - hulls["first"]
+        slots = np.arange(len(hulls)).repeat(sizes)  # one for each corner of each body
+        own = np.arange(len(slots)) + (hulls["last"] - sizes.cumsum())[slots]
+        points = bodies["position"][slots] + corners["point"][own] * np.exp(1j * bodies["angle"])[slots]
+        x, y, radius = points.real, points.imag, hulls["radius"][slots]
+        low, high = (
+            complex((x - radius).min(), (y - radius).min()),
+            complex((x + radius).max(), (y + radius).max()),
+        )
+        return Arena.between(low, high)
+
+
+def _with_origins(listed: BodyList) -> tuple[BodyList, np.ndarray]:
+    """The list with a dead body at the origin of each compound one, and the owner of every slot."""
+    parts = listed.records["compound"].nonzero()[0]
+    _, firsts, groups = np.unique(listed.records["parent"][parts], return_index=True, return_inverse=True)
+    origins = listed.take(parts[firsts])
+    records = origins.records
+    records["position"], records["velocity"] = records["origin"], records["origin_velocity"]
+    records["alive"], records["parent"] = False, 0
+    owners = np.arange(len(listed) + len(origins))
+    owners[parts] = len(listed) + groups
+    return listed + origins, owners
+
+
+class _Table(NamedTuple):
+    """All that follows from a list's kinds, and so seldom changes from one step to the next."""
+
+    tags: tuple[str, ...]
+    labels: np.ndarray  # (kinds, 2) a tag's number and its colour, which depends on no other tag
+    hulls: np.ndarray  # (kinds,)
+    corners: np.ndarray
+    turn: float  # from the angles of the game's bodies to ours
+
+
+@functools.lru_cache(maxsize=64)
+def _table(blocks: tuple[Kinds, ...], first: tuple[str, ...], conventions: Conventions) -> _Table:
+    tags = tuple(dict.fromkeys([*first, *(tag for kinds in blocks for tag in kinds.tags)]))
+    validation.whole("the number of tags", len(tags), MOST_TAGS, low=0)
+    chosen = dict(conventions.colors)
+    rows = {tag: (number, packed(chosen.get(tag) or color_by_name(tag))) for number, tag in enumerate(tags)}
+    labels, hulls, corners, start = [], [], [], 0
+    for kinds in blocks:
+        shapes = kinds.shapes(conventions)
+        labels.append(np.array([rows[tag] for tag in kinds.tags], np.int32).reshape(-1, 2)[kinds.numbers])
+        hulls.append(shapes.hulls.copy())
+        hulls[-1]["first"] += start
+        hulls[-1]["last"] += start
+        corners.append(shapes.corners)
+        start += len(shapes.corners)
+    joined = np.concatenate(labels), np.concatenate(hulls, dtype=HULL), np.concatenate(corners, dtype=CORNER)
+    return _Table(tags, *joined, cmath.phase(conventions.forward / 1j))
