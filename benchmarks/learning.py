@@ -28,8 +28,8 @@ from matplotlib.ticker import EngFormatter
 from gridworld_sensors.catalogue import TASKS
 from gridworld_sensors.files import replacing
 from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.rollout.episodes import means
 from gridworld_sensors.training import config, evaluation
-from gridworld_sensors.training.episodes import means
 from gridworld_sensors.training.trainer import Trainer
 
 CONFIGS = Path(__file__).parent.parent / "envs/configs"

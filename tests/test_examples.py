@@ -8,7 +8,7 @@ import pytest
 from worlds import ROOT
 
 from gridworld_sensors.registration import resolve
-from gridworld_sensors.training.evaluation import compare
+from gridworld_sensors.training.evaluation import contest, summary
 from gridworld_sensors.training.setup import Setup
 
 ENVS = ROOT / "envs"
@@ -29,8 +29,8 @@ def test_the_readme_lists_every_example():
 @pytest.mark.parametrize("name", [*sorted(path.name for path in ENVS.glob("*.toml")), "harvest.py"])
 def test_the_script_plays_far_better_than_chance(name):
     id, keywords = resolve(ENVS / name)
-    returns = compare(Setup(id, keywords | {"sensors": ["state"]}), {}, episodes=12, seed=0)
-    assert returns["scripted"].mean() > returns["random"].mean() + 4
+    rows = summary(contest(Setup(id, keywords | {"sensors": ["state"]}), {}, episodes=12, seed=0))
+    assert rows["scripted"]["return"] > rows["random"]["return"] + 4
 
 
 def test_the_one_page_ppo_learns():

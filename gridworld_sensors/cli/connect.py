@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from gridworld_sensors import limits
 from gridworld_sensors.cli import arguments
+from gridworld_sensors.rollout import seeds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
         env_id, keywords = arguments.environment(args)
         link = {name: getattr(args, name) for name in ("host", "port", "wait", "worlds", "seed", "png")}
         if args.seed is not None:
-            link["seed"] += _copy_number(args.log) * limits.WORLDS
+            link["seed"] = seeds.stream(args.seed, "training", _copy_number(args.log))
         connect(env_id, **link, behaviour_names=dict(args.rename), **keywords)
 
 

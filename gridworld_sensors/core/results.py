@@ -1,6 +1,6 @@
 """What a step came to, with every value in its full shape."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,10 +41,7 @@ class Result(NamedTuple):
 
     def after(self, earlier: "Result") -> "Result":
         """The same, with what was earned earlier added."""
-        terms = earlier.terms | {
-            name: earlier.terms.get(name, 0.0) + term for name, term in self.terms.items()
-        }
-        return self._replace(reward=earlier.reward + self.reward, terms=terms)
+        return self._replace(reward=earlier.reward + self.reward, terms=summed(earlier.terms, self.terms))
 
     def report(self, agents: slice | np.ndarray) -> Arrays:
         """The entries of `info` for some agents, in fresh arrays with a row for each, world by world."""
@@ -59,6 +56,16 @@ class Result(NamedTuple):
         for key, values in self.info.items():
             entries[key] = values.item(agent) if values.ndim == 2 else values[0, agent].copy()
         return entries
+
+
+def summed(totals: dict[str, Any], terms: Mapping[str, Any]) -> dict[str, Any]:
+    """Reward terms, as numbers or as arrays, added to their totals so far. A missing one is zero."""
+    return totals | {name: totals.get(name, 0.0) + term for name, term in terms.items()}
+
+
+def terms_in(info: Mapping[Any, Any]) -> dict[str, Any]:
+    """The reward terms that an `info` names as "reward/NAME"."""
+    return {key.removeprefix("reward/"): info[key] for key in info if str(key).startswith("reward/")}
 
 
 def _with_rows(whole: Any, worlds: np.ndarray | slice, rows: Any, count: int) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gridworld_sensors import validation
+from gridworld_sensors.policies.observations import flattened
 from gridworld_sensors.policies.policy import Policy, Request
 
 if TYPE_CHECKING:
@@ -76,10 +77,10 @@ class ModelPolicy(Policy):
         return dict(self._origin["keywords"]) if self._origin.get("env") == env_id else {}
 
     def decide(self, request: Request) -> np.ndarray:
+        observations = flattened(request.observations, self._space, self._origin.get("first_values", {}))
         if self._key not in request.memory:
-            self._check(request)
+            self._check(request, observations)
             request.memory[self._key] = None
-        observations = {name: request.observations[name] for name in self._space}
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
         options: dict[str, Any] = {"deterministic": self._deterministic}
@@ -107,11 +108,11 @@ class ModelPolicy(Policy):
             request.memory[self._key] = states
         return states
 
-    def _check(self, request: Request) -> None:
+    def _check(self, request: Request, observations: Mapping[str, np.ndarray]) -> None:
         for name, space in self._space.items():
-            if name not in request.observations:
+            if name not in observations:
                 self._refuse(f"sensors {', '.join(self._space)}", ", ".join(request.observations))
-            shape = request.observations[name].shape[1:]
+            shape = observations[name].shape[1:]
             transposed = space.dtype == np.uint8 and space.shape == (*shape[-1:], *shape[:-1])
             if space.shape != shape and not transposed:
                 self._refuse(f"sensor {name!r} of shape {channels_last(space)}", shape)

@@ -19,9 +19,13 @@ _ATTRIBUTES = """
 _TAKEN = frozenset(_ATTRIBUTES.split())
 
 
+def is_layer_name(name: str) -> bool:
+    return bool(name) and "." not in name and not name.startswith("_") and name not in _TAKEN
+
+
 def check_names(names: Iterable[str]) -> None:
     for name in names:
-        if not name or "." in name or name.startswith("_") or name in _TAKEN:
+        if not is_layer_name(name):
             raise ValueError(
                 f"a sensor or an observation key cannot be named {name!r}, as torch could not give that name "
                 "to a layer. It must not be empty, hold a dot, start with an underscore, or be an attribute "

@@ -112,11 +112,13 @@ def completed(given: Config) -> Config:
         {key: value for key, value in task.items() if key != "self_play" or key in given},
         given,
     ]
-    config = functools.reduce(merged, layers)
+    config: Config = functools.reduce(merged, layers)
     if "memory" in given.get("network", ()) and name != "RecurrentPPO":
         raise ValueError(f"{name} has no memory for network.memory to size. Add --recurrent.")
     if isinstance(config["algorithm"].get("ent_coef"), str) and name != "SAC":
         raise ValueError(f"algorithm.ent_coef must be a number for {name}: only SAC tunes it")
+    if "worlds" not in given:
+        config["worlds"] = setup_of(config).fitting_worlds(config["worlds"])
     return config
 
 

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gridworld_sensors.rollout.episodes import Episode, means
 from gridworld_sensors.training import evaluation
+from gridworld_sensors.training.arenas import Arena
 from gridworld_sensors.training.config import Config
-from gridworld_sensors.training.episodes import Episode, means
 from gridworld_sensors.training.setup import Setup
-from gridworld_sensors.training.worlds import Arena
 
 JUDGED = 200  # the latest episodes of a lesson, by which it ends
 

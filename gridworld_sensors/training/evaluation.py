@@ -1,16 +1,16 @@
 """Playing whole episodes, on seeds that training never uses."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.policies.simple import as_policy
-from gridworld_sensors.training.episodes import Episode, Tally, column
+from gridworld_sensors.rollout import driver, seeds
+from gridworld_sensors.rollout.episodes import Episode, column
 from gridworld_sensors.training.setup import Setup
 
-UNSEEN = 2**32  # added to seeds here; training's stay below it
 EPISODES = 100
 WORLDS = 256  # at once
 
@@ -19,28 +19,11 @@ Summary = dict[str, dict[str, Any]]  # by policy, and then by column of the tabl
 
 def play(setup: Setup, policy: Policy, episodes: int, seed: int) -> list[Episode]:
     """One episode in each of so many worlds."""
-    return [
-        episode
-        for start in range(0, episodes, WORLDS)
-        for episode in _first_episodes(setup, policy, min(WORLDS, episodes - start), UNSEEN + seed + start)
-    ]
-
-
-def returns(setup: Setup, policy: Policy, episodes: int, seed: int) -> np.ndarray:
-    """The full return of each episode that `play` gives."""
-    return column(play(setup, policy, episodes, seed), "return")
-
-
-def _first_episodes(setup: Setup, policy: Policy, worlds: int, seed: int) -> list[Episode]:
-    first: dict[int, Episode] = {}
-    with setup.open(worlds) as envs:
-        (observations, _), tally = envs.reset(seed=seed), Tally(envs, worlds)
-        while len(first) < worlds:
-            observations, reward, terminated, truncated, info = envs.step(
-                envs.action_from(policy, observations)
-            )
-            first = tally.add(reward, terminated | truncated, info) | first
-    return [first[world] for world in range(worlds)]
+    played: list[Episode] = []
+    while worlds := min(WORLDS, episodes - len(played)):
+        with setup.open(worlds) as envs:
+            played += driver.first_episodes(envs, worlds, policy, seeds.unseen(seed) + len(played))
+    return played
 
 
 def contest(
@@ -51,13 +34,15 @@ def contest(
     baseline = setup.unwatched()
     played["random"] = play(baseline, as_policy("random"), episodes, seed)
     if setup.has_script:
-        played["scripted"] = play(baseline.at_every_frame(), as_policy("scripted"), episodes, seed)
+        played["scripted"] = play(_even(baseline).at_every_frame(), as_policy("scripted"), episodes, seed)
     return played
 
 
-def compare(setup: Setup, policies: Mapping[str, Policy], episodes: int, seed: int) -> dict[str, np.ndarray]:
-    """The full returns of a `contest`."""
-    return {name: column(each, "return") for name, each in contest(setup, policies, episodes, seed).items()}
+def _even(setup: Setup) -> Setup:
+    """The script's commands for other agents are not rounded to discrete actions, so nor are those here."""
+    with setup.open(1) as envs:
+        alone = not setup.is_task or envs.num_envs == envs.simulation.rules.agents
+    return setup if alone else setup.with_keywords(continuous=True)
 
 
 def score(aim: float, played: Mapping[str, Sequence[Episode]]) -> float | None:
@@ -97,11 +82,3 @@ def table(rows: Summary) -> str:
     return "\n".join(
         [line("policy", keys), *(line(name, map(text, row.values())) for name, row in rows.items())]
     )
-
-
-def film(envs: Any, policy: Policy, frames: int, seed: int) -> Iterator[np.ndarray]:
-    """Pictures of the first world, through as many episodes as they take."""
-    observations, _ = envs.reset(seed=UNSEEN + seed)
-    for _ in range(frames):
-        yield envs.render()[0]
-        observations, *_ = envs.step(envs.action_from(policy, observations))

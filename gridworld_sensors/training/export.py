@@ -48,9 +48,12 @@ class _Graph(nn.Module):
         super().__init__()
         self.network = network = policy.network
         self.start = torch.tensor(policy._origin.get("first_action", 0))
+        self.first_values = policy._origin.get("first_values", {})
         self.shapes = {name: _own_shape(network, name) for name in network.observation_space}
         self.examples = {
-            name: torch.as_tensor(np.zeros((2, *shape), network.observation_space[name].dtype))
+            name: torch.as_tensor(
+                np.full((2, *shape), self.first_values.get(name, 0), network.observation_space[name].dtype)
+            )
             for name, shape in self.shapes.items()
         }
         self.masked, self.lstm = policy.takes_masks, getattr(network, "lstm_actor", None)
@@ -70,6 +73,8 @@ class _Graph(nn.Module):
         network, seen = self.network, {}
         for (name, shape), values in zip(self.shapes.items(), inputs, strict=False):
             moved = shape != network.observation_space[name].shape
+            if name in self.first_values:
+                values = values - torch.tensor(self.first_values[name])
             seen[name] = values.float().permute(0, 3, 1, 2) if moved else values
         if hasattr(network, "q_net"):  # DQN
             return (self._likeliest(network.q_net(seen)),)

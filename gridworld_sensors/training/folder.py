@@ -61,11 +61,6 @@ def require_no_run(folder: Path) -> None:
         )
 
 
-def clear(folder: Path, names: Any) -> None:
-    for name in names:
-        (folder / name).unlink(missing_ok=True)
-
-
 def save_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")

@@ -1,6 +1,7 @@
 """One model of stable-baselines3, made from a configuration and trained an update at a time."""
 
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,22 +14,17 @@ from stable_baselines3.common.preprocessing import is_image_space
 
 from gridworld_sensors import validation
 from gridworld_sensors.adapters.sb3.extractor import policy_kwargs
+from gridworld_sensors.adapters.sb3.vec_env import BatchVecEnv
 from gridworld_sensors.files import replacing
 from gridworld_sensors.policies.model import ORIGIN
-from gridworld_sensors.training import schema
+from gridworld_sensors.rollout.copies import Copies
+from gridworld_sensors.training import sb3_internals, schema
+from gridworld_sensors.training.arenas import Arena, Arenas
 from gridworld_sensors.training.config import Config
-from gridworld_sensors.training.episodes import Episode
 from gridworld_sensors.training.setup import Setup
-from gridworld_sensors.training.shortcuts import BUFFERS, process_sequence
-from gridworld_sensors.training.worlds import Arena, ScaledRewards, Worlds, with_channels_first
 
 TURN = 32  # steps of each world in one turn of an algorithm that has no rollouts
 FORGET_BIAS = 3.0  # with which an LSTM's cell keeps 95% of what it holds at each step
-# Closures and our own classes, which a saved model must not name; and the last batch.
-UNSAVED = (
-    *("lr_schedule", "exploration_schedule", "rollout_buffer_class", "rollout_buffer_kwargs"),
-    *("_last_obs", "_last_original_obs", "_last_episode_starts"),
-)
 
 
 class Learner:
@@ -37,33 +33,38 @@ class Learner:
     def __init__(
         self, config: Config, setup: Setup, arenas: Sequence[Arena], spent: Callable[[], float]
     ) -> None:
-        self.setup, self.arenas, self.worlds = setup, arenas, Worlds(arenas)
+        self.setup, self.arenas, self.worlds = setup, arenas, Arenas(arenas)
         settings = config["algorithm"]
-        venv = with_channels_first(self.worlds)
+        venv = sb3_internals.with_channels_first(BatchVecEnv(self.worlds))
         _require_fit(settings, venv, arenas[0].envs)
         self.model = _model(config, venv)
         if settings["name"] == "RecurrentPPO":
-            self.model.policy._process_sequence = process_sequence
+            sb3_internals.run_whole_sequences(self.model.policy)
             _lengthen_memory(self.model.policy)
         self.model.set_logger(Logger(None, []))
         setattr(self.model, ORIGIN, _origin(setup, self.worlds))
-        self._steps = self.worlds.num_envs * (
-            settings["n_steps"] if settings["name"].endswith("PPO") else TURN
-        )
+        self.has_learned = False
+        self._rollouts = 1 if settings["name"].endswith("PPO") else math.ceil(TURN / settings["train_freq"])
+        self._warm_up = settings.get("learning_starts", 0)  # the step after which it learns, off-policy
+        self._spent, self._spent_before = spent, 0.0  # the second is as this turn began, so never all of it
         if settings["schedule"] == "linear":
-            self.model.lr_schedule = lambda _: settings["learning_rate"] * (1 - spent())
+            self.model.lr_schedule = lambda _: settings["learning_rate"] * (1 - self._spent_before)
         if exploration := getattr(self.model, "exploration_schedule", None):
             self.model.exploration_schedule = lambda _: exploration(1 - spent())
 
-    def take_turn(self, stepped: Callable[[int], bool]) -> list[Episode]:
-        """Play and update once, and return the episodes that ended.
+    def take_turn(self, stepped: Callable[[int], bool]) -> None:
+        """Play, and learn from every step. `stepped` hears of each one's rows, and returns False to stop."""
+        going, self._spent_before = True, self._spent()
 
-        `stepped` hears of each step's rows, and returns False to stop.
-        """
-        rows = self.worlds.num_envs
-        self.model.learn(self._steps, lambda *_: stepped(rows), log_interval=None, reset_num_timesteps=False)
-        ended, self.worlds.episodes = self.worlds.episodes, []
-        return ended
+        def goes_on() -> bool:
+            nonlocal going
+            going = stepped(self.worlds.num_envs)
+            return going
+
+        for _ in range(self._rollouts):
+            self.has_learned |= sb3_internals.update(self.model, goes_on, self._warm_up)
+            if not going:
+                break
 
     def statistics(self) -> dict[str, float]:
         """What stable-baselines3 said of its last update."""
@@ -81,7 +82,7 @@ class Learner:
         try:
             self.model.policy.load_state_dict(weights or present)
             with replacing(path) as partial:
-                self.model.save(partial, exclude=UNSAVED)
+                self.model.save(partial, exclude=sb3_internals.UNSAVED)
         finally:
             self.model.policy.load_state_dict(present)
 
@@ -92,7 +93,7 @@ class Learner:
             "parameters": model.get_parameters(),  # the optimisers' too
             "log_ent_coef": getattr(model, "log_ent_coef", None),
             "steps": model.num_timesteps,
-            "updates": model._n_updates,
+            "updates": getattr(model, sb3_internals.UPDATES),
             "scaling": scaling and {key: float(value) for key, value in vars(scaling.ret_rms).items()},
         }
 
@@ -101,11 +102,11 @@ class Learner:
         model.set_parameters(state["parameters"])
         if state["log_ent_coef"] is not None:
             model.log_ent_coef.data.copy_(state["log_ent_coef"])
-        model.num_timesteps, model._n_updates = state["steps"], state["updates"]
+        model.num_timesteps, self.has_learned = state["steps"], True
+        setattr(model, sb3_internals.UPDATES, state["updates"])
         if state["scaling"]:
             vars(model.get_vec_normalize_env().ret_rms).update(state["scaling"])
-        if hasattr(model, "learning_starts"):  # the replay buffer is not kept, so it fills again first
-            model.learning_starts += state["steps"]
+        self._warm_up += state["steps"]  # the replay buffer is not kept, so it fills again first
 
 
 def _model(config: Config, venv: Any) -> Any:
@@ -122,15 +123,19 @@ def _model(config: Config, venv: Any) -> Any:
     if name == "RecurrentPPO":
         layers["lstm_hidden_size"] = network["memory"]
     algorithm = schema.algorithm_class(name)
-    if name in BUFFERS:
+    if buffer := sb3_internals.BUFFERS.get(name):
         pictures = [] if getattr(venv, "skip", True) else venv.image_space_keys
-        settings |= {"rollout_buffer_class": BUFFERS[name], "rollout_buffer_kwargs": {"pictures": pictures}}
+        settings |= {"rollout_buffer_class": buffer, "rollout_buffer_kwargs": {"pictures": pictures}}
     if config["algorithm"]["scale_rewards"]:
-        venv = ScaledRewards(venv, settings["gamma"])
+        venv = sb3_internals.ScaledRewards(venv, settings["gamma"])
     policy = "MultiInputLstmPolicy" if name == "RecurrentPPO" else "MultiInputPolicy"
     device = _device(config["device"])
     try:
-        return algorithm(policy, venv, policy_kwargs=layers, seed=config["seed"], device=device, **settings)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "You have specified a mini-batch")  # a short one does no harm
+            return algorithm(
+                policy, venv, policy_kwargs=layers, seed=config["seed"], device=device, **settings
+            )
     except AssertionError as error:  # which is how stable-baselines3 refuses a setting
         raise ValueError(f"{name} refuses these settings: {error}") from error
 
@@ -162,7 +167,7 @@ def _require_fit(settings: Mapping[str, Any], venv: Any, envs: Any) -> None:
         raise ValueError(
             f"SAC takes continuous actions, but this environment has {actions}. Add --continuous."
         )
-    if name == "MaskablePPO" and (isinstance(actions, spaces.Box) or not getattr(envs, "has_masks", True)):
+    if name == "MaskablePPO" and (isinstance(actions, spaces.Box) or not _has_masks(envs)):
         raise ValueError(
             "MaskablePPO needs discrete actions and an environment with `action_masks`. Use PPO."
         )
@@ -177,18 +182,24 @@ def _require_fit(settings: Mapping[str, Any], venv: Any, envs: Any) -> None:
         validation.affordable("a replay buffer of that buffer_size", settings["buffer_size"] * (2 * row + 32))
 
 
+def _has_masks(envs: Any) -> bool:
+    envs.reset(seed=0)
+    return not isinstance(envs, Copies) or envs.player.masks() is not None
+
+
 def _require_large_pictures(venv: Any) -> None:
     for name, space in venv.observation_space.items():
         if is_image_space(space) and min(space.shape[1:]) < 36:
             raise ValueError(f"stable-baselines3's own network needs 36 pixels a side, which {name!r} lacks")
 
 
-def _origin(setup: Setup, worlds: Worlds) -> dict[str, Any]:
+def _origin(setup: Setup, worlds: Arenas) -> dict[str, Any]:
     """What the model carries with it. Who else played, and where the scene file lay, are not its own."""
     return {
         "env": setup.env_id,
         "keywords": {k: v for k, v in setup.keywords.items() if k not in ("policies", "team", "path")},
         "parameters": dict(setup.parameters),
         "first_action": np.asarray(getattr(worlds.own_actions, "start", 0)).tolist(),
+        "first_values": worlds.starts,
         "channels": {name: list(spec.channels) for name, spec in worlds.sensor_specs.items()},
     }

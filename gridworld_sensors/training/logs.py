@@ -1,8 +1,10 @@
 """A run's log, which is a row of numbers every so often, as a CSV file, TensorBoard events and a picture."""
 
+import contextlib
 import csv
 import io
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +20,39 @@ Log = Sequence[Mapping[str, float]]
 FIRST_COLUMNS = ("steps", "seconds", "episodes", "aim", "return")
 
 
+@contextlib.contextmanager
+def dispensable(path: Path) -> Iterator[None]:
+    """Around the writing of a file that is not worth a run. Windows refuses one that is open elsewhere."""
+    try:
+        yield
+    except OSError as error:
+        warnings.warn(
+            f"{path} is not up to date, and the run goes on: {error.strerror or error}", stacklevel=1
+        )
+
+
+def clear(paths: Iterable[Path]) -> None:
+    """Remove an earlier run's files."""
+    for path in paths:
+        with dispensable(path):
+            path.unlink(missing_ok=True)
+
+
 def save_csv(path: Path, log: Log) -> None:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys([*FIRST_COLUMNS, *(key for row in log for key in row)])))
     writer.writeheader()
     writer.writerows(log)
-    folder.save_text(path, text.getvalue())
+    with dispensable(path):
+        folder.save_text(path, text.getvalue())
 
 
 class Events:
     """Starts from the log's first row, in place of earlier events, so a resumed run has no gap or overlap."""
 
     def __init__(self, out: Path) -> None:
-        self.written, self.writer = 0, None
-        folder.clear(out, [path.name for path in out.glob(f"events.out.tfevents.*{folder.EVENTS}")])
+        self.written, self.writer, self.path = 0, None, out / f"events.out.tfevents.*{folder.EVENTS}"
+        clear(out.glob(self.path.name))
         try:
             validation.require_extra("train", "tensorboard")
         except ModuleNotFoundError as error:
@@ -39,19 +60,22 @@ class Events:
             return
         from torch.utils.tensorboard import SummaryWriter
 
-        self.writer = SummaryWriter(str(out), filename_suffix=folder.EVENTS)
+        with dispensable(self.path):
+            self.writer = SummaryWriter(str(out), filename_suffix=folder.EVENTS)
 
     def write(self, log: Log) -> None:
-        if self.writer:
-            for row in log[self.written :]:
-                for key in row.keys() - {"steps"}:
-                    self.writer.add_scalar(key, row[key], row["steps"])
-            self.written = len(log)
-            self.writer.flush()
+        with dispensable(self.path):
+            if self.writer:
+                for row in log[self.written :]:
+                    for key in row.keys() - {"steps"}:
+                        self.writer.add_scalar(key, row[key], row["steps"])
+                    self.written += 1
+                self.writer.flush()
 
     def close(self) -> None:
-        if self.writer:
-            self.writer.close()
+        with dispensable(self.path):
+            if self.writer:
+                self.writer.close()
 
 
 def save_curve(path: Path, title: str, log: Log, levels: Mapping[str, float]) -> None:
@@ -74,5 +98,5 @@ def save_curve(path: Path, title: str, log: Log, levels: Mapping[str, float]) ->
     axes.set(xlabel="steps", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     figure.legend(loc="outside right center", frameon=False)
-    with replacing(path) as partial:
+    with dispensable(path), replacing(path) as partial:
         figure.savefig(partial, dpi=120)

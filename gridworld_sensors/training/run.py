@@ -13,6 +13,7 @@ from tqdm import tqdm
 from gridworld_sensors import signals
 from gridworld_sensors.drawing.gif import write_gif
 from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.rollout import driver, seeds
 from gridworld_sensors.training import config as configs
 from gridworld_sensors.training import evaluation, folder, logs, schema
 from gridworld_sensors.training.config import Config
@@ -40,8 +41,8 @@ def train(config: Config, out: Path | None, *, overwrite: bool = False, resume: 
             run.learn(lambda: bool(received))
         ending = next((number for number in received if number != signal.SIGINT), 0)
         with contextlib.suppress(OSError) if ending else contextlib.nullcontext():  # the terminal may be gone
-            if not trainer.steps:
-                print("Stopped before the first step, so nothing was saved.", flush=True)
+            if not trainer.has_learned:
+                print("Stopped before the first update, so nothing was saved.", flush=True)
                 return 128 + received[0]
             print(f"Saved {out / folder.MODEL} after {trainer.steps:,} steps in {trainer.seconds:.0f} s.")
             if trainer.spent < 1:
@@ -64,7 +65,7 @@ def _restore(trainer: Trainer, out: Path) -> None:
 
 def _announce(trainer: Trainer) -> None:
     setup, worlds = trainer.setup, trainer.learners[0].worlds
-    sensors: Any = worlds.observation_space
+    sensors = worlds.single_observation_space
     resumed = f", from step {trainer.steps:,}" if trainer.steps else ""
     lines = [
         f"Training {setup.name} on {', '.join(sensors)}{resumed}. Ctrl-C stops early, and keeps the model."
@@ -95,9 +96,10 @@ class Run:
         try:
             with bar, contextlib.closing(trainer.learn(stopped)) as updates:  # type: ignore[type-var]
                 for _ in updates:
-                    if time.monotonic() >= due:
+                    if trainer.has_learned and time.monotonic() >= due:
                         due = time.monotonic() + CHECKPOINT_SECONDS
-                        self.save()
+                        with logs.dispensable(self.out) if self.events else contextlib.nullcontext():
+                            self.save()  # the first must succeed, and for the rest there is a next
                     bar.set_postfix_str(_standing(trainer), refresh=False)
                     bar.n = trainer.spent
                     bar.update(0)
@@ -106,7 +108,7 @@ class Run:
                 with contextlib.suppress(OSError):  # the first error is the one to report
                     self.save()
             raise
-        if trainer.steps:
+        if trainer.has_learned:
             self.save()
 
     def save(self) -> None:
@@ -114,14 +116,15 @@ class Run:
         trainer.learners[0].save(out / folder.MODEL)
         if self.events is None:
             outdated = [folder.CURVE, folder.GIF] if self.resumed else set(folder.FILES) - {folder.MODEL}
-            folder.clear(out, outdated)
+            logs.clear(out / name for name in outdated)
             folder.save_text(out / folder.CONFIG, self.config_text)
             self.events = logs.Events(out)
         folder.save_checkpoint(out, trainer.state())
         trainer.learners[0].save(out / folder.BEST, trainer.best and trainer.best["weights"])
         for rival in trainer.learners[1:]:
             rival.save(out / folder.RIVAL)
-        folder.save_settings(out, self._settings())
+        with logs.dispensable(out / folder.SETTINGS):
+            folder.save_settings(out, self._settings())
         logs.save_csv(out / folder.LOG, trainer.log)
         self.events.write(trainer.log)
 
@@ -144,7 +147,8 @@ class Run:
         first = next(iter(summaries.values()))
         results = {"episodes": episodes, "returns": {name: row["return"] for name, row in first.items()}}
         results |= {"results": first, **({"sides": summaries} if trainer.sides else {})}
-        folder.save_settings(out, self._settings() | results)
+        with logs.dispensable(out / folder.SETTINGS):
+            folder.save_settings(out, self._settings() | results)
         levels = {name: row["aim"] for name, row in first.items()}
         logs.save_curve(out / folder.CURVE, trainer.setup.name, trainer.log, {} if trainer.sides else levels)
         self._film(trainer.learners[0].setup, seed)
@@ -160,8 +164,9 @@ class Run:
             except TypeError as error:
                 print(f"\nThere is no {folder.GIF}, as {setup.name} takes no render_mode: {error}")
                 return
-            frames = evaluation.film(envs, ModelPolicy(self.out / folder.MODEL), FRAMES, seed)
-            write_gif(self.out / folder.GIF, frames, envs.metadata.get("render_fps", 10))
+            frames = driver.frames(envs, ModelPolicy(self.out / folder.MODEL), FRAMES, seeds.unseen(seed))
+            with logs.dispensable(self.out / folder.GIF):
+                write_gif(self.out / folder.GIF, frames, envs.metadata.get("render_fps", 10))
 
     def _settings(self) -> dict[str, Any]:
         trainer, config = self.trainer, self.trainer.config

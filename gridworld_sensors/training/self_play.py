@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors.policies.model import ModelPolicy
-from gridworld_sensors.training.episodes import Episode
+from gridworld_sensors.rollout.episodes import Episode
 from gridworld_sensors.training.learner import Learner
 from gridworld_sensors.training.setup import Setup
 

@@ -12,13 +12,12 @@ from gymnasium.vector import AutoresetMode
 
 from gridworld_sensors import registration
 from gridworld_sensors.adapters.introspection import has_script
-from gridworld_sensors.adapters.parallel_games import make_parallel
+from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.sensors.spec import ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
-from gridworld_sensors.training.copies import Copies
-from gridworld_sensors.training.parallel_copies import ParallelCopies
 
 STEPS = 1_000  # ends the episodes of an environment that has no time limit
+CROWD = 5  # the most agents of the player in each world, for a default number of worlds to stand
 
 
 @dataclass(frozen=True)
@@ -58,12 +57,13 @@ class Setup:
         with self.open(1) as envs:
             return has_script(envs) if self.is_task else envs.has_script
 
-    @functools.cached_property
-    def _parallel(self) -> bool:
-        game = None if self.is_task else make_parallel(self.env_id, self.keywords)
-        if game is not None:
-            game.close()
-        return game is not None
+    def fitting_worlds(self, worlds: int) -> int:
+        """A default number of worlds, halved while a crowd in each would make updates too rare."""
+        with self.open(1) as envs:
+            most = max(worlds * CROWD // envs.num_envs, 1)
+        while worlds > most:
+            worlds //= 2
+        return worlds
 
     def at_every_frame(self) -> "Setup":
         """Episodes as long as these, with no frameskip, under which the script would play worse."""
@@ -101,7 +101,7 @@ class Setup:
         elif self.parameters:
             raise ValueError(f"{self.name} is not a task, so it has no parameter {min(self.parameters)!r}")
         else:
-            envs = (ParallelCopies if self._parallel else Copies)(self.env_id, worlds, keywords)
+            envs = Copies(self.env_id, worlds, keywords)
         with contextlib.closing(envs):
             if self.parameters:
                 envs.set_parameters(**self.parameters)

@@ -9,13 +9,15 @@ import numpy as np
 import torch
 from gymnasium import spaces
 
+from gridworld_sensors.rollout import seeds
+from gridworld_sensors.rollout.episodes import Episode, column, means
 from gridworld_sensors.training import self_play
+from gridworld_sensors.training.arenas import Arena
 from gridworld_sensors.training.config import Config, setup_of
 from gridworld_sensors.training.curriculum import Curriculum
-from gridworld_sensors.training.episodes import Episode, column, means
 from gridworld_sensors.training.learner import Learner
+from gridworld_sensors.training.sb3_internals import quick_torch
 from gridworld_sensors.training.setup import Setup
-from gridworld_sensors.training.worlds import Arena
 
 LOG_ROWS = 400  # in a whole budget, at most
 
@@ -29,7 +31,10 @@ class Trainer:
         self.log: list[dict[str, float]] = []
         self.best: dict[str, Any] | None = None  # its merit, its steps and its weights
         self._unlogged: list[Episode] = []
-        self._logged_at = 0.0
+        self._unlogged_turns, self._logged_at = 0, 0.0
+        # For `best`: the first weights after each row of the log, with their worlds' clock and the steps.
+        self._candidates: list[tuple[int, int, Mapping[str, torch.Tensor]]] = []
+        self.has_learned = False  # whether a whole update was made, so that there is a model to save
         self.curriculum = Curriculum(config, self.setup)
         self.curriculum.check()
         # The task as it is meant in the end, on which models are evaluated.
@@ -37,7 +42,7 @@ class Trainer:
         self.goal = self.goal.with_parameters(config["evaluation"].get("parameters", {}))
         _try_a_step(self.goal)
         self.sides = self_play.sides(self.setup) if "self_play" in config else None
-        with _quick_torch():  # with more threads, a seed's first weights would be rounded otherwise
+        with quick_torch():  # with more threads, a seed's first weights would be rounded otherwise
             self.learners = self._learners(stack)
         self.league = self.sides and self_play.League(self.learners, self.sides, config["self_play"])
 
@@ -64,44 +69,51 @@ class Trainer:
 
     def learn(self, stopped: Callable[[], bool] = lambda: False) -> Iterator[None]:
         """Train until the budget is spent or `stopped`. It yields between updates, where `state` is whole."""
-        start = time.perf_counter() - self.seconds
+        start, interrupted = time.perf_counter() - self.seconds, False
 
         def stepped(rows: int) -> bool:
-            self.steps, self.seconds = self.steps + rows, time.perf_counter() - start
-            return self.spent < 1 and not stopped()
+            nonlocal interrupted
+            self.steps, self.seconds, interrupted = self.steps + rows, time.perf_counter() - start, stopped()
+            rival_waits = self.turns < len(self.learners)  # and must get its half of even a small budget
+            return self.spent < (0.5 if rival_waits else 1) and not interrupted
 
-        # A resumed run goes on in new episodes, and not in its first ones again.
-        seed = (self.config["seed"] + self.steps) % 2**31
-        rng, arenas = np.random.default_rng(seed), [arena for each in self.learners for arena in each.arenas]
-        for learner in self.learners:
-            learner.model.set_random_seed(seed)
+        # With its steps in every seed, a resumed run goes on in new episodes, and not in its first ones.
+        seed, arenas = self.config["seed"], [arena for each in self.learners for arena in each.arenas]
+        rng = np.random.default_rng(seeds.stream(seed, "opponents", self.steps))
+        for index, learner in enumerate(self.learners):
+            learner.model.set_random_seed(seeds.stream(seed, "training", self.steps, index))
         self.curriculum.begin(self.curriculum.lesson, arenas)
         if self.league:
             self.league.draw_opponents(rng)
-        with _quick_torch():
-            while self.spent < 1 and not stopped():
+        with quick_torch():
+            while (self.spent < 1 or self.turns < len(self.learners)) and not stopped():
                 turn, self.turns = self.turns % len(self.learners), self.turns + 1
-                playing = self.learners[0].weights()
-                episodes = self.learners[turn].take_turn(stepped)
-                if not self.learners[turn].is_finite():
+                learner = self.learners[turn]
+                if turn == 0 and learner.has_learned and not self._unlogged_turns:
+                    self._candidates.append((learner.worlds.clock, self.steps, learner.weights()))
+                learner.take_turn(stepped)
+                if not learner.is_finite():
                     raise ValueError(
                         "training diverged: the weights are not finite. Lower the learning_rate."
                     )
+                self.has_learned |= not interrupted and all(each.has_learned for each in self.learners)
+                episodes = learner.worlds.take_episodes()
                 if self.league:
                     self.league.hear(turn, episodes)
                     self.league.advance(self.steps, rng)
                 if turn == 0:
                     self.curriculum.hear(episodes)
                     self._unlogged += episodes
-                if self._unlogged and self.spent >= min(self._logged_at + 1 / LOG_ROWS, 1):
-                    self._take_stock(playing)
+                    self._unlogged_turns += 1
+                if self.spent >= min(self._logged_at + 1 / LOG_ROWS, 1) or not self.log:
+                    self._log_row()
+                    self._keep_best()
                 while self.curriculum.is_passed(self.spent):
                     self.curriculum.begin(self.curriculum.lesson + 1, arenas)
                 yield
 
-    def _take_stock(self, weights: Mapping[str, torch.Tensor]) -> None:
-        """Log the episodes since the last row, and keep the `weights` that played if they are the best."""
-        learner, recent = self.learners[0], self.curriculum.recent
+    def _log_row(self) -> None:
+        """Of the episodes since the last row, if there are any."""
         row = {"steps": self.steps, "seconds": round(self.seconds, 2), "episodes": len(self._unlogged)}
         averages = means(self._unlogged)
         row |= {
@@ -111,15 +123,19 @@ class Trainer:
         if self.league:
             row["elo"] = self.league.rating
         row |= {key: value for key, value in averages.items() if key.startswith("reward/")}
-        self.log.append(row | learner.statistics())
-        self._unlogged, self._logged_at = [], self.spent
-        if self.league or len(recent) == recent.maxlen:
-            merit = [
-                row["lesson"],
-                self.league.rating if self.league else float(column(recent, "aim").mean()),
-            ]
+        self.log.append(row | self.learners[0].statistics())
+        self._unlogged, self._unlogged_turns, self._logged_at = [], 0, self.spent
+
+    def _keep_best(self) -> None:
+        """Episodes are counted some time after they began, so their merit is that of earlier weights."""
+        recent, horizon = self.curriculum.recent, self.learners[0].worlds.horizon
+        played = [each for each in self._candidates if each[0] < horizon]
+        del self._candidates[: len(played)]
+        if played and (self.league or len(recent) == recent.maxlen):
+            standing = self.league.rating if self.league else float(column(recent, "aim").mean())
+            merit, (_, steps, weights) = [self.curriculum.lesson + 1, standing], played[-1]
             if self.best is None or merit > self.best["merit"]:
-                self.best = {"merit": merit, "steps": self.steps, "weights": weights}
+                self.best = {"merit": merit, "steps": steps, "weights": weights}
 
     def state(self) -> dict[str, Any]:
         return {
@@ -132,6 +148,7 @@ class Trainer:
     def restore(self, state: Mapping[str, Any]) -> None:
         for name in ("steps", "seconds", "turns", "log", "best"):
             setattr(self, name, state[name])
+        self.has_learned = True
         self.curriculum.lesson = min(state["lesson"], len(self.curriculum.lessons) - 1)
         for learner, saved in zip(self.learners, state["learners"], strict=True):
             learner.restore(saved)
@@ -148,16 +165,3 @@ def _try_a_step(setup: Setup) -> None:
             )
         envs.reset(seed=0)
         envs.step(envs.action_space.sample())
-
-
-@contextlib.contextmanager
-def _quick_torch() -> Iterator[None]:
-    threads, distribution = torch.get_num_threads(), torch.distributions.Distribution
-    validates = distribution._validate_args
-    torch.set_num_threads(1)  # the layers are too small to gain from more
-    distribution.set_default_validate_args(False)  # the environment checks every action anyway
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-        distribution.set_default_validate_args(validates)

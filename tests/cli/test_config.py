@@ -16,6 +16,7 @@ from worlds import ROOT
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.sb3 import make_vec_env
+from gridworld_sensors.rollout import seeds
 from gridworld_sensors.training import config, curriculum, schema
 from gridworld_sensors.training.trainer import Trainer
 
@@ -107,8 +108,7 @@ def test_a_trained_model_goes_on_learning_in_plain_stable_baselines3(command):
     file = written(
         TINY + "sensors = [{ kind = 'render', shape = [6, 8], extent = 5 }]\nalgorithm.n_steps = 4"
     )
-    with pytest.warns(UserWarning, match="mini-batch"):
-        command("train", "FoodCollector", "--config", file, "--steps", 20, "--out", "run")
+    command("train", "FoodCollector", "--config", file, "--steps", 20, "--out", "run")
     assert b"gridworld_sensors.training" not in Path("run/model.zip").read_bytes()
     model = PPO.load("run/model.zip", make_vec_env("FoodCollector", 2, sensors=[camera]))
     assert model.learn(8).num_timesteps == 8
@@ -250,7 +250,7 @@ def test_the_trainers_updates_equal_those_of_plain_stable_baselines3(name):
     if name == "RecurrentPPO":  # the one difference: half of the forget gates start open
         for lstm in (plain.policy.lstm_actor, plain.policy.lstm_critic):
             lstm.bias_hh_l0.data[lstm.hidden_size : 2 * lstm.hidden_size : 2] += 3
-    plain.set_random_seed(0)
+    plain.set_random_seed(seeds.stream(0, "training", 0, 0))
     torch.testing.assert_close(plain.learn(128).policy.state_dict(), ours, rtol=0, atol=1e-4)
     assert (ours["action_net.weight"] - start["action_net.weight"]).abs().max() > 1e-2
 

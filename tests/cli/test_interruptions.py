@@ -1,6 +1,7 @@
 """No work is lost, whatever ends a run."""
 
 import contextlib
+import copy
 import signal
 import subprocess
 import sys
@@ -87,7 +88,7 @@ def test_a_run_that_is_killed_frees_its_folder_and_resumes(command, refusal):
 
     assert f"from step {done:,}" in command(*train, "--resume", "run", "--steps", done + 520)
     log = log_of("run")
-    assert [(row["steps"], row["lesson"]) for row in log[-2:]] == [(done + n, 2) for n in (256, 512)]
+    assert [(row["steps"], row["lesson"]) for row in log[-3:]] == [(done + n, 2) for n in (256, 512, 520)]
     assert PPO.load("run/model.zip").num_timesteps == done + 520
     assert [each.step for each in EventAccumulator("run").Reload().Scalars("aim")] == [
         row["steps"] for row in log
@@ -106,15 +107,17 @@ def test_everything_that_training_has_built_up_comes_back(command):
     saved = checkpoint_of("run")
     with contextlib.ExitStack() as stack:
         trainer = Trainer(config.completed(config.read(Path("run/config.toml")) | {"steps": 1600}), stack)
-        trainer.restore(saved)
-        state, model = trainer.state(), trainer.learners[0].model
+        trainer.restore(copy.deepcopy(saved))
+        state, model = copy.deepcopy(trainer.state()), trainer.learners[0].model
+        resumed = copy.deepcopy(model.policy.optimizer.state_dict()["state"])
+        next(trainer.learn())
     assert (state["lesson"], state["steps"], state["log"]) == (1, 400, saved["log"])
     assert state["learners"][0]["scaling"] == saved["learners"][0]["scaling"]
     assert state["learners"][0]["scaling"]["count"] == pytest.approx(400, abs=0.01)
     assert model.lr_schedule(1) == pytest.approx(0.75 * 2.5e-3)
     moments = saved["learners"][0]["parameters"]["policy.optimizer"]["state"]
     assert moments
-    torch.testing.assert_close(model.policy.optimizer.state_dict()["state"], moments, rtol=0, atol=0)
+    torch.testing.assert_close(resumed, moments, rtol=0, atol=0)
     assert list(state["league"]["pools"][0]["weights"]) == [5, 6]
     torch.testing.assert_close(state["league"], saved["league"], rtol=0, atol=0)
 
@@ -143,7 +146,7 @@ def test_the_best_model_is_kept_beside_the_last(command, monkeypatch):
         "run",
     )
     assert torch.equal(weights_of("run/best.zip")["action_net.bias"], seen[256])
-    assert torch.equal(weights_of("run/model.zip")["action_net.bias"], seen[1024])
+    assert torch.equal(weights_of("run/model.zip")["action_net.bias"], seen[1104])
 
 
 def test_a_damaged_checkpoint_is_named_and_the_folder_is_left_alone(command, refusal):

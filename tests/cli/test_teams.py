@@ -11,6 +11,7 @@ from skirmish import ID as SKIRMISH
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import parallel_env
 from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.rollout import seeds
 from gridworld_sensors.training import evaluation, self_play
 from gridworld_sensors.training.setup import Setup
 
@@ -59,7 +60,7 @@ def test_a_teams_episodes_equal_those_played_one_agent_at_a_time():
     played = evaluation.play(setup, rounded, 5, 0)
     env = parallel_env(SKIRMISH)
     for world, episode in enumerate(played):
-        env.reset(seed=evaluation.UNSEEN + world)
+        env.reset(seed=seeds.unseen(0) + world)
         aims, returns, lives = np.zeros(4), np.zeros(4), set()
         while env.agents:
             env.step(env.scripted_action())
@@ -93,11 +94,11 @@ def test_a_team_with_lives_trains_and_its_model_plays_the_other_side(command, mo
 
 def test_under_a_frameskip_the_script_still_decides_at_every_frame_for_as_long():
     skipping, plain = (
-        evaluation.compare(Setup(FOOD, keywords), {}, 3, 0)["scripted"]
+        [episode["return"] for episode in evaluation.contest(Setup(FOOD, keywords), {}, 3, 0)["scripted"]]
         for keywords in ({"frameskip": 5, "max_episode_steps": 8}, {"max_episode_steps": 40})
     )
-    assert skipping.tolist() == plain.tolist()
-    assert plain.any()
+    assert skipping == plain
+    assert any(plain)
 
 
 @pytest.mark.parametrize(("limit", "steps"), [(-1, 1000), (None, 300)])

@@ -10,6 +10,7 @@ from stable_baselines3 import PPO
 from worlds import FOOD, ROOT
 
 from gridworld_sensors import cli
+from gridworld_sensors.rollout import seeds
 from gridworld_sensors.training import config, evaluation
 from gridworld_sensors.training.setup import Setup
 
@@ -108,10 +109,10 @@ def test_returns_equal_those_of_single_environments_on_unseen_seeds(monkeypatch)
     keywords = {"sensors": ["state"], "max_episode_steps": 40}
     env, expected = gym.make(FOOD, **keywords), []
     for episode in range(3):
-        env.reset(seed=2**32 + 7 + episode)
+        env.reset(seed=seeds.unseen(7) + episode)
         expected.append(sum(env.step(env.unwrapped.scripted_action())[1] for _ in range(40)))
-    results = evaluation.compare(Setup(env.spec.id, keywords), {}, episodes=3, seed=7)
-    assert results["scripted"].tolist() == expected
+    results = evaluation.contest(Setup(env.spec.id, keywords), {}, episodes=3, seed=7)
+    assert [episode["return"] for episode in results["scripted"]] == expected
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from worlds import ROOT
 
 from gridworld_sensors.catalogue import TASKS
 from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.rollout.episodes import column
 from gridworld_sensors.rules.factory import task_factory
 from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.setup import Setup
@@ -46,7 +47,9 @@ def keywords_of(name):
 )
 def test_the_script_is_far_above_random(name, keywords):
     setup = Setup(f"GridworldSensors/{name}-v0", {"sensors": ["state"], **keywords})
-    random, scripted = (evaluation.returns(setup, as_policy(each), 96, 0) for each in ("random", "scripted"))
+    random, scripted = (
+        column(evaluation.play(setup, as_policy(each), 96, 0), "return") for each in ("random", "scripted")
+    )
     error = np.sqrt((random.var() + scripted.var()) / 96)
     least = 0.9 if name == "KeyDoor" else 1.0  # which pays 1 at most
     assert scripted.mean() - random.mean() > max(least, 8 * error)

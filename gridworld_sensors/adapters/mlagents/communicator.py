@@ -1,6 +1,5 @@
 """The communicator whose other end is `mlagents-learn`, or any `mlagents_envs.UnityEnvironment`."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from gridworld_sensors.adapters.mlagents import records, side_channels
 from gridworld_sensors.adapters.mlagents.actions import WireActions
 from gridworld_sensors.adapters.mlagents.connection import Connection
 from gridworld_sensors.adapters.mlagents.messages import Command, Message
+from gridworld_sensors.core.results import summed
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.policies.remote import Communicator
 
@@ -34,7 +34,7 @@ class TrainerCommunicator(Communicator):
         self._unannounced: list[Request] = []
         self._writers: dict[str, dict[str, records.Writer]] = {}
         self._groups: dict[tuple[int, int], int] = {}  # by (world, team); 0 means no group
-        self._earned: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))  # by agent, term
+        self._earned: dict[int, dict[str, float]] = {}  # by agent, and then by term
         self._send(Message())
 
     def subscribe(self, request: Request) -> None:
@@ -108,9 +108,9 @@ class TrainerCommunicator(Communicator):
     def _stats(self, request: Request) -> Iterator[bytes]:
         """Add up each agent's reward terms, and report the totals when its episode ends."""
         agents = request.agents.tolist()
-        for term, values in request.terms.items():
-            for agent, value in zip(agents, values.tolist(), strict=True):
-                self._earned[agent][term] += value
+        for row, agent in enumerate(agents):
+            terms = {term: values.item(row) for term, values in request.terms.items()}
+            self._earned[agent] = summed(self._earned.get(agent, {}), terms)
         for agent in agents if request.ended else ():
             for term, total in self._earned.pop(agent, {}).items():
                 yield side_channels.write_stat(f"Reward/{self._name(request)}/{term}", total)

@@ -1,5 +1,6 @@
-"""The native batch behind stable-baselines3's VecEnv interface."""
+"""A batch of worlds behind stable-baselines3's VecEnv interface."""
 
+import copy
 import functools
 import os
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor, Ve
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 from gridworld_sensors import limits, registration, validation
+from gridworld_sensors.adapters.introspection import simulation_of
 from gridworld_sensors.adapters.sb3.extractor import mixes_channel_orders
 from gridworld_sensors.sensors.naming import check_names
 
@@ -55,16 +57,24 @@ class BatchVecEnv(VecEnv):
 
     def __init__(self, batch: Any) -> None:
         self.batch = batch
+        self._seed: int | None = None  # and the options, of the next reset alone
+        self._reset_with: dict[str, Any] | None = None
         super().__init__(batch.num_envs, batch.single_observation_space, batch.single_action_space)
         self.metadata = {**batch.metadata, **self.metadata}
 
-    def reset(self) -> VecEnvObs:
-        if any(options != self._options[0] for options in self._options):
+    def seed(self, seed: int | None = None) -> Any:
+        self._seed = (seeds := super().seed(seed))[0]
+        return seeds
+
+    def set_options(self, options: list[dict] | dict | None = None) -> None:
+        first, *others = options if isinstance(options, list) else [options]
+        if any(each != first for each in others):
             raise ValueError("the worlds of a native batch must all have the same reset options")
-        observations, info = self.batch.reset(seed=self._seeds[0], options=self._options[0] or None)
-        self.reset_infos = _rows(info, self.num_envs)
-        self._reset_seeds()
-        self._reset_options()
+        self._reset_with = copy.deepcopy(first) or None
+
+    def reset(self) -> VecEnvObs:
+        observations, info = self.batch.reset(seed=self._seed, options=self._reset_with)
+        self.reset_infos, self._seed, self._reset_with = _rows(info, self.num_envs), None, None
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -90,9 +100,10 @@ class BatchVecEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute of the batch, or the setting of one of its task's parameters."""
-        settings = self.batch.simulation.parameters.settings
+        simulation = simulation_of(self.batch)
+        settings = simulation.parameters.settings if simulation else {}
         value = settings[attr_name] if attr_name in settings else getattr(self.batch, attr_name)
-        return [value for _ in self._get_indices(indices)]
+        return [value for _ in self._chosen(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Set a parameter, from each world's next episode. A batch's other keywords cannot change."""
@@ -112,15 +123,22 @@ class BatchVecEnv(VecEnv):
         """Call a method of the batch, once. `action_masks` and `scripted_action` give each row its part."""
         if method_name in ("action_masks", "scripted_action"):
             rows = getattr(self.batch, method_name)(*args, **kwargs)
-            return [rows[index] for index in self._get_indices(indices)]
+            return [rows[index] for index in self._chosen(indices)]
         self._require_all_rows(method_name, indices)
         return [getattr(self.batch, method_name)(*args, **kwargs)] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False for _ in self._chosen(indices)]
+
+    def _chosen(self, indices: VecEnvIndices) -> list[int]:
+        return (
+            [indices]
+            if isinstance(indices, int)
+            else list(range(self.num_envs) if indices is None else indices)
+        )
 
     def _require_all_rows(self, name: str, indices: VecEnvIndices) -> None:
-        if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
+        if sorted(self._chosen(indices)) != list(range(self.num_envs)):
             raise ValueError(
                 f"{name!r} applies to the whole native batch, so it cannot take indices={indices}"
             )

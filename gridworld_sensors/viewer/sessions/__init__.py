@@ -8,26 +8,24 @@ import gymnasium as gym
 from gridworld_sensors import validation
 from gridworld_sensors.adapters.env import TaskEnv
 from gridworld_sensors.adapters.parallel_games import is_parallel_env
-from gridworld_sensors.viewer.sessions.parallel import ParallelSession
-from gridworld_sensors.viewer.sessions.session import Session
-from gridworld_sensors.viewer.sessions.single import SingleSession
+from gridworld_sensors.viewer.sessions.game import GameSession
+from gridworld_sensors.viewer.sessions.session import Player, Session
 from gridworld_sensors.viewer.sessions.task import TaskSession
 
-__all__ = ["ParallelSession", "Session", "open_session"]
+__all__ = ["Player", "Session", "open_session"]
 
 
 def open_session(env: Any, policy: Any, seed: int | None, keys: Mapping[Any, Any] | None = None) -> Session:
     """A session whose first episode has begun."""
-    kind: type[SingleSession | ParallelSession]
-    if isinstance(env, gym.Env):
-        ours = isinstance(env.unwrapped, TaskEnv) and not env.has_wrapper_attr("view")
-        kind = TaskSession if ours else SingleSession
-    elif is_parallel_env(env):
-        kind = ParallelSession
-    else:
+    if not (isinstance(env, gym.Env) or is_parallel_env(env)):
         raise TypeError(
             f"the viewer shows one environment, as gym.make or a parallel_env gives it, not {env!r}"
         )
+    kind = (
+        TaskSession
+        if isinstance(env.unwrapped, TaskEnv) and not env.has_wrapper_attr("view")
+        else GameSession
+    )
     session = kind(env, policy, None if seed is None else validation.seed(seed), keys)
     session.start()
     return session

@@ -1,13 +1,19 @@
 """What every session has: episodes, a watched agent, and a keyboard that may take it over."""
 
+import os
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gridworld_sensors.core.results import summed, terms_in
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.policies.policy import Policy
+from gridworld_sensors.policies.simple import ScriptedPolicy, as_policy
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.demonstrations import Demonstrations
 from gridworld_sensors.viewer.keyboard import ARROWS, Keyboard, KeyMap
@@ -16,25 +22,43 @@ from gridworld_sensors.viewer.reading import Reading
 
 CURVE = 2_000  # steps of the return that are kept
 
+Chosen = Policy | Callable[[Any], Any]  # a function takes one observation, not a batch
+Player = Chosen | str | os.PathLike | None
+
+
+def choose_policy(given: Player, has_script: bool, title: str) -> Chosen:
+    """For None, and to stand by for the keyboard, it is the script, or random play if there is none."""
+    if given is None or given == "keyboard":
+        given = "scripted" if has_script else "random"
+    chosen = given if callable(given) else as_policy(given)
+    if isinstance(chosen, ScriptedPolicy) and not has_script:
+        raise ValueError(f"{title} has no scripted policy. Use random, or a model.")
+    return chosen
+
+
+def describe(policy: Chosen) -> str:
+    if isinstance(policy, ModelPolicy):
+        return Path(str(policy)).name
+    if isinstance(policy, Policy):
+        return type(policy).__name__.removesuffix("Policy").lower() or "policy"
+    return "policy"
+
 
 class Score:
     """What one agent has earned in this episode."""
 
     def __init__(self) -> None:
-        self.total, self.steps = 0.0, 0
+        self.total = 0.0
         self.terms: dict[str, float] = {}
         self.latest: Mapping[str, float] = {}
         self.curve = deque([0.0], CURVE)
 
     def add(self, reward: float, info: Mapping[Any, Any]) -> None:
         """`info` may name the reward's terms, as "reward/NAME"."""
-        self.total, self.steps = self.total + float(reward), self.steps + 1
+        self.total += float(reward)
         self.curve.append(self.total)
-        named = (key for key in info if str(key).startswith("reward/"))
-        terms = {key.removeprefix("reward/"): float(info[key]) for key in named}
-        self.latest = terms or {"reward": float(reward)}
-        for name, value in self.latest.items():
-            self.terms[name] = self.terms.get(name, 0.0) + value
+        self.latest = {name: float(term) for name, term in (terms_in(info) or {"reward": reward}).items()}
+        self.terms = summed(self.terms, self.latest)
 
 
 class Session(ABC):
@@ -160,11 +184,12 @@ class Session(ABC):
         """The arrays and the text of the watched agent's observation."""
 
     @property
+    @abstractmethod
     def watched_name(self) -> str:
         """Empty if there is only one agent."""
-        return ""
 
-    def watch_next(self, places: int) -> None:  # noqa: B027
+    @abstractmethod
+    def watch_next(self, places: int) -> None:
         """Show the sensors of an agent further on, or further back, if there is another."""
 
     def move(self, slot: int, position: complex, turn: float = 0.0) -> None:  # noqa: B027

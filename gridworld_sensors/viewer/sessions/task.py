@@ -13,20 +13,19 @@ from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for
 from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.rules.controls import Button, Control, Moves
 from gridworld_sensors.sensors.suite import Observed
 from gridworld_sensors.sensors.view import View
-from gridworld_sensors.viewer.key_maps import TaskKeys, keys_for
+from gridworld_sensors.viewer.key_maps import TaskKeys, check_table, in_words, keys_for
 from gridworld_sensors.viewer.keyboard import KeyboardPolicy
 from gridworld_sensors.viewer.reading import Reading, read
-from gridworld_sensors.viewer.sessions.deciding import Player, describe
-from gridworld_sensors.viewer.sessions.session import Score
-from gridworld_sensors.viewer.sessions.single import SingleSession
+from gridworld_sensors.viewer.sessions.session import Player, Score, Session, choose_policy, describe
 from gridworld_sensors.world.shapes import Agent
 
 
-class TaskSession(SingleSession):
+class TaskSession(Session):
     """The keyboard drives the watched agent. While that is not the player, the policy plays the player."""
 
     simulation: Simulation
@@ -37,7 +36,15 @@ class TaskSession(SingleSession):
         self.simulation = simulation = env.unwrapped.simulation  # type: ignore[attr-defined]
         self.own = simulation.players[0]
         self.watched = self.player = self.own.first
-        super().__init__(env, policy, seed, keys)
+        super().__init__(env, seed)
+        self.manual = policy == "keyboard"
+        self.policy = choose_policy(policy, simulation.rules.has_script, self.title)
+        self._own_actions = env.action_space is env.unwrapped.action_space
+        if keys is None and self._own_actions:
+            self.keys = TaskKeys(self.own.codec)
+        else:
+            self.keys = keys_for(env.action_space, keys and check_table(keys, env.action_space), {})
+        self._player_keys, self.waits_for_keys = self.keys, _takes_turns(simulation, self.own.codec)
         if env.spec and "path" in env.spec.kwargs:
             self.title = Path(env.spec.kwargs["path"]).stem
         self.movable = env.observation_space is env.unwrapped.observation_space  # no wrapper changes it
@@ -46,14 +53,14 @@ class TaskSession(SingleSession):
         self._by_hand: dict[int, Assignment] = {}  # of the keyboard, by the agent that it has driven
         self._agent_names = _agent_names(simulation)
 
-    def _prepare(self, table: Mapping[Any, Any] | None) -> None:
-        self._own_actions = self.env.action_space is self.env.unwrapped.action_space
-        if table is None and self._own_actions:
-            self.keys = TaskKeys(self.own.codec)
-        else:
-            self.keys = keys_for(self.env.action_space, table, {})
-        self._player_keys = self.keys
-        self.waits_for_keys = _takes_turns(self.simulation, self.own.codec)
+    def start(self) -> None:
+        super().start()
+        if isinstance(self.policy, ModelPolicy):
+            self._ask()  # a model that does not fit is refused before a window opens
+
+    @property
+    def spaces(self) -> tuple[Any, Any]:
+        return self.env.observation_space, self.env.action_space
 
     def _onlooker(self, slots: np.ndarray) -> Agents:
         """Sensors for the other agents of a side: their policy's, or else like the player's."""
@@ -95,14 +102,14 @@ class TaskSession(SingleSession):
         if self.watched in self.finished:
             return "finished"
         if self.manual or self.watched == self.player:
-            return super().driver
+            return "keyboard" if self.manual else describe(self.policy)
         assignment = self.simulation.roster.playing(self.watched)
         return describe(assignment.policy) if assignment else "scripted"
 
     @property
     def action(self) -> str:
         if self.watched == self.player and not self._own_actions:
-            return super().action
+            return in_words(self._action, {})
         action = self._action if self.watched == self.player else self._typed.get(self.watched)
         return "" if action is None else _in_words(self._watched_among.codec, action)
 
@@ -113,9 +120,9 @@ class TaskSession(SingleSession):
         self._look()
 
     def _reset(self, seed: int | None) -> None:
-        super()._reset(seed)
+        self.observation, self.info = self.env.reset(seed=seed)
+        self._action: Any = None
         self._scores = [Score() for _ in self._agent_names]
-        self._earned = self._scores[self.player]
         self._typed: dict[int, Any] = {}  # the last step's action, if the keyboard gave it to another agent
         for agents in self._onlookers:
             agents.suite.reset()
@@ -134,6 +141,18 @@ class TaskSession(SingleSession):
                 score.add(self.simulation.last.reward.item(slot), self.simulation.last.report_one(slot))
         self._observe_others()
         return ending
+
+    def _play(self, by_hand: bool) -> tuple[bool, bool]:
+        """One step of the environment, with the player's action from the keyboard or from the policy."""
+        if not by_hand or isinstance(self.policy, ModelPolicy):  # whose memory must follow the episode
+            self._action = self._ask()
+        if by_hand and self.keys:
+            self._action = self.keys.action(self.keyboard.take())
+        self.observation, reward, terminated, truncated, self.info = outcome = self.env.step(self._action)
+        self._scores[self.player].add(reward, self.info)
+        if self.demonstrations:
+            self.demonstrations.add(self._action, *outcome, by_hand=by_hand)
+        return terminated, truncated
 
     @contextlib.contextmanager
     def _taken_over(self) -> Iterator[Any]:
@@ -165,7 +184,7 @@ class TaskSession(SingleSession):
 
     def _read(self) -> tuple[list[Reading], str | None]:
         if self.watched == self.player:
-            return super()._read()
+            return read(self.observation, self.spaces[0], self.own.suite.sensors, self.view, self.info)
         agents = self._watched_among
         observation, info = _row(self._looks[agents], agents.slots.tolist().index(self.watched))
         return read(observation, agents.suite.space, agents.suite.sensors, self.view, info)

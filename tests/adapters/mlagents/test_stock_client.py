@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import parallel_env
+from gridworld_sensors.rollout import seeds
 
 ARENA = str(Path(__file__).with_name("arena.py"))
 SKIRMISH = skirmish.__file__
@@ -95,7 +96,7 @@ def test_a_launched_copy_serves_two_teams_with_parameters_groups_and_stats(stock
     policies = {"prey": gs.RemotePolicy(gs.LocalCommunicator(lambda _: {"prey": fleeing}), continuous=True)}
     settings = {"continuous": True, "sensors": ["state", "motion", "grey"], "policies": policies}
     envs = gym.make_vec(arena, 2, team=True, **settings, **keywords)
-    envs.reset(seed=3)
+    envs.reset(seed=seeds.stream(3, "training", 0))
     luck = 0
     for step in range(6):
         observations, *_, info = envs.step(hunting)
@@ -154,7 +155,7 @@ def test_two_teams_have_groups_hybrid_actions_masks_and_early_ends(stock):
     assert (len(groups[0]), len(groups[1]), len({0, *groups[0], *groups[1]})) == (1, 1, 3)
 
     env = parallel_env(skirmish.ID, continuous=True, frameskip=2, wear=0.03)
-    env.reset(seed=4)
+    env.reset(seed=seeds.stream(4, "training", 0))
     rng, early = np.random.default_rng(0), 0
     while env.agents:
         axes, branches = rng.uniform(-1, 1, (4, 3)).astype("f4"), rng.integers((2, 3), size=(4, 2))

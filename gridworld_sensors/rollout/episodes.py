@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors.adapters.introspection import simulation_of
+from gridworld_sensors.core.results import summed, terms_in
 
 # "return", "aim", "length" and each "reward/TERM", as means over the player's agents. "success", where the
 # task reports it. "result", where there is another team: 1 for a win, 0.5 for a draw and 0 for a loss.
@@ -17,49 +18,54 @@ class Tally:
 
     def __init__(self, envs: Any, worlds: int) -> None:
         self.envs, self.worlds = envs, worlds
-        self.sums: dict[str, np.ndarray] = {"return": np.zeros(envs.num_envs)}  # each is (rows,)
+        self.returns = np.zeros(envs.num_envs)
+        self.terms: dict[str, np.ndarray] = {}  # each is (rows,)
         self.lengths = np.zeros(worlds, int)
+        self.finished = np.zeros(envs.num_envs, bool)  # the agents that left before their world's end
+        self.success = np.zeros(envs.num_envs)  # of those, as they left
         native = simulation_of(envs)
         simulation = native or simulation_of(envs.envs[0])  # a wrapper may hold a task too
-        self.shaping = {f"reward/{term}" for term in simulation.task.shaping_terms} if simulation else set()
+        self.shaping = set(simulation.task.shaping_terms) if simulation else set()
         self.teams = _teams(envs) if native else []  # the slots of each, with the player's first
         self.team_aims = np.zeros((worlds, len(self.teams)))
 
     def add(self, reward: np.ndarray, done: np.ndarray, info: Mapping[str, Any]) -> dict[int, Episode]:
         """Count a step, and return the episodes that it ended, by world."""
-        final = info.get("final_info", {})
-        self.sums["return"] += reward
+        final, terms = info.get("final_info", {}), terms_in(info)
+        terms |= {name: np.where(done, last, terms.get(name, 0)) for name, last in terms_in(final).items()}
+        self.returns += reward
+        self.terms = summed(self.terms, terms)
         self.lengths += 1
-        for key in (*info, *(key for key in final if key not in info)):
-            if key.startswith("reward/"):
-                earned = np.where(done, final.get(key, 0), info.get(key, 0)) if final else info[key]
-                self.sums[key] = self.sums.get(key, 0.0) + earned
+        if "active" in info:
+            np.copyto(self.success, info.get("is_success", 0), where=~(info["active"] | self.finished))
+            self.finished = ~info["active"]
         if self.teams:
-            self._add_team_aims()
+            result = self.envs.step_result
+            aim = self._aim(result.reward, result.terms)
+            for team, slots in enumerate(self.teams):
+                self.team_aims[:, team] += aim[:, slots].mean(axis=1)
         ended = np.flatnonzero(done[:: len(done) // self.worlds])
         return self._close(ended, final) if len(ended) else {}
 
-    def _add_team_aims(self) -> None:
-        result = self.envs.step_result
-        terms = [term for name, term in result.terms.items() if f"reward/{name}" not in self.shaping]
-        aim = sum(terms, np.zeros_like(result.reward)) if self.shaping else result.reward
-        for team, slots in enumerate(self.teams):
-            self.team_aims[:, team] += aim[:, slots].mean(axis=1)
+    def _aim(self, reward: np.ndarray, terms: Mapping[str, np.ndarray]) -> np.ndarray:
+        aims = (term for name, term in terms.items() if name not in self.shaping)
+        return sum(aims, np.zeros_like(reward)) if self.shaping else reward
 
     def _close(self, ended: np.ndarray, final: Mapping[str, Any]) -> dict[int, Episode]:
-        def by_world(rows: np.ndarray) -> np.ndarray:
-            return rows.reshape(self.worlds, -1)[ended].mean(axis=1)
-
-        values = {key: by_world(rows) for key, rows in self.sums.items()}
-        aims = [values[key] for key in values if key != "return" and key not in self.shaping]
-        values["aim"] = sum(aims, np.zeros(len(ended))) if self.shaping else values["return"]
+        sums = {"return": self.returns, "aim": self._aim(self.returns, self.terms)}
+        sums |= {f"reward/{name}": term for name, term in self.terms.items()}
+        if "is_success" in final:  # one who left early may still share in its team's success at the end
+            sums["success"] = np.maximum(self.success, final["is_success"])
+        took_part = final.get("_took_part", np.ones_like(self.finished))  # some agents of a game never join
+        agents = took_part.reshape(self.worlds, -1)[ended].sum(axis=1).clip(1)
+        values = {
+            key: rows.reshape(self.worlds, -1)[ended].sum(axis=1) / agents for key, rows in sums.items()
+        }
         values["length"] = self.lengths[ended]
-        if "is_success" in final:
-            values["success"] = by_world(final["is_success"])
         if self.teams:
             lead = self.team_aims[ended, 0] - self.team_aims[ended, 1:].max(axis=1)
             values["result"] = (1 + np.sign(lead.round(9))) / 2  # rounding errors decide no game
-        for totals in (*self.sums.values(), self.lengths, self.team_aims):
+        for totals in (self.returns, *self.terms.values(), self.success, self.lengths, self.team_aims):
             totals.reshape(self.worlds, totals.size // self.worlds)[ended] = 0
         rows = np.column_stack(list(values.values())).tolist()
         return {

@@ -1,0 +1,49 @@
+"""Observations as stable-baselines3 can read them: one flat Dict, whose choices are counted from 0."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from gridworld_sensors.sensors.naming import is_layer_name
+
+
+def leaves(tree: Any, path: str = "") -> dict[str, Any]:
+    """The parts of a nested space or value, by paths such as "inventory/wood" and "observation/0"."""
+    if not isinstance(tree, Mapping | tuple | spaces.Tuple):
+        return {path if is_layer_name(path) else f"key/{path.replace('.', '/')}": tree}
+    parts = tree.items() if isinstance(tree, Mapping) else enumerate(tree)
+    found: dict[str, Any] = {}
+    for key, part in parts:
+        found |= leaves(part, f"{path}/{key}" if path else str(key))
+    return found
+
+
+def readable(space: spaces.Space) -> tuple[spaces.Dict, dict[str, Any]]:
+    """The parts of a space that are a fixed count of numbers, and the `start` of those that need one."""
+    kept: dict[str, spaces.Space] = {}
+    starts = {}
+    for name, part in leaves(space).items():
+        if isinstance(part, spaces.Box):
+            kept[name] = part if part.shape else spaces.Box(part.low, part.high, (1,), part.dtype)  # type: ignore[arg-type]
+        elif isinstance(part, spaces.MultiBinary):
+            kept[name] = part
+        elif isinstance(part, spaces.Discrete | spaces.MultiDiscrete):
+            single = isinstance(part, spaces.Discrete)
+            kept[name] = spaces.Discrete(part.n) if single else spaces.MultiDiscrete(part.nvec.ravel())  # type: ignore[union-attr]
+            if part.start.any():
+                starts[name] = part.start.tolist() if single else part.start.ravel().tolist()
+    return spaces.Dict(kept), starts
+
+
+def flattened(observations: Any, space: Any, starts: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """A batch of observations in the `space` that `readable` gave. A key that it lacks is left out."""
+    parts, flat = leaves(observations), {}
+    for name in space:
+        if name in parts:
+            values = parts[name]
+            if isinstance(space[name], spaces.MultiDiscrete) or values.ndim == len(space[name].shape) == 1:
+                values = values.reshape(len(values), -1)
+            flat[name] = values - starts[name] if name in starts else values
+    return flat

@@ -1,0 +1,1 @@
+"""Playing any environment with any policy, for training, evaluation and the viewer."""
