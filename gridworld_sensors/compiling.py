@@ -13,6 +13,7 @@ import hashlib
 import logging
 import os
 import pickle
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,21 +27,38 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 # Numba's passes for closures, inlining and array expressions. Helpers have none, but each would walk them.
 _NEEDLESS_PASSES = {"InlineClosureLikes", "InlineInlinables", "NopythonRewrites"}
+_COMPILED = re.compile(rb"^@(kernel|helper|routine)", re.MULTILINE)
+_IMPORT = re.compile(rb"from gridworld_sensors([\w.]*) import (\([^)]*|.*)")
 _config: Any = config
 _LOG = logging.getLogger(__package__)
 
 
-def _cache_folder() -> str:
-    """A folder named for the sources of all compiled code, or "" if it cannot be written.
+def compiled_sources(package: Path) -> list[bytes]:
+    """The text of every module that has compiled code, and of every module that those import."""
+    sources = {path: path.read_bytes() for path in package.rglob("*.py")}
+    waiting = [path for path, source in sources.items() if _COMPILED.search(source)]
+    needed = set()
+    while waiting:
+        path = waiting.pop()
+        if path in sources and path not in needed:
+            needed.add(path)
+            for module, names in _IMPORT.findall(sources[path]):
+                imported = package.joinpath(*module.decode().split("."))
+                waiting += [imported.with_suffix(".py")]
+                waiting += [imported / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
+    return [sources[path] for path in sorted(needed)]
 
-    Numba's own check looks at a kernel's file alone, and would miss a change to a helper in another.
+
+def _cache_folder() -> str:
+    """A folder named for all that compiled code can read, or "" if it cannot be written.
+
+    Numba's own check looks at a kernel's file alone, and would miss a change to a helper or a constant.
     """
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    marks = b"@kernel", b"@helper", b"@routine"
-    compiled = b"".join(source for source in sources if any(mark in source for mark in marks))
-    digest = hashlib.sha256(compiled + f"{numba.__version__} {_config.BOUNDSCHECK}".encode()).hexdigest()
+    digest = hashlib.sha256(f"{numba.__version__} {_config.BOUNDSCHECK}".encode())
+    for source in compiled_sources(Path(__file__).parent):
+        digest.update(source)
     home = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = os.path.join(home, "gridworld-sensors", digest[:16])
+    folder = os.path.join(home, "gridworld-sensors", digest.hexdigest()[:16])
     with contextlib.suppress(OSError):
         os.makedirs(folder, exist_ok=True)
     return folder if os.access(folder, os.W_OK) else ""

@@ -1,7 +1,5 @@
 """The render modes of a task's environments."""
 
-import inspect
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ from gridworld_sensors.drawing import scoreboard
 from gridworld_sensors.drawing.chart import bounds_of
 from gridworld_sensors.drawing.text import Typeface
 from gridworld_sensors.drawing.window import Window
-from gridworld_sensors.rules.task import overrides
+from gridworld_sensors.rules.declarations import overrides
 from gridworld_sensors.sensors.camera.camera import overview
 
 LONGEST = 512  # pixels along the arena's longer side
@@ -55,28 +53,10 @@ def pictures(simulation: Simulation) -> np.ndarray:
 
 
 def score_line(simulation: Simulation, world: int = 0) -> str | None:
-    """None if the task has no such hook. It gets a copy of the world, so that looking changes nothing.
-
-    A task may use the name for something else, even for a method, so a misfit is never an error.
-    """
-    hook = simulation.task.score_line
-    if not (inspect.ismethod(hook) and overrides(simulation.task, "score_line") and _takes_one(hook)):
+    """None if the task has no such hook. It gets a copy of the world, so that looking changes nothing."""
+    if not overrides(simulation.task, "score_line"):
         return None
-    try:
-        line = hook(simulation.world.part(np.array([world])))
-    except Exception as error:
-        fault = f"raised {error!r}"
-    else:
-        if isinstance(line, str):
-            return line
-        fault = f"returned a {type(line).__name__}, not a str"
-    warnings.warn(f"no score line is shown, as the task's `score_line` {fault}", stacklevel=2)
-    return None
-
-
-def _takes_one(method: Any) -> bool:
-    try:
-        inspect.signature(method).bind("world")
-    except TypeError:
-        return False
-    return True
+    line = simulation.task.score_line(simulation.world.part(np.array([world])))
+    if not isinstance(line, str):
+        raise TypeError(f"a task's `score_line` must return a str, not a {type(line).__name__}")
+    return line

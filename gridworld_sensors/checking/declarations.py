@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from gridworld_sensors import validation
 from gridworld_sensors.core.agents import slots_of
 from gridworld_sensors.core.commands import DRIVE, Commands
 from gridworld_sensors.geometry.teams import split_tag
-from gridworld_sensors.rules.controls import holds_controls
-from gridworld_sensors.rules.task import Task, overrides
+from gridworld_sensors.rules.declarations import overrides
+from gridworld_sensors.rules.task import Task
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.world import World
@@ -22,9 +21,6 @@ class Mistake(ValueError):
 def check_declarations(task: Task) -> None:
     if task.player is not None:
         slots_of(task, task.player)
-    if holds_controls(task.actions) and task.moves is not Task.moves:
-        raise Mistake("it has both `actions` and `moves`, so its `moves` do nothing. Make them a Choice.")
-    validation.names("`team_terms`", task.team_terms)
     commands = Commands(task)
     unused = [name for name in commands.kinds if name not in DRIVE]
     if unused and not (commands.bare or overrides(task, "act")):

@@ -26,8 +26,8 @@ from gridworld_sensors.checking.steps import (
     result_arrays,
     world_arrays,
 )
-from gridworld_sensors.core.commands import MOVE
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.rules.declarations import MOVE
 from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, make_task
 from gridworld_sensors.rules.parameters import declared_parameters
 from gridworld_sensors.rules.steering import steer

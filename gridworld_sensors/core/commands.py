@@ -13,21 +13,19 @@ from gridworld_sensors import validation
 from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.core.actions import ActionCodec, side_by_side
 from gridworld_sensors.core.results import by_agent
-from gridworld_sensors.rules.controls import Choice, Control, Moves, holds_controls
-from gridworld_sensors.rules.task import Task, overrides
+from gridworld_sensors.rules.controls import Choice, Control
+from gridworld_sensors.rules.declarations import MOVE, controls_of, overrides
+from gridworld_sensors.rules.task import Task
 
 DRIVE = ("forward", "turn", "side")  # in the order in which physics takes them
-MOVE = "move"  # the one control of a task with `moves`, whose hooks take its value bare, not in a dict
 
 
 class Commands:
     def __init__(self, task: Task) -> None:
         layout = task.scene.layout
-        self.bare = not holds_controls(task.actions)
+        self.bare = task.actions is None
         self.slots = {behaviour: layout.groups[behaviour] for behaviour in layout.behaviours}
-        self.controls = _by_behaviour(
-            {MOVE: Moves(task.moves)} if self.bare else task.actions, list(self.slots)
-        )
+        self.controls = controls_of(task)
         self.kinds: dict[str, Control] = {}
         for controls in self.controls.values():
             for name, control in controls.items():
@@ -119,24 +117,6 @@ class Commands:
             what = f"{name!r}, from a task's `{hook}`,"
             entries[name] = _finite(what, by_agent(what, values, worlds, self.agents))
         return entries
-
-
-def _by_behaviour(actions: Any, behaviours: list[str]) -> dict[str, dict[str, Control]]:
-    if not isinstance(actions, Mapping):
-        raise TypeError(f'`actions` must be a dict by name, such as {{"fire": gs.Button()}}, not {actions!r}')
-    if not all(isinstance(each, Mapping) for each in actions.values()):
-        actions = dict.fromkeys(behaviours, actions)
-    for behaviour in actions:
-        validation.one_of("behaviour in `actions`:", behaviour, behaviours)
-    for behaviour in behaviours:
-        if not actions.get(behaviour):
-            raise ValueError(f"`actions` gives behaviour {behaviour!r} no control")
-        for name, control in actions[behaviour].items():
-            if not isinstance(control, Control):
-                raise TypeError(
-                    f"control {name!r} must be an Axis(), a Button() or a Choice([...]), not {control!r}"
-                )
-    return {behaviour: dict(actions[behaviour]) for behaviour in behaviours}
 
 
 def _as_dict(hook: str, returned: Any) -> Mapping[str, Any]:

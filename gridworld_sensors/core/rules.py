@@ -13,7 +13,8 @@ from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.commands import Commands
 from gridworld_sensors.core.results import Arrays, Result, by_agent
-from gridworld_sensors.rules.task import Outcome, Task, overrides
+from gridworld_sensors.rules.declarations import overrides
+from gridworld_sensors.rules.task import Outcome, Task
 from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 
@@ -31,11 +32,7 @@ class Rules:
         self.agents = self.commands.agents
         self.has_script, self.has_mask = overrides(task, "script"), overrides(task, "action_mask")
         self._has_reset, self._has_act = overrides(task, "reset"), overrides(task, "act")
-        self._shaping_terms = validation.names("`shaping_terms`", task.shaping_terms)
-        if self._shaping_terms and "shaping" in {**task.scene.body_fields, **task.scene.world_fields}:
-            raise ValueError(
-                "'shaping' is the weight of a task's `shaping_terms`, so no field may have that name"
-            )
+        self._shaping_terms = tuple(task.shaping_terms)
         self._opening: Result | None = None  # of one world, if it is the same for all but for these:
         self._reported: dict[str, str] = {}  # the fields that `info` holds whole, by its key
 

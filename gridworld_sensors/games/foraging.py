@@ -9,7 +9,7 @@ from gridworld_sensors.games.groups import Span, span
 from gridworld_sensors.geometry.arrays import Record
 from gridworld_sensors.geometry.broad_phase import NODE, insert, scrambling_stride, search
 from gridworld_sensors.geometry.vectors import rotation, scaled
-from gridworld_sensors.rules.steering import bend_for, cost_of, total, way_to
+from gridworld_sensors.rules.steering import bend_for, cost_of, way_to
 from gridworld_sensors.world.world import World
 
 DRIFT = 0.15  # seconds of an agent's motion before a turn can take effect
@@ -21,7 +21,7 @@ def forage(world: World) -> np.ndarray:
     agents, trees = span(world, "agent"), np.empty((2, world.count), NODE)
     ways = np.empty((len(world), agents[1] - agents[0], 1), complex)
     food, poison = span(world, "food"), span(world, "poison")
-    _forage(world.records, agents[0], food, poison, trees, np.zeros(poison[1] - poison[0]), ways)
+    _forage(world.records, agents[0], food, poison, trees, ways)
     return ways.view(float)
 
 
@@ -73,10 +73,9 @@ def _forage(
     food: Span,
     poison: Span,
     trees: np.ndarray,
-    bends: np.ndarray,
     ways: np.ndarray,
 ) -> None:
-    """The way of each agent from slot `first` on. `bends` is scratch: a zero for each piece of poison."""
+    """The way of each agent from slot `first` on."""
     for world in range(len(worlds)):
         bodies = worlds[world]
         foods, poisons = _plant(bodies, food, trees[0]), _plant(bodies, poison, trees[1])
@@ -84,9 +83,7 @@ def _forage(
             agent = bodies[first + k]
             back = rotation(-agent.angle)
             target = _best_food(agent, back, bodies, trees[0], foods)
-            way, bent = way_to(target), False
+            way, bend = way_to(target), 0.0
             for n in range(_search(agent, 4.2 * BERTH, trees[1], poisons)):
-                slot = trees[1, n].found
-                bends[slot - poison[0]] = bend_for(target, way, _offset(agent, bodies[slot], back), BERTH)
-                bent |= bends[slot - poison[0]] != 0
-            ways[world, k, 0] = way + way * 1j * (total(bends) if bent else 0.0)
+                bend += bend_for(target, way, _offset(agent, bodies[trees[1, n].found], back), BERTH)
+            ways[world, k, 0] = way + way * 1j * bend

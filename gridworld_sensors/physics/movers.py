@@ -159,8 +159,6 @@ def accelerate(
         body.velocity = scaled(body.velocity, mover.kept)
         if mover.neighbours or mover.floor_friction:
             rows[hindered], hindered = m, hindered + 1
-        else:
-            limit_speed(mover, body, settings.max_speed)  # twice in all, like the others, to round alike
         plan(mover, body, settings)
         mover.free_velocity, mover.free_spin = body.velocity, body.spin
     return hindered

@@ -61,7 +61,7 @@ def ordering_grid(size: tuple[float, float], reaches: np.ndarray) -> tuple[float
     """The cell, columns and rows of a grid over the arena, with about one cell for each body.
 
     The solver's result depends a little on the order of a body's contacts. That order is: bodies larger than
-    a cell, then cell by cell, and in each the highest slot first. To change it would change trajectories.
+    a cell, then cell by cell, and in each the highest slot first. No broad phase has a say in it.
     """
     count = len(reaches)
     cell = max(math.sqrt(size[0] * size[1] / count), float(np.sort(reaches)[count * 3 // 4]))

@@ -6,7 +6,6 @@ Inside, a control's setting is a *command*: a row of `width` floats, zero when i
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
@@ -168,12 +167,3 @@ class Moves(Control):
     @property
     def table(self) -> np.ndarray:
         return np.array(list(self._moves.values()))
-
-
-def holds_controls(actions: Any) -> bool:
-    """Whether a task's `actions` is meant as controls. A task may use that name for something else."""
-    if isinstance(actions, Mapping):
-        return any(map(holds_controls, actions.values()))
-    if isinstance(actions, list | tuple):
-        return any(map(holds_controls, actions))
-    return isinstance(actions, Control) or (isinstance(actions, type) and issubclass(actions, Control))

@@ -2,22 +2,18 @@
 
 import inspect
 import pkgutil
-import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from gridworld_sensors import validation
+from gridworld_sensors.rules.declarations import check_declarations
 from gridworld_sensors.rules.parameters import Uniform, declared_parameters
 from gridworld_sensors.rules.task import Task
-from gridworld_sensors.world.scene import Scene
 
 Factory = str | Callable[..., Task]  # a Task class, a function that gives a Task, or either's "module:name"
 
 ENVIRONMENT_KEYWORDS = ("sensors", "continuous", "player", "policies")  # these never reach a task
-
-
-class UnknownKeyword(TypeError, ValueError):
-    """TorchRL and others probe an environment with keywords, and expect Python's own TypeError."""
+BATCH_KEYWORDS = ("team", "threads", "autoreset_mode")
 
 
 def task_factory(task: Factory) -> Callable[..., Task]:
@@ -34,11 +30,12 @@ def make_task(task: Factory | Task, keywords: Mapping[str, Any]) -> tuple[Task, 
         made, own, left = task, [], dict(keywords)
     else:
         made, own, left = _call(task_factory(task), keywords)
-    if not isinstance(made, Task) or not isinstance(getattr(made, "scene", None), Scene):
-        raise TypeError(f"{task!r} must give a Task whose `scene` is a Scene")
-    if not hasattr(made, "sensors"):
-        raise TypeError(f"task {type(made).__name__} needs `sensors`: a list, or a list for each behaviour")
+    if not isinstance(made, Task):
+        raise TypeError(f"{task!r} must give a Task, not {made!r}")
+    check_declarations(made)
     parameters = declared_parameters(made)
+    for name in parameters.keys() & {"frameskip", *ENVIRONMENT_KEYWORDS, *BATCH_KEYWORDS}:
+        raise ValueError(f"parameter {name!r} needs another name, as environments take that keyword")
     for name in left:
         if name in own:
             validation.one_of("parameter", name, parameters)
@@ -51,25 +48,24 @@ def _call(
 ) -> tuple[Task, list[str], dict[str, Any]]:
     signature = inspect.signature(factory).parameters
     own = [name for name, each in signature.items() if each.kind is not each.VAR_KEYWORD]
-    takes_any = len(own) < len(signature)
+    taken = set(own)
+    if len(own) < len(signature):  # its `**keywords` get all but what is plainly the simulation's
+        declared = getattr(factory, "parameters", None)
+        taken |= keywords.keys() - {
+            "frameskip",
+            "shaping",
+            *(declared if isinstance(declared, Mapping) else ()),
+        }
     given = {
-        name: value
-        for name, value in keywords.items()
-        if (takes_any or name in own) and not isinstance(value, Uniform)
+        name: value for name, value in keywords.items() if name in taken and not isinstance(value, Uniform)
     }
-    while True:
-        try:
-            return factory(**given), own, {name: keywords[name] for name in keywords if name not in given}
-        except TypeError as error:  # `**keywords` may be passed on to something that lacks one
-            refused = re.search(r"unexpected keyword argument '(\w+)'", str(error))
-            if not (takes_any and refused and refused[1] in given):
-                raise
-            del given[refused[1]]
+    return factory(**given), own, {name: keywords[name] for name in keywords if name not in given}
 
 
 def _require_known(name: str, known: Collection[str]) -> None:
     try:
         validation.one_of("keyword", name, known)
     except ValueError as error:
-        cause = "only `gym.make_vec` takes it" if name in ("team", "threads", "autoreset_mode") else error
-        raise UnknownKeyword(f"unexpected keyword argument {name!r}: {cause}") from None
+        cause = "only `gym.make_vec` takes it" if name in BATCH_KEYWORDS else error
+        # TorchRL and others probe an environment with keywords, and expect Python's own words.
+        raise TypeError(f"unexpected keyword argument {name!r}: {cause}") from None

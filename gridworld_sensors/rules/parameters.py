@@ -1,7 +1,7 @@
 """A task's numbers that may change from one episode to the next."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.rules.task import Task
+from gridworld_sensors.rules.declarations import Declarations
 from gridworld_sensors.world.world import World
 
 EXACT = 2**53  # floats hold every whole number up to this
@@ -44,34 +44,35 @@ def as_uniform(value: Any) -> Uniform | None:
     return value if isinstance(value, Uniform) else None
 
 
-def declared_parameters(task: Task) -> dict[str, Setting]:
-    """Their defaults, `shaping` included. A task may use `parameters`, or those names, otherwise."""
-    own = task.parameters
-    if not isinstance(own, Mapping) or not all(_is_parameter(*entry) for entry in own.items()):
-        own = {}
-    fields = {*task.scene.body_fields, *task.scene.world_fields}
-    return {
-        name: value
-        for name, value in {**own, "shaping": own.get("shaping", 1.0)}.items()
-        if name not in fields
-    }
-
-
-def _is_parameter(name: Any, value: Any) -> bool:
-    return isinstance(name, str) and isinstance(value, Real | Uniform | np.bool_)
+def declared_parameters(task: Declarations) -> dict[str, Setting]:
+    """Their defaults, `shaping` included."""
+    if not isinstance(task.parameters, Mapping):
+        raise TypeError(f'`parameters` must be a dict, such as {{"speed": 1.0}}, not {task.parameters!r}')
+    defaults = {**task.parameters, "shaping": task.parameters.get("shaping", 1.0)}
+    for name, value in defaults.items():
+        validation.text("the name of a parameter", name)
+        if not isinstance(value, Real | Uniform | np.bool_):
+            raise TypeError(f"parameter {name!r} must be a number, a flag or a Uniform, not {value!r}")
+        if name in task.scene.body_fields or name in task.scene.world_fields:
+            raise ValueError(f"{name!r} is a parameter, so no field of the scene may have that name")
+    return defaults
 
 
 class Parameters:
     """The settings from which each world takes its values at a reset."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Declarations) -> None:
         self.defaults = declared_parameters(task)
         self.types = {name: _type_of(default) for name, default in self.defaults.items()}
-        fields = {*task.scene.body_fields, *task.scene.world_fields}
-        self.ranges = {name: ends for name, ends in task.parameter_ranges.items() if name not in fields}
-        for name in self.ranges:
+        if not isinstance(task.parameter_ranges, Mapping):
+            raise TypeError(f"`parameter_ranges` must be a dict by parameter, not {task.parameter_ranges!r}")
+        self.ranges = {}
+        for name, ends in task.parameter_ranges.items():
             validation.one_of("parameter in `parameter_ranges`:", name, self.defaults)
-        self.settings = self.defaults | self.checked({name: self.defaults[name] for name in self.ranges})
+            if not (isinstance(ends, Sequence) and len(ends) == 2 and all(isinstance(e, Real) for e in ends)):
+                raise TypeError(f"the range of parameter {name!r} must be (lowest, highest), not {ends!r}")
+            self.ranges[name] = tuple(ends)
+        self.settings = self.checked(self.defaults)
 
     def checked(self, values: Mapping[str, Any]) -> dict[str, Setting]:
         return {name: self._setting(name, value) for name, value in values.items()}
@@ -89,15 +90,15 @@ class Parameters:
         return self.checked(known)
 
     def draw(self, world: World, overrides: Mapping[str, Any]) -> None:
-        """Give new worlds their values. The luck is a stream of its own, and so moves no other draw."""
+        """Give new worlds their values. Each has a random stream of its own, and so moves no other draw."""
         for name, setting in {**self.settings, **overrides}.items():
             if not isinstance(setting, Uniform):
                 world.fields[name][:] = setting
             elif self.types[name] is float:
-                world.fields[name][:] = setting.low + (setting.high - setting.low) * _luck(world, name)
+                world.fields[name][:] = setting.low + (setting.high - setting.low) * _draws(world, name)
             else:
                 count = setting.high - setting.low + 1
-                world.fields[name][:] = setting.low + np.floor(count * _luck(world, name))
+                world.fields[name][:] = setting.low + np.floor(count * _draws(world, name))
 
     def _setting(self, name: str, value: Any) -> Setting:
         validation.one_of("parameter", name, self.defaults)
@@ -126,5 +127,5 @@ def _type_of(default: Setting) -> type:
     return int if all(isinstance(end, Integral) for end in ends) else float
 
 
-def _luck(world: World, name: str) -> np.ndarray:
+def _draws(world: World, name: str) -> np.ndarray:
     return world.random(f"parameter {name}")

@@ -87,26 +87,6 @@ def bend_for(target: complex, way: complex, hazard: complex, berth: float) -> fl
     return 0.0
 
 
-@helper
-def total(bends: np.ndarray) -> float:
-    """A sum in NumPy's order for up to 128 terms: in eight lanes, then the rest. It leaves zeros.
-
-    Scripted episodes depend on how it rounds.
-    """
-    whole, result = len(bends) - len(bends) % 8, 0.0
-    if whole:
-        for lane in range(8):
-            for k in range(lane + 8, whole, 8):
-                bends[lane] += bends[k]
-        for lane in (0, 4):
-            result += (bends[lane] + bends[lane + 1]) + (bends[lane + 2] + bends[lane + 3])
-    for k in range(whole, len(bends)):
-        result += bends[k]
-    for k in range(len(bends)):
-        bends[k] = 0.0
-    return result
-
-
 @kernel
 def _steer_all(bearings: np.ndarray, commands: np.ndarray) -> None:
     """Replace directions by commands. NaN stays, to be reported."""
@@ -133,12 +113,12 @@ def _pick_cheapest(offsets: np.ndarray, alive: np.ndarray, best: np.ndarray) -> 
 
 @kernel
 def _swerve_all(targets: np.ndarray, hazards: np.ndarray, alive: np.ndarray, berths: np.ndarray) -> None:
-    """Replace targets by ways. `berths` is used up."""
+    """Replace targets by ways."""
     for world in range(hazards.shape[0]):
         for agent in range(hazards.shape[1]):
-            target, bends = targets[world, agent, 0], berths[world, agent]
+            target, bend = targets[world, agent, 0], 0.0
             way = way_to(target)
-            for body in range(len(bends)):
-                hazard = hazards[world, agent, body, 0]
-                bends[body] = bend_for(target, way, hazard, bends[body]) if alive[world, body] else 0.0
-            targets[world, agent, 0] = way + way * 1j * total(bends)
+            for body in range(hazards.shape[2]):
+                if alive[world, body]:
+                    bend += bend_for(target, way, hazards[world, agent, body, 0], berths[world, agent, body])
+            targets[world, agent, 0] = way + way * 1j * bend

@@ -2,7 +2,6 @@
 
 import itertools
 
-import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -210,17 +209,41 @@ def test_a_bad_control_is_refused(make):
         make()
 
 
-def test_a_tasks_own_attributes_and_keywords_win_over_names_that_came_later():
-    class Older(gs.Task):
-        actions, parameters = ("left", "right"), {"title": "mine"}
-        scene = gs.Scene(bodies=[gs.Agent(tag="a/1")], world_fields={"shaping": 7})
-        sensors = (gs.VectorSensor(),)
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"actions": {"fire": "button"}}, "control 'fire' must be"),
+        ({"actions": ("left", "right")}, "`actions` must be a dict"),
+        ({"actions": {}}, "no control"),
+        ({"moves": {"go": (1, 0)}}, "both `actions` and `moves`"),
+        ({"parameters": {"speed": 1.0, "size": (1, 2)}}, "parameter 'size' must be a number"),
+        ({"parameters": {"speed": float("nan")}}, "parameter 'speed' must be a number"),
+        ({"parameters": ["speed"]}, "`parameters` must be a dict"),
+        ({"parameters": {"frameskip": 2}}, "'frameskip' needs another name"),
+        ({"parameters": {"speed": 1.0}, "parameter_ranges": {"speed": 3}}, "range of parameter 'speed'"),
+        ({"parameter_ranges": {"speed": (0, 1)}}, "`parameter_ranges`: 'speed'"),
+        ({"scene": gs.Scene(bodies=[gs.Agent()], world_fields={"shaping": 7})}, "'shaping' is a parameter"),
+        ({"score_line": "0 : 0"}, "`score_line` must be a method"),
+        ({"script": None}, "`script` must be a method"),
+        ({"team_terms": "goal"}, "`team_terms` must be a list"),
+        ({"extra_sensors": gs.RaySensor()}, "`extra_sensors` must be a list"),
+        ({"player": 0}, "`player` must be"),
+    ],
+)
+def test_a_mistaken_declaration_is_refused_by_name(changes, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        made(but(**changes))
+
+
+def test_a_tasks_own_keyword_wins_over_the_environments():
+    class Stepped(gs.Task):
+        scene, sensors = gs.Scene(bodies=[gs.Agent(tag="a/1")]), (gs.VectorSensor(),)
 
         def __init__(self, frameskip=1):
             self.frameskip = frameskip
 
         def step(self, world):
-            return gs.Outcome(reward=world["shaping"] * self.frameskip)
+            return gs.Outcome(reward=self.frameskip)
 
-    env = made(Older, frameskip=3, player="a/1")
-    assert (env.action_space, env.step(0)[1], env.world.steps[0]) == (gym.spaces.Discrete(9), 21, 1)
+    env = made(Stepped, frameskip=3, player="a/1")
+    assert (env.step(0)[1], env.world.steps[0]) == (3, 1)

@@ -104,10 +104,9 @@ def test_the_state_of_a_scene_with_other_fixed_places_is_refused():
         gs.restore_state(walled((2, 4)), gs.save_state(walled((4, 2))))
 
 
-def test_an_unknown_keyword_is_both_errors_that_callers_catch():
-    for kind in (TypeError, ValueError):
-        with pytest.raises(kind, match="unexpected keyword argument 'from_pixels'"):
-            gym.make(FOOD, from_pixels=False)
+def test_an_unknown_keyword_is_pythons_own_error():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'from_pixels'"):
+        gym.make(FOOD, from_pixels=False)
 
 
 @pytest.mark.parametrize(("limit", "steps"), [(None, [100]), (40, [40, 81]), (-1, [])])

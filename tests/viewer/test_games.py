@@ -181,17 +181,14 @@ def test_render_writes_each_worlds_score_line_in_a_picture_of_one_size():
     np.testing.assert_array_equal(envs.render(), frames[:2])
 
 
-@pytest.mark.parametrize(
-    "own", [gs.Task.score_line, 3.0, "text", staticmethod(abs), lambda self: 1, lambda self, a, b: 1]
-)
-def test_a_task_with_no_such_hook_is_rendered_by_the_camera(own):
-    env = made(type("Plain", (Hunt,), {"score_line": own}), render_mode="rgb_array")
+def test_a_task_with_no_such_hook_is_rendered_by_the_camera():
+    env = made(type("Plain", (Hunt,), {"score_line": gs.Task.score_line}), render_mode="rgb_array")
     np.testing.assert_array_equal(env.render(), overview(env.world, env.task.scene.extent)[0])
 
 
-def test_a_score_line_that_gives_no_text_warns():
+def test_a_score_line_that_gives_no_text_is_refused():
     env = made(type("Odd", (Hunt,), {"score_line": lambda self, world: world.steps}), render_mode="rgb_array")
-    with pytest.warns(UserWarning, match="`score_line` returned a ndarray, not a str"):
+    with pytest.raises(TypeError, match="`score_line` must return a str, not a ndarray"):
         env.render()
 
 
