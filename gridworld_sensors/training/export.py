@@ -1,10 +1,12 @@
 """A saved model as an ONNX graph, from observations as the environment gives them to the likeliest action."""
 
+import io
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.preprocessing import is_image_space
@@ -13,7 +15,8 @@ from torch import Tensor, nn
 from gridworld_sensors.files import replacing
 from gridworld_sensors.policies.model import ModelPolicy, channels_last
 
-OPSET = 15
+OPSET = 15  # the newest that Unity's Sentis reads before 2.6. Only torch's older exporter can write it.
+_INNER = "network."  # no observation's name has a dot
 
 
 def export(policy: ModelPolicy, path: Path) -> dict[str, dict[str, tuple[int, ...]]]:
@@ -23,22 +26,43 @@ def export(policy: ModelPolicy, path: Path) -> dict[str, dict[str, tuple[int, ..
     with torch.no_grad():
         results = graph(*examples)
     outputs = dict(zip(map(graph.free_name, ["action", "next_memory"]), results, strict=False))
-    with replacing(path) as partial, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of the older exporter, which alone can write this opset
-        torch.onnx.export(
-            graph,
-            examples,
-            str(partial),
-            input_names=list(graph.examples),
-            output_names=list(outputs),
-            dynamic_axes={name: {0: "batch"} for name in (*graph.examples, *outputs)},
-            opset_version=OPSET,
-            dynamo=False,
-        )
+    model = _traced(graph, examples, len(outputs))
+    _name_ends(model, list(graph.examples), list(outputs))
+    with replacing(path) as partial:
+        partial.write_bytes(model.SerializeToString())
     parts = {"inputs": graph.examples, "outputs": outputs}
     return {
         part: {name: tuple(rows.shape[1:]) for name, rows in each.items()} for part, each in parts.items()
     }
+
+
+def _traced(graph: nn.Module, examples: tuple[Tensor, ...], results: int) -> onnx.ModelProto:
+    """The graph with numbered inputs and outputs, as torch refuses some names, such as "3"."""
+    inputs, outputs = [f"input_{k}" for k in range(len(examples))], [f"output_{k}" for k in range(results)]
+    with warnings.catch_warnings(action="ignore"), io.BytesIO() as file:  # that the exporter is deprecated
+        torch.onnx.export(
+            graph,
+            examples,
+            file,  # type: ignore[arg-type]
+            input_names=inputs,
+            output_names=outputs,
+            dynamic_axes={name: {0: "batch"} for name in inputs + outputs},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+        return onnx.compose.add_prefix(onnx.load_model_from_string(file.getvalue()), _INNER)
+
+
+def _name_ends(model: onnx.ModelProto, inputs: list[str], outputs: list[str]) -> None:
+    """Give the numbered inputs and outputs their names."""
+    graph = model.graph
+    for end in graph.input:  # torch leaves out any that the network does not read
+        name = inputs[int(end.name.rpartition("_")[2])]
+        graph.node.insert(0, onnx.helper.make_node("Identity", [name], [end.name]))
+        end.name = name
+    for end, name in zip(graph.output, outputs, strict=True):
+        graph.node.append(onnx.helper.make_node("Identity", [end.name], [name]))
+        end.name = name
 
 
 class _Graph(nn.Module):
@@ -78,6 +102,8 @@ class _Graph(nn.Module):
             seen[name] = values.float().permute(0, 3, 1, 2) if moved else values
         if hasattr(network, "q_net"):  # DQN
             return (self._likeliest(network.q_net(seen)),)
+        if hasattr(network, "quantile_net"):  # QR-DQN
+            return (self._likeliest(network.quantile_net(seen).mean(dim=1)),)
         if hasattr(network, "actor"):  # SAC and its relatives
             return (self._likeliest(self._actor(network.actor, seen)),)
         features = network.extract_features(seen)
@@ -105,8 +131,8 @@ class _Graph(nn.Module):
         if isinstance(space, spaces.MultiDiscrete):
             branches = scores.split(space.nvec.tolist(), dim=1)
             return torch.stack([branch.argmax(dim=1) for branch in branches], dim=1) + self.start
-        if isinstance(space, spaces.MultiBinary):
-            return (scores > 0).long()
+        if isinstance(space, spaces.MultiBinary):  # MaskablePPO has a logit for off and one for on
+            return (scores[:, 1::2] > scores[:, ::2] if self.masked else scores > 0).long()
         low, high = (torch.tensor(bound, dtype=torch.float32) for bound in (space.low, space.high))
         values = scores.reshape(-1, *space.shape)
         if self.network.squash_output:

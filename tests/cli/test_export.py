@@ -6,8 +6,8 @@ import onnx
 import onnxruntime
 import pytest
 from gymnasium import spaces
-from sb3_contrib import MaskablePPO, RecurrentPPO
-from stable_baselines3 import DQN, PPO, SAC
+from sb3_contrib import QRDQN, TQC, MaskablePPO, RecurrentPPO
+from stable_baselines3 import DQN, PPO, SAC, TD3
 from worlds import ROOT
 
 import gridworld_sensors as gs
@@ -21,6 +21,7 @@ EVERY_ENCODER = {
     "tiny": ObservationSpec.visual(shape=(5, 4, 2), low=0, high=1),
     "entities": ObservationSpec.variable_length(capacity=4, row_size=3, low=-1, high=1),
     "action": ObservationSpec.vector(3, low=-2, high=2),  # which is also the name of an output
+    "3": ObservationSpec.vector(1, low=-1, high=1),  # which torch refuses as a name
     "goal": ObservationSpec.vector(2, low=0, high=1, observation_type=ObservationType.GOAL),
 }
 VECTOR = {"state": ObservationSpec.vector(4, low=-2, high=2)}
@@ -73,7 +74,10 @@ def exported(command, model="model.zip"):
         (PPO, VECTOR, spaces.MultiBinary(3), {}),
         (PPO, VECTOR, BOX, {"use_sde": True, "network": {"squash_output": True}}),
         (DQN, VECTOR, spaces.Discrete(9), {"buffer_size": 1}),
+        (QRDQN, VECTOR, spaces.Discrete(9), {"buffer_size": 1, "network": {"n_quantiles": 3}}),
         (SAC, VECTOR, BOX, {"buffer_size": 1}),
+        (TD3, VECTOR, BOX, {"buffer_size": 1}),
+        (TQC, VECTOR, BOX, {"buffer_size": 1}),
     ],
 )
 def test_the_graph_takes_the_models_action_at_any_batch_size(command, algorithm, specs, actions, settings):
@@ -87,10 +91,15 @@ def test_the_graph_takes_the_models_action_at_any_batch_size(command, algorithm,
     assert len(np.unique(expected, axis=0)) > 1
 
 
-def test_masks_are_an_input(command):
-    model, space = saved(MaskablePPO, VECTOR, BRANCHES)
-    observations, mask = batch(space, 30), np.random.default_rng(0).random((30, 9)) < 0.6
-    mask[:, [0, 3, 5]] = True
+@pytest.mark.parametrize(
+    ("choices", "firsts"),
+    [(BRANCHES, [0, 3, 5]), (spaces.Discrete(4), [0]), (spaces.MultiBinary(3), [0, 2, 4])],
+)
+def test_masks_are_an_input(command, choices, firsts):
+    model, space = saved(MaskablePPO, VECTOR, choices)
+    logits = model.policy.action_net.out_features
+    observations, mask = batch(space, 30), np.random.default_rng(0).random((30, logits)) < 0.6
+    mask[:, firsts] |= ~np.logical_or.reduceat(mask, firsts, axis=1)
     [actions] = exported(command).run(None, observations | {"action_mask": mask})
     assert actions.tolist() == model.predict(observations, deterministic=True, action_masks=mask)[0].tolist()
 
