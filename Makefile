@@ -66,10 +66,10 @@ $(VENV)/moviepy: $(VENV)/installed-dev
 	$(BIN)/pip install -q --no-deps moviepy imageio imageio-ffmpeg decorator proglog python-dotenv
 	touch $@
 
-# The stock ML-Agents client pins old libraries, so it has an environment of its own.
+# The stock ML-Agents client pins old libraries, so it has an environment of its own. Its distutils is setuptools'.
 .venv-mlagents/installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install -q grpcio numpy pillow protobuf==3.20.3
+	$(@D)/bin/pip install -q grpcio numpy pillow protobuf==3.20.3 setuptools
 	$(@D)/bin/pip install -q --no-deps --ignore-requires-python mlagents-envs==1.1.0
 	touch $@
 
