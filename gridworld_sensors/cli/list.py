@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from gridworld_sensors import registration
+from gridworld_sensors import registration, signatures
 from gridworld_sensors.rules.parameters import Uniform
 
 
@@ -25,7 +25,7 @@ def _entry(env_id: str, given: dict[str, Any]) -> str:
     env: Any = gym.make(env_id, **given).unwrapped
     task = type(env.task)
     sensors = [f"{name} {'x'.join(map(str, sensor.spec.shape))}" for name, sensor in env.sensors.items()]
-    parameters = inspect.signature(task).parameters
+    parameters = signatures.signature(task).parameters
     keywords = [f"{name}={given.get(name, each.default)}" for name, each in parameters.items()]
     sides = env.task.scene.layout.sides
     tags = [tag for tag, _ in sides]

@@ -1,7 +1,6 @@
 """A model of stable-baselines3, saved or still learning, as a Policy."""
 
 import copy
-import inspect
 import os
 import re
 import uuid
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from gridworld_sensors import validation
+from gridworld_sensors import signatures, validation
 from gridworld_sensors.policies.observations import flattened
 from gridworld_sensors.policies.policy import Policy, Request
 
@@ -51,7 +50,7 @@ class ModelPolicy(Policy):
     def _derive(self) -> None:
         self.continuous = isinstance(self.network.action_space, spaces.Box)
         self.skips_frames = self._origin.get("keywords", {}).get("frameskip", 1) != 1
-        self.takes_masks = "action_masks" in inspect.signature(self.network.predict).parameters
+        self.takes_masks = "action_masks" in signatures.signature(self.network.predict).parameters
 
     @property
     def _space(self) -> Any:

@@ -1,11 +1,10 @@
 """Making a task from the keywords of an environment."""
 
-import inspect
 import pkgutil
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from gridworld_sensors import validation
+from gridworld_sensors import signatures, validation
 from gridworld_sensors.rules.declarations import check_declarations
 from gridworld_sensors.rules.parameters import Uniform, declared_parameters
 from gridworld_sensors.rules.task import Task
@@ -46,7 +45,7 @@ def make_task(task: Factory | Task, keywords: Mapping[str, Any]) -> tuple[Task, 
 def _call(
     factory: Callable[..., Task], keywords: Mapping[str, Any]
 ) -> tuple[Task, list[str], dict[str, Any]]:
-    signature = inspect.signature(factory).parameters
+    signature = signatures.signature(factory).parameters
     own = [name for name, each in signature.items() if each.kind is not each.VAR_KEYWORD]
     taken = set(own)
     if len(own) < len(signature):  # its `**keywords` get all but what is plainly the simulation's

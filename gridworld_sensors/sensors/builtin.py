@@ -1,13 +1,12 @@
 """What the built-in sensors share: their common settings, and how they are stored."""
 
-import inspect
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gridworld_sensors import limits, validation
+from gridworld_sensors import limits, signatures, validation
 from gridworld_sensors.sensors import png
 from gridworld_sensors.sensors.encoding import Encoder
 from gridworld_sensors.sensors.sensor import Sensor
@@ -105,7 +104,7 @@ def takes_view(what: str, callback: Callable, others: int = 0) -> bool:
     if not callable(callback):
         raise TypeError(f"{what} must be a function, not {callback!r}")
     try:
-        inspect.signature(callback).bind(*[None] * others)
+        signatures.signature(callback).bind(*[None] * others)
     except TypeError:
         return True
     except ValueError:  # a built-in with no signature, such as pygame.display.get_surface

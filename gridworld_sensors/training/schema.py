@@ -2,12 +2,11 @@
 
 import contextlib
 import functools
-import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from gridworld_sensors import limits, validation
+from gridworld_sensors import limits, signatures, validation
 from gridworld_sensors.rules.parameters import as_uniform
 from gridworld_sensors.sensors.choosing import from_dict
 
@@ -184,5 +183,5 @@ def algorithm_class(name: str) -> Any:
 
 def library_defaults(name: str) -> dict[str, Any]:
     """The settings that an algorithm takes, each with its default in stable-baselines3."""
-    parameters = inspect.signature(algorithm_class(name)).parameters
+    parameters = signatures.signature(algorithm_class(name)).parameters
     return {key: parameters[key].default for key in SETTINGS if key in parameters}

@@ -1,10 +1,11 @@
 """How to build a task's worlds for a trainer, and what its environment parameters mean to the task."""
 
 import inspect
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from gridworld_sensors import registration, validation
+from gridworld_sensors import registration, signatures, validation
 from gridworld_sensors.adapters.mlagents.side_channels import Parameter
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.policy import Policy
@@ -54,7 +55,7 @@ class Recipe:
         episode = Episode({}, {})
         if not values:
             return episode
-        signature = inspect.signature(self._factory).parameters
+        signature = signatures.signature(self._factory).parameters
         keywords = {name: _kind(each) for name, each in signature.items()} | {"max_episode_steps": int}
         kinds = keywords | self._parameters.types
         for name, parameter in values.items():
@@ -74,10 +75,10 @@ class Recipe:
 
 def _kind(keyword: inspect.Parameter) -> type:
     """By its annotation if that is a plain number's, and otherwise by its default."""
-    annotated = [
-        kind for kind in (bool, int, float) if keyword.annotation in (kind, kind.__name__, kind | None)
-    ]
-    return annotated[0] if annotated else type(keyword.default)
+    written = keyword.annotation  # a string, under `from __future__ import annotations`
+    words = re.findall(r"\w+", written if isinstance(written, str) else inspect.formatannotation(written))
+    named = set(words) - {"typing", "Optional", "None"}
+    return next((kind for kind in (bool, int, float) if named == {kind.__name__}), type(keyword.default))
 
 
 def _typed(name: str, parameter: Parameter, kind: type | None) -> float:

@@ -1,0 +1,15 @@
+"""The signatures of users' functions."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """From Python 3.14 on, `inspect` evaluates annotations, which may name what only type checkers import."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
