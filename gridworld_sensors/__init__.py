@@ -2,7 +2,6 @@
 
 from gridworld_sensors import migrations, registration
 from gridworld_sensors.adapters.states import restore_state, save_state
-from gridworld_sensors.adapters.wrapper import SensorObservation
 from gridworld_sensors.checking import check_task
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
@@ -40,6 +39,7 @@ from gridworld_sensors.wrapping.engines import from_box2d, from_pymunk
 from gridworld_sensors.wrapping.observers import observe
 from gridworld_sensors.wrapping.sprites import from_sprites
 from gridworld_sensors.wrapping.tiles import from_tiles
+from gridworld_sensors.wrapping.wrapper import SensorObservation
 
 __all__ = [
     "Agent",

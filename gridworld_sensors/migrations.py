@@ -16,7 +16,7 @@ from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.simple import as_given
 from gridworld_sensors.rules.parameters import Uniform
 from gridworld_sensors.world.world import World
-from gridworld_sensors.wrapping.listing import BodyList
+from gridworld_sensors.wrapping.body_list import BodyList
 
 NAMED_BY_PICKLES = {
     "adapters.match": "Match Seat",
@@ -45,7 +45,9 @@ MOVED_MODULES = {
         for name in ("food_collector", "grid_world", "key_door", "push_block", "sorter", "tag")
     },
     **{f"tasks.scene_file{name}": f"scene_files{name}" for name in ("", ".task", ".touches", ".rules")},
-    **{f"outside.{name}": f"wrapping.{name}" for name in ("listing", "conventions", "observers")},
+    **{f"outside.{name}": f"wrapping.{name}" for name in ("conventions", "observers")},
+    "outside.listing": "wrapping.body_list",
+    "adapters.wrapper": "wrapping.wrapper",
 }
 MOVED = {"BodyList": BodyList}  # a game may keep one, so this must open as the real thing
 
@@ -72,6 +74,8 @@ class StandIn:
 def install_stand_ins() -> None:
     for old, new in MOVED_MODULES.items():
         sys.modules[f"{__package__}.{old}"] = importlib.import_module(f"{__package__}.{new}")
+    parallel = sys.modules[f"{__package__}.adapters.parallel_wrapper"] = types.ModuleType("parallel_wrapper")
+    parallel.__getattr__ = _parallel_wrapper  # type: ignore[method-assign]  # which needs PettingZoo
     for path, names in NAMED_BY_PICKLES.items():
         path = f"{__package__}.{path}"
         try:
@@ -81,6 +85,12 @@ def install_stand_ins() -> None:
         for name in names.split():
             vars(module).setdefault(name, MOVED.get(name) or type(name, (StandIn,), {}))
     World.__setstate__ = _open_world  # type: ignore[method-assign, assignment]
+
+
+def _parallel_wrapper(name: str) -> Any:
+    if name != "ParallelSensorObservation":
+        raise AttributeError(name)
+    return getattr(importlib.import_module(f"{__package__}.wrapping.parallel_wrapper"), name)
 
 
 def _open_world(world: World, state: dict[str, Any]) -> None:

@@ -11,12 +11,12 @@ from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import registration, validation
 from gridworld_sensors.adapters import rendering, states
-from gridworld_sensors.adapters.parallel_wrapper import ParallelSensorObservation
 from gridworld_sensors.core import world_vector
 from gridworld_sensors.core.agents import Agents, slots_of
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.wrapping.parallel_wrapper import ParallelSensorObservation
 
 validation.require_extra("pettingzoo", "pettingzoo")
 

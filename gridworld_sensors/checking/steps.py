@@ -117,7 +117,7 @@ def check_bodies(world: World) -> None:
         )
 
 
-def check_unchanged(task: Task, before: Mapping[str, bytes]) -> None:
+def check_unchanged(task: Task, before: Mapping[str, Any]) -> None:
     now = fingerprints(task)
     for name in {**before, **now}:
         if before.get(name) != now.get(name):
@@ -128,7 +128,7 @@ def check_unchanged(task: Task, before: Mapping[str, bytes]) -> None:
             )
 
 
-def fingerprints(task: Task) -> dict[str, bytes]:
+def fingerprints(task: Task) -> dict[str, Any]:
     """The contents of each attribute, of the task or of its classes. A cached property may be filled in."""
     attributes: dict[str, Any] = {}
     for owner in (*reversed(type(task).__mro__[:-1]), task):
@@ -144,14 +144,20 @@ def fingerprints(task: Task) -> dict[str, bytes]:
 class _Fingerprint(pickle.Pickler):
     """Data counts by its contents. Code, and what is frozen or cannot be pickled, count by identity."""
 
+    held: list[Any]  # what counts by identity, kept alive so that nothing new takes its address
+
     def persistent_id(self, value: Any) -> int | None:
-        return id(value) if isinstance(value, Scene | Sensor | types.FunctionType | type) else None
+        if not isinstance(value, Scene | Sensor | types.FunctionType | type):
+            return None
+        self.held.append(value)
+        return id(value)
 
     @classmethod
-    def of(cls, value: Any) -> bytes:
-        data = io.BytesIO()
+    def of(cls, value: Any) -> tuple[bytes | int, list[Any]]:
+        pickler = cls(data := io.BytesIO())
+        pickler.held = []
         try:
-            cls(data).dump(value)
+            pickler.dump(value)
         except (TypeError, AttributeError, pickle.PicklingError):
-            return str(id(value)).encode()
-        return data.getvalue()
+            return id(value), [value]
+        return data.getvalue(), pickler.held

@@ -77,5 +77,5 @@ def tabulate(outlines: Iterable[Outline]) -> Shapes:
             starts[outline] = len(corners)
             corners += measures.corners
         first, last = starts[outline], starts[outline] + len(outline.core)
-        hulls.append((outline.radius, measures.reach, measures.area, first, last, slot, False, False, False))
+        hulls.append((outline.radius, measures.reach, measures.area, first, last, slot, 0, 0, 0, 0, 0))
     return Shapes(np.array(hulls, HULL), np.array(corners, CORNER))

@@ -20,7 +20,7 @@ def stream_number(name: str) -> np.uint64:
 
 
 @helper
-def _mix(x: np.uint64) -> np.uint64:
+def mix(x: np.uint64) -> np.uint64:
     """One output of SplitMix64."""
     x += np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -30,12 +30,12 @@ def _mix(x: np.uint64) -> np.uint64:
 
 @helper
 def stream_of(episode: Record, stream: np.uint64) -> np.uint64:
-    return _mix(_mix(_mix(episode.key) ^ np.uint64(episode.steps)) ^ stream)
+    return mix(mix(mix(episode.key) ^ np.uint64(episode.steps)) ^ stream)
 
 
 @helper
 def uniform(stream: np.uint64, element: int) -> float:
-    return float(_mix(stream ^ np.uint64(element)) >> np.uint64(11)) * 2.0**-53
+    return float(mix(stream ^ np.uint64(element)) >> np.uint64(11)) * 2.0**-53
 
 
 @kernel

@@ -1,1 +1,1 @@
-"""Other people's worlds: readers that list their bodies, and one look at those for many observers."""
+"""Other people's games: readers that list their bodies, and wrappers that add sensors."""

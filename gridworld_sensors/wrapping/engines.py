@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.wrapping.assembly import (
+from gridworld_sensors.wrapping.body_list import BodyList
+from gridworld_sensors.wrapping.colliders import (
     Collider,
     FieldsOf,
     TeamOf,
@@ -19,7 +20,6 @@ from gridworld_sensors.wrapping.assembly import (
     assemble,
     require_functions,
 )
-from gridworld_sensors.wrapping.listing import BodyList
 
 TagOf = Callable[[Any], str | None]
 
@@ -59,7 +59,7 @@ def from_pymunk(
         tags.append(name)
         sources.append(shape)
     parents = [shape.body for shape in sources]
-    listed, offsets = assemble(tags, colliders, *_pymunk_states(space, parents))
+    listed, offsets = assemble(tags, colliders, parents, *_pymunk_states(space, parents))
     _swing(listed, offsets, parents, attrgetter("center_of_gravity"), pymunk.Body.velocity_at_local_point)
     annotate(listed, sources, team, fields)
     return _compounded(listed) if compound else listed
@@ -157,8 +157,8 @@ def from_box2d(
                 sources.append(fixture if by_fixture else body)
                 parents.append(body)
                 states += state
-    ids = np.array([int(body.this) for body in parents], np.uint64)  # addresses; a hash may be only 32 bits
-    listed, offsets = assemble(tags, colliders, ids, np.array(states, float).reshape(-1, 6))
+    addresses = np.array([int(body.this) for body in parents], np.uint64)  # a hash may be only 32 bits
+    listed, offsets = assemble(tags, colliders, world, addresses, np.array(states, float).reshape(-1, 6))
     _swing(listed, offsets, parents, lambda body: body.localCenter.tuple, _box2d_velocity_at)
     annotate(listed, sources, team, fields)
     return _compounded(listed) if compound else listed
@@ -216,4 +216,4 @@ def _compounded(listed: BodyList) -> BodyList:
     listed.records["compound"] = shared = (sizes[groups] > 1) & (parents != 0)
     order = np.argsort(np.where(shared, firsts[groups], np.arange(len(parents))), kind="stable")
     fields = {name: column[order] for name, column in listed.fields.items()}
-    return BodyList(listed.kinds, listed.records[order], fields)
+    return BodyList(listed.kinds, listed.records[order], fields, listed.sources)

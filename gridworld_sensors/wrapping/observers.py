@@ -9,16 +9,15 @@ from gymnasium.error import ResetNeeded
 from gridworld_sensors import validation
 from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.sensors.choosing import choose
-from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.suite import Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color
 from gridworld_sensors.world.shapes import Circle, Shape
-from gridworld_sensors.wrapping.census import Census, named_tags
+from gridworld_sensors.wrapping.body_list import BodyList
 from gridworld_sensors.wrapping.conventions import Arena, Conventions
-from gridworld_sensors.wrapping.listing import BodyList
 from gridworld_sensors.wrapping.snapshot import Snapshot
+from gridworld_sensors.wrapping.vocabulary import Vocabulary, named_tags
 
 BodiesOf = Callable[[Any], Iterable[Shape]]
 Corners = Sequence[Sequence[float]]
@@ -55,125 +54,127 @@ class Observers:
         self._conventions = Conventions.of(forward, y_down, colors)
         self._given_arena = arena if arena is None or callable(arena) else self._conventions.arena(arena)
         self.suite = SensorSuite(sensors, 1)
-        self._tags, self._census = _plain_tags(sensors), Census(sensors if self.has_bodies else ())
+        self._tags, self._vocabulary = _plain_tags(sensors), Vocabulary(sensors if self.has_bodies else ())
         self._static: BodyList | None = None
         self._arena: Arena | None = None
         self._started = self._stepped = False
         # The latest look. The suite has a row for each agent in `_slots`, in its order.
         self._listed: BodyList | None = None
         self._slots: dict[Hashable, int] = {}
-        self._vanished: list[int] = []  # the slots that stand in for bodies which have gone
-        self._views: dict[Hashable, View] = {}
-
-    def check(self, wrapper: str, render_mode: str | None, taken: Collection[str]) -> None:
-        """Refuse sensors that could not work. `taken` are the keys of the environment's own observation."""
-        for name, sensor in self.suite.sensors.items():
-            if name in taken:
-                raise ValueError(
-                    f"duplicate name {name!r}: the environment's own observation has that key. Rename the "
-                    "sensor, or pass keep_observation=False."
-                )
-            if not self.has_bodies and sensor._needs_bodies:
-                raise ValueError(f"sensor {name!r} reads bodies: give {wrapper} a `bodies` function")
-            framed = isinstance(sensor, RenderSensor) and sensor._reads_frame(self.has_bodies)
-            if framed and render_mode != "rgb_array":
-                raise ValueError(
-                    f"sensor {name!r} has nothing to read, as the environment's render_mode is "
-                    f'{render_mode!r}. Make it with render_mode="rgb_array", give the sensor a function as '
-                    "its `source`, or let it draw `bodies`."
-                )
+        self._ended = set[Hashable]()  # those for whom it was the last of a life
+        self._view: View | None = None
 
     def require_started(self) -> None:
         if not self._started:
             raise ResetNeeded("call reset() before step() or peek()")
 
-    @property
-    def agents(self) -> list[Any]:
-        """Those who last looked."""
-        return list(self._slots)
-
     def reset(self, env: Any) -> None:
         """Begin an episode, once `env` has been reset."""
-        self._listed, self._slots, self._views, self._arena = None, {}, {}, None
-        self._started = False
-        self._census.members.clear()
+        self._listed, self._slots, self._ended, self._view, self._started = None, {}, set(), None, False
         if self._stepped:  # a time limit outside the wrapper ends an episode unseen
-            self._census.report()
-        if self._read_static is not None:
-            self._static = BodyList.of(self._read_static(env.unwrapped))
+            self._vocabulary.report()
+        self._begin(env)
         self._started = True
 
-    def finish(self) -> None:
-        """End an episode, after its last look."""
-        self._census.report()
+    def _begin(self, env: Any) -> None:
+        self._arena = None
+        self._vocabulary.members.clear()
+        if self._read_static is not None:
+            self._static = BodyList.of(self._read_static(env.unwrapped))
 
     def look(
-        self, env: Any, agents: Sequence[Any], locate: Locate, leaving: Collection[Any], peek: bool = False
-    ) -> Observed:
-        """Read the game, and then the sensors, with a row for each of `agents`. A `peek` advances nothing.
+        self, env: Any, agents: Sequence[Any], locate: Locate, leaving: Collection[Any]
+    ) -> list[Observed]:
+        """Read the game, and then the sensors of each of `agents`. For those `leaving` it is the last look.
 
-        A game may remove an agent's body as the agent finishes. So if one of `leaving` has none, it looks
-        from where it last was. An agent that did not look last time starts with empty stacks.
+        An agent that did not look last time, or that left then, starts with empty stacks and memory.
+        """
+        if not agents:
+            self._ended = set(self._slots)
+            self._vocabulary.report()
+            return []
+        if self._ended and len(self._ended) == len(self._slots):  # the game has restarted by itself
+            self._begin(env)
+        listed, slots, vanished, view = self._find(env, agents, locate, leaving)
+        if self._ended or list(slots) != list(self._slots):
+            self._regroup(agents)
+        self._stepped |= self._listed is not None
+        self._listed, self._slots, self._view = listed, slots, view
+        self._arena = view.world.arena  # type: ignore[assignment]  # a Snapshot's is an Arena
+        self._ended = {agent for agent in leaving if agent in slots}
+        looks = _sense(self.suite, view, vanished, peek=False)
+        if len(self._ended) == len(slots):
+            self._vocabulary.report()
+        return looks
+
+    def peek(self, env: Any, locate: Locate) -> dict[Any, dict[str, np.ndarray]]:
+        """What those who last looked would see now, by agent. It advances nothing."""
+        self.require_started()
+        if not self._slots:
+            return {}
+        _, slots, vanished, view = self._find(env, self._slots, locate, self._slots)
+        looks = _sense(self.suite, view, vanished, peek=True)
+        return {agent: look.observations for agent, look in zip(slots, looks, strict=True)}
+
+    def views(self, env: Any) -> dict[Any, View]:
+        """What each agent last looked at."""
+        if self._listed is None or not self.has_bodies:
+            return {}
+        if self._view is None:  # in a copy
+            world = Snapshot(self._listed, self._tags, self._conventions)
+            self._view = self._open(world, self._slots, env, self._arena)
+        return dict(zip(self._slots, self._view.each(), strict=True))
+
+    def _find(
+        self, env: Any, agents: Iterable[Any], locate: Locate, leaving: Collection[Any]
+    ) -> tuple[BodyList, dict[Hashable, int], list[int], View]:
+        """The game's bodies, each agent's slot, the rows of those whose bodies have vanished, and the view.
+
+        A game may remove an agent's body as the agent finishes. So if one of `leaving` has none, a dead body
+        stands in, where its own last was.
         """
         game = env.unwrapped
-        listed = self._list(game)
+        if self._read_bodies is None:
+            listed = _NOBODY if self._static is None else self._static
+        else:
+            listed = BodyList.of(self._read_bodies(game))
+            listed = listed if self._static is None else listed + self._static
         world = Snapshot(listed, self._tags, self._conventions)
-        slots, vanished = {}, []
-        for agent in agents:
+        slots, vanished, earlier = dict[Hashable, int](), list[int](), list[int]()
+        for row, agent in enumerate(agents):
             observer = locate(game, agent) if self.has_bodies else 0
             slot = None if observer is None else world.slot_of(observer)
             if slot is None:
-                if self._listed is None or agent not in leaving or agent not in self._slots:
-                    raise _missing(observer, world.given_count, agent)
-                slot, last = len(listed), self._listed.take([self._slots[agent]])
-                last.records["alive"] = last.records["compound"] = False
-                listed += last
-                vanished.append(slot)
+                if agent not in leaving or agent not in self._slots:
+                    raise _missing(observer, len(listed), agent)
+                slot = len(listed) + len(vanished)
+                vanished.append(row)
+                earlier.append(self._slots[agent])
             slots[agent] = slot
-        if vanished:
+        if vanished and self._listed is not None:
+            last = self._listed.take(earlier)
+            last.records["alive"] = last.records["compound"] = False
+            listed += last
             world = Snapshot(listed, self._tags, self._conventions)
-        view = world.view(list(slots.values()), game, vanished)
-        self._brief(world, env)
-        if not peek:
-            if list(slots) != list(self._slots):
-                self._regroup(agents)
-            self._stepped |= self._listed is not None
-            self._listed, self._slots, self._vanished, self._arena = listed, slots, vanished, world.arena
-            self._views = {agents[0]: view} if len(agents) == 1 else {}
-        return self.suite.look(view, peek=peek)
-
-    def view_of(self, env: Any, agent: Any) -> View | None:
-        """What one agent last looked at, in a batch of one world."""
-        if self._listed is None or not self.has_bodies:
-            return None
-        if agent not in self._views:
-            world, slot = Snapshot(self._listed, self._tags, self._conventions), self._slots[agent]
-            self._views[agent] = world.view([slot], env.unwrapped, [slot] if slot in self._vanished else [])
-            self._brief(world, env, self._arena)
-        return self._views[agent]
-
-    def _list(self, game: Any) -> BodyList:
-        if self._read_bodies is None:
-            return _NOBODY if self._static is None else self._static
-        listed = BodyList.of(self._read_bodies(game))
-        return listed if self._static is None else listed + self._static
-
-    def _brief(self, world: Snapshot, env: Any, arena: Arena | None = None) -> None:
-        """Tell a snapshot what lies outside its list."""
         given = self._given_arena
-        if arena is None and callable(given):
-            arena = self._conventions.arena(given(env.unwrapped))
-        if arena := arena or given or self._arena:  # type: ignore[assignment]
+        arena = self._conventions.arena(given(game)) if callable(given) else given or self._arena
+        return listed, slots, vanished, self._open(world, slots, env, arena)
+
+    def _open(self, world: Snapshot, slots: Mapping[Any, int], env: Any, arena: Arena | None) -> View:
+        """The view from `slots`, of a snapshot that is told what lies outside its list."""
+        if arena:
             world.arena = arena
-        world.arena_is_given, world.has_bodies = given is not None, self.has_bodies
-        world.absent, world.render = self._census.zeros, env.render
-        self._census.count(world)
+        world.arena_is_given, world.has_bodies = self._given_arena is not None, self.has_bodies
+        world.absent, world.render = self._vocabulary.zeros, env.render
+        self._vocabulary.count(world)
+        return world.view(list(slots.values()), env.unwrapped)
 
     def _regroup(self, agents: Sequence[Any]) -> None:
-        """Give the suite a row for each of `agents`: the one that it had, or a fresh one."""
-        earlier = {agent: row for row, agent in enumerate(self._slots)}
+        """Give the suite a row for each of `agents`: the one that it had in this life, or a fresh one."""
+        earlier = {agent: row for row, agent in enumerate(self._slots) if agent not in self._ended}
         rows = np.array([earlier.get(agent, -1) for agent in agents])
-        _require_affordable(self.suite, len(rows))
+        size = sum(spec.size * spec.dtype.itemsize for spec in self.suite.specs.values())
+        validation.affordable("one batch of observations", len(rows) * size)
         for arrays in (self.suite.stacks, *self.suite.memory.values()):
             for name in arrays:
                 arrays[name] = arrays[name][rows]
@@ -185,14 +186,14 @@ class Observers:
             "arguments": self._arguments,
             "stacks": self.suite.stacks,
             "memory": self.suite.memory,
-            "census": self._census.state(),
+            "census": dict(vars(self._vocabulary)),
             "started": self._started,
             "stepped": self._stepped,
             "static": None if self._static is None else self._static.__getstate__(),
             "listed": None if self._listed is None else self._listed.__getstate__(),
             "arena": self._arena and tuple(self._arena),
             "slots": self._slots,
-            "vanished": self._vanished,
+            "ended": self._ended,
         }
 
     @classmethod
@@ -200,12 +201,12 @@ class Observers:
         self = cls(*state["arguments"])
         self.suite.stacks.update(state["stacks"])
         self.suite.memory.update(state["memory"])
-        self._census.restore(state["census"])
+        vars(self._vocabulary).update(state["census"])
         self._static = state["static"] and BodyList.restored(state["static"])
         self._listed = state["listed"] and BodyList.restored(state["listed"])
         self._arena = state["arena"] and Arena(*state["arena"])
         self._started, self._stepped = state["started"], state["stepped"]
-        self._slots, self._vanished = state["slots"], state["vanished"]
+        self._slots, self._ended = state["slots"], state.get("ended", set())
         return self
 
 
@@ -224,7 +225,7 @@ def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dic
         world.paint_teams(world.members())
     view, suite = world.view([slot]), SensorSuite(chosen, 1)
     try:
-        return {name: rows[0] for name, rows in suite.look(view).observations.items()}
+        return _by_row(suite.look(view), 1)[0].observations
     finally:
         suite.close()
 
@@ -234,9 +235,31 @@ def _plain_tags(sensors: Iterable[Sensor]) -> tuple[str, ...]:
     return tuple(sorted({split_tag(name, ())[0] for name in named_tags(sensors)}))
 
 
-def _require_affordable(suite: SensorSuite, observers: int) -> None:
-    size = sum(spec.size * spec.dtype.itemsize for spec in suite.specs.values())
-    validation.affordable("one batch of observations", observers * size)
+def _sense(suite: SensorSuite, view: View, vanished: Sequence[int], peek: bool) -> list[Observed]:
+    """A look for each row of `view`. Those in `vanished` look in turn, as only they see their bodies."""
+    if not vanished:
+        return _by_row(suite.look(view, peek=peek), len(view))
+
+    def look(rows: Any) -> list[Observed]:
+        part = View(view.world, view.records[rows], view.env)
+        return _by_row(suite.look(part, np.array(rows), peek=peek), len(rows))
+
+    present = np.delete(np.arange(len(view)), vanished).tolist()
+    looks = dict(zip(present, look(present), strict=True)) if present else {}
+    alive = view.world.records["alive"][0]
+    for row in vanished:
+        alive[view.slots[row]] = True
+        [looks[row]] = look([row])
+        alive[view.slots[row]] = False
+    return [looks[row] for row in range(len(view))]
+
+
+def _by_row(look: Observed, count: int) -> list[Observed]:
+    seen, info = look[0].items(), look[1].items()
+    return [
+        Observed({name: rows[row] for name, rows in seen}, {key: rows[row] for key, rows in info})
+        for row in range(count)
+    ]
 
 
 def _missing(observer: int | str | None, bodies: int, agent: Any) -> ValueError:

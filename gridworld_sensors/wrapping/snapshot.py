@@ -8,23 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.geometry.arrays import (
-    BODY,
-    CORNER,
-    HULL,
-    NONE,
-    OBSERVER,
-    Shapes,
-    ShapeTables,
-    read_only,
-)
+from gridworld_sensors.geometry.arrays import BODY, CORNER, HULL, NONE, OBSERVER, Shapes, read_only
 from gridworld_sensors.sensors.view import View, place_observers
 from gridworld_sensors.world.bodies import MOST_TAGS, Bodies
 from gridworld_sensors.world.colors import color_by_name
 from gridworld_sensors.world.teams import sided_tags
+from gridworld_sensors.wrapping.body_list import BodyList, Kinds, packed
+from gridworld_sensors.wrapping.body_records import embody, restate
 from gridworld_sensors.wrapping.conventions import Arena, Conventions
-from gridworld_sensors.wrapping.intake import embody, restate
-from gridworld_sensors.wrapping.listing import BodyList, Kinds, packed
 
 Member = tuple[str, int | None]  # a tag and a team
 
@@ -46,42 +37,38 @@ class Snapshot(Bodies):
             listed, owners = _with_origins(listed)
         table, given = _table(listed.kinds, tags, conventions), listed.records
         records, hulls = np.empty(len(given), BODY), np.empty(len(given), HULL)
+        self._numbers, self._firsts = table.numbers, np.empty(len(table.tags), int)
         self.has_teams = restate(
-            given, table.labels, table.hulls, conventions.y_down, table.turn, records, hulls
+            given, table.labels, table.hulls, conventions.y_down, table.turn, records, hulls, self._firsts
         )
         if owners is not None:
             hulls["owner"] = owners
+            hulls["spread"] = 1.001 * np.abs(given["position"] - given["position"][owners])
         super().__init__(records[None], Shapes(hulls, table.corners), table.tags)
-        self._given, self._hulls = given, hulls[None]
+        self._given, self._hulls = given, hulls
         for name, column in listed.fields.items():
             self.fields[name] = read_only(column[None])
 
     def slot_of(self, observer: int | str) -> int | None:
         """The body with an index, or the first with a tag, if there is one."""
-        if type(observer) is int and 0 <= observer < self.given_count:
-            return observer
-        if not isinstance(observer, str):
+        if isinstance(observer, str):
+            slot = self._firsts.item(self._numbers[observer]) if observer in self._numbers else NONE
+        elif type(observer) is int and observer >= 0:
+            slot = observer
+        else:
             slot = validation.whole("the observer, unless it is a tag,", observer, 2**62, low=0)
-            return slot if slot < self.given_count else None
-        if observer not in self.tags:
-            return None
-        slots = (self.records["tag"][0] == self.tags.index(observer)).nonzero()[0]
-        return int(slots[0]) if len(slots) else None
+        return slot if 0 <= slot < self.given_count else None
 
-    def view(self, slots: Sequence[int], env: Any = None, vanished: Sequence[int] = ()) -> View:
+    def view(self, slots: Sequence[int], env: Any = None) -> View:
         """The view from some slots, each as if it were the only observer. A snapshot gives just one view.
 
         If a slot is one shape of an engine's body, all of that body is the observer, and looks from its
-        origin. The slots in `vanished` are dead, and only their own observers see them.
+        origin.
         """
-        observers, y_down = np.empty(len(slots), OBSERVER), self.conventions.y_down
-        place_observers(self.records, np.array(slots, np.int64), observers)
-        if not embody(self._given, y_down, self._hulls, observers) or (vanished and len(slots) > 1):
-            self._repeat(len(slots))
-            observers["world"] = np.arange(len(slots))
-            embody(self._given, y_down, self._hulls, observers)
-        for slot in vanished:
-            self.records["alive"][observers["world"][slots.index(slot)], slot] = True
+        observers, places = np.empty(len(slots), OBSERVER), np.array(slots, np.int64)
+        place_observers(self.records, places, observers)
+        (parents := self._given["parent"][places]).sort()
+        embody(self._given, parents, self.conventions.y_down, self._hulls, observers)
         return View(self, observers, env)
 
     def members(self) -> set[Member]:
@@ -93,15 +80,8 @@ class Snapshot(Bodies):
         """Let cameras tell allies from enemies among `members`, unless the user has chosen their colours."""
         painted = self.records["tag"][0, self._given["color"] != NONE].tolist()
         chosen = {*dict(self.conventions.colors), *(self.tags[number] for number in painted)}
-        sided = sided_tags([*self.tags, *(tag for tag, _ in members)], members)
+        sided = set(sided_tags([*self.tags, *(tag for tag, _ in members)], members))
         self.sided = tuple(tag for tag in self.tags if tag in sided and tag not in chosen)
-
-    def _repeat(self, worlds: int) -> None:
-        """Become several worlds, all alike."""
-        self.records, self._hulls = self.records.repeat(worlds, 0), self._hulls.repeat(worlds, 0)
-        self.shapes = ShapeTables(read_only(self._hulls), self.shapes.corners, read_only(np.arange(worlds)))
-        for name, column in self.fields.items():
-            self.fields[name] = np.broadcast_to(column, (worlds, *column.shape[1:]))
 
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         if field not in self.fields and self.absent is not None:
@@ -151,6 +131,7 @@ class _Table(NamedTuple):
     """All that follows from a list's kinds, and so seldom changes from one step to the next."""
 
     tags: tuple[str, ...]
+    numbers: dict[str, int]  # of those
     labels: np.ndarray  # (kinds, 2) a tag's number and its colour, which depends on no other tag
     hulls: np.ndarray  # (kinds,)
     corners: np.ndarray
@@ -161,8 +142,8 @@ class _Table(NamedTuple):
 def _table(blocks: tuple[Kinds, ...], first: tuple[str, ...], conventions: Conventions) -> _Table:
     tags = tuple(dict.fromkeys([*first, *(tag for kinds in blocks for tag in kinds.tags)]))
     validation.whole("the number of tags", len(tags), MOST_TAGS, low=0)
-    chosen = dict(conventions.colors)
-    rows = {tag: (number, packed(chosen.get(tag) or color_by_name(tag))) for number, tag in enumerate(tags)}
+    chosen, numbers = dict(conventions.colors), {tag: number for number, tag in enumerate(tags)}
+    rows = {tag: (number, packed(chosen.get(tag) or color_by_name(tag))) for tag, number in numbers.items()}
     labels, hulls, corners, start = [], [], [], 0
     for kinds in blocks:
         shapes = kinds.shapes(conventions)
@@ -173,4 +154,4 @@ def _table(blocks: tuple[Kinds, ...], first: tuple[str, ...], conventions: Conve
         corners.append(shapes.corners)
         start += len(shapes.corners)
     joined = np.concatenate(labels), np.concatenate(hulls, dtype=HULL), np.concatenate(corners, dtype=CORNER)
-    return _Table(tags, *joined, cmath.phase(conventions.forward / 1j))
+    return _Table(tags, numbers, *joined, cmath.phase(conventions.forward / 1j))

@@ -8,7 +8,8 @@ import numpy as np
 import pygame
 
 from gridworld_sensors import validation
-from gridworld_sensors.wrapping.assembly import (
+from gridworld_sensors.wrapping.body_list import BodyList
+from gridworld_sensors.wrapping.colliders import (
     Collider,
     FieldsOf,
     TeamOf,
@@ -16,7 +17,6 @@ from gridworld_sensors.wrapping.assembly import (
     assemble,
     require_functions,
 )
-from gridworld_sensors.wrapping.listing import BodyList
 
 _RECTS = pygame.Rect, pygame.FRect
 
@@ -58,8 +58,8 @@ def from_sprites(
             sprites.append(sprite)
             states += left + width / 2, top + height / 2, *motion, heading, 0.0  # Rect.center rounds down
     # A sprite that is in two groups is one parent, and so does not see itself.
-    parents = np.array([id(sprite) for sprite in sprites], np.uint64)
-    listed, _ = assemble(tags, colliders, parents, np.array(states, float).reshape(-1, 6))
+    addresses = np.array([id(sprite) for sprite in sprites], np.uint64)
+    listed, _ = assemble(tags, colliders, sprites, addresses, np.array(states, float).reshape(-1, 6))
     annotate(listed, sprites, team, fields)
     return listed
 

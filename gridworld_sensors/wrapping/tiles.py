@@ -9,8 +9,8 @@ import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.world.shapes import Box
-from gridworld_sensors.wrapping.intake import GIVEN, lay_tiles
-from gridworld_sensors.wrapping.listing import BodyList, Kinds, require_room
+from gridworld_sensors.wrapping.body_list import BodyList, Kinds, require_room
+from gridworld_sensors.wrapping.body_records import GIVEN, lay_tiles
 
 
 def from_tiles(

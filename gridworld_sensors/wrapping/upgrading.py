@@ -35,7 +35,6 @@ def upgraded_wrapper(old: dict[str, Any]) -> dict[str, Any]:
         "listed": None if view is None else listed.__getstate__(),
         "arena": old["_arena"] and tuple(old["_arena"]),
         "slots": {} if view is None else {None: int(view.records["slot"][0])},
-        "vanished": [],
     }
     return {name: value for name, value in old.items() if name not in _GONE} | {"_observers": observers}
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
+import pymunk
 import pytest
 from games import Odometer
 from mpe2 import simple_tag_v4
@@ -250,3 +251,67 @@ def test_bad_input_is_named():
         party().step({})
     with pytest.raises(ValueError, match="the observer of agent 2 is missing: `observer` gave None"):
         party(observer=lambda game, agent: None).reset()
+
+
+class Respawns(Party):
+    """Guest 2 is out in step 1, in one of several ways, and plays again from step 2."""
+
+    def __init__(self, how, others):
+        super().__init__([*others, 2])
+        self.how, self.others = how, others
+
+    def step(self, actions):
+        self.steps += 1
+        out, everyone = self.steps == 1, self.present[0]
+        self.agents = self.others if out and self.how != "stays listed" else everyone
+        told = self.others if out and self.how == "unannounced" else everyone
+        ends, never = {guest: out and guest == 2 for guest in told}, dict.fromkeys(told, False)
+        flags = {"truncated": (never, ends), "unflagged": (never, never)}.get(self.how, (ends, never))
+        return dict.fromkeys(told, 0), dict.fromkeys(told, 0), *flags, {guest: {} for guest in told}
+
+
+@pytest.mark.parametrize("others", [[], [1]])
+@pytest.mark.parametrize("how", ["terminated", "truncated", "stays listed", "unflagged", "unannounced"])
+def test_an_agent_that_rejoins_starts_afresh(how, others):
+    sensors = [gs.VectorSensor(size=1, read=whereabouts, stack=3), Odometer()]
+    env = ParallelSensorObservation(Respawns(how, others), sensors, bodies=Party.bodies)
+    first = env.reset()[0][2]["odometer"].item()
+    env.step({})
+    for each in (copy.deepcopy(env), env):
+        seen = each.step({})[0]
+        assert seen[2]["state"].tolist() == [0, 0, 22]
+        assert seen[2]["odometer"].item() == first + 2  # it counts from where its life began
+        assert [seen[guest]["state"].tolist() for guest in others] == [[10, 11, 12]] * len(others)
+        assert each.step({})[0][2]["state"].tolist() == [0, 22, 23]
+
+
+@pytest.mark.parametrize("compound", [False, True])
+def test_in_a_crowd_of_bodies_with_several_shapes_each_sees_what_it_would_alone(compound):
+    """There are enough for the sensors to hash them, and the shapes are far from their bodies' origins."""
+    space, rng = pymunk.Space(), np.random.default_rng(0)
+    for _ in range(100):
+        body = pymunk.Body(1, 1)
+        body.position, body.angle = tuple(rng.uniform(0, 150, 2)), rng.uniform(0, 6)
+        space.add(body, *(pymunk.Circle(body, 0.5, tuple(rng.uniform(-4, 4, 2))) for _ in range(3)))
+    bodies = gs.from_pymunk(space, lambda shape: "robot", compound=compound)
+    sensors = [gs.BufferSensor(tags=["robot"], range=9), gs.RaySensor(tags=["robot"], length=9)]
+    sensors.append(gs.BufferSensor(name="unhidden", tags=["robot"], occluders=["robot"], range=9))
+    env = ParallelSensorObservation(
+        Party(range(100)), sensors, bodies=lambda game: bodies, observer=lambda game, agent: 3 * agent
+    )
+    seen = env.reset()[0]
+    for agent in env.agents:
+        assert_same(sensed(seen[agent]), gs.observe(sensors, bodies, 3 * agent))
+    if compound:
+        origins = np.array([body.position for body in space.bodies])
+        near = (np.linalg.norm(origins[:, None] - origins, axis=-1) <= 9).sum(axis=1) - 1
+        assert [seen[agent]["entities"][:, 0].sum() for agent in env.agents] == near.tolist()
+
+
+def test_an_agent_whose_body_has_gone_is_in_its_own_picture_alone():
+    camera, colors = gs.RenderSensor(shape=(40, 40), extent=8), {"1": "red", "2": "lime", "3": "blue"}
+    env = ParallelSensorObservation(Party([1, 2, 3], [3]), [camera], bodies=Party.bodies, colors=colors)
+    env.reset()
+    pictures = {agent: seen["camera"] for agent, seen in env.step({})[0].items() if agent != "common"}
+    shown = {agent: (picture == 255).any(axis=(0, 1)).tolist() for agent, picture in pictures.items()}
+    assert shown == {1: [True, False, True], 2: [False, True, True], 3: [False, False, True]}

@@ -283,3 +283,47 @@ def test_a_vector_environment_and_a_step_before_reset_are_refused():
         gs.SensorObservation(gym.make_vec("CartPole-v1", 2), SENSORS)
     with pytest.raises(gym.error.ResetNeeded):
         wrapped([ME]).step(0)
+
+
+class Rounds(gym.Env):
+    """Each episode lasts one step, and has its wall further off. It observes whatever `space` holds."""
+
+    action_space, rounds = gym.spaces.Discrete(1), 0
+
+    def __init__(self, space):
+        self.observation_space = space
+
+    def reset(self, seed=None, options=None):
+        self.rounds += 1
+        self.told = self.observation_space.sample()
+        return self.told, {}
+
+    def step(self, action):
+        return self.told, 0.0, True, False, {}
+
+    def bodies(self):
+        return [ME, gs.Circle(tag="wall", position=(0, 1 + self.rounds), radius=1)]
+
+
+def test_a_game_that_restarts_by_itself_is_seen_afresh():
+    ray = gs.RaySensor(tags=["wall"], rays_per_side=0, length=4, stack=2)
+    game = gym.wrappers.Autoreset(Rounds(gym.spaces.Discrete(1)))
+    env = gs.SensorObservation(game, [ray], static=Rounds.bodies)
+    env.reset(), env.step(0)
+    assert env.step(0)[0]["rays"].tolist() == [0, 0, 0, 1, 0, 0.5]
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        gym.spaces.Discrete(3, start=5),
+        gym.spaces.Tuple([gym.spaces.MultiDiscrete([2, 3], start=[-1, 4]), gym.spaces.MultiBinary(2)]),
+        gym.spaces.Dict({"ship": gym.spaces.Dict(fuel=gym.spaces.Box(0, 1)), 7: gym.spaces.Discrete(2)}),
+    ],
+)
+def test_the_games_own_observation_is_kept_whatever_its_space(space):
+    env = gs.SensorObservation(Rounds(space), [gs.VectorSensor()], bodies=Rounds.bodies)
+    seen = env.reset()[0]
+    assert seen in env.observation_space
+    del seen["state"]
+    assert_same(seen.get("observation", seen), env.unwrapped.told)

@@ -55,7 +55,7 @@ def hash_bodies(
 ) -> float:
     """Hash the first observer's world. Returns the side of a square, or 0 if it was not worth it.
 
-    The last bucket is for bodies that no one square stands for: the large, and the parts of others.
+    The last bucket is for bodies that are too large for one square to stand for them.
     """
     if len(bodies) < MANY_BODIES or len(observers) < MANY_OBSERVERS:
         return 0.0
@@ -63,12 +63,12 @@ def hash_bodies(
         return 0.0
     size, links, total = len(scratch.near), scratch.links, 0.0
     for slot in range(len(bodies)):
-        total += hulls[slot].reach
+        total += hulls[slot].reach + hulls[slot].spread
     side = max(reach, 4 * total / len(bodies))
     links[size:] = -1
     for slot in range(len(bodies)):
         body, bucket = bodies[slot], 2 * size
-        if 2 * hulls[slot].reach <= side and hulls[slot].owner == slot:
+        if 2 * (hulls[slot].reach + hulls[slot].spread) <= side:
             bucket = _bucket(_square(body.position.real, side), _square(body.position.imag, side), size)
         if body.alive:
             links[slot], links[bucket] = links[bucket], slot
@@ -76,9 +76,9 @@ def hash_bodies(
 
 
 @helper
-def _is_near(slot: int, centre: complex, reach: float, body: Record, hull: Record) -> bool:
+def _is_near(centre: complex, reach: float, body: Record, hull: Record) -> bool:
     """It has no branch to mispredict."""
-    return body.alive & (within(body.position - centre, reach + hull.reach) | (hull.owner != slot))
+    return body.alive & within(body.position - centre, reach + hull.reach + hull.spread)
 
 
 @helper
@@ -92,7 +92,7 @@ def find_near(
 ) -> int:
     """List in `scratch.near`, in order, the living bodies whose bounding circles come within `reach`.
 
-    Every part of another body is listed too. `side` is what `hash_bodies` returned. Returns how many.
+    So is any part of a body that does. `side` is what `hash_bodies` returned. Returns how many.
     """
     near, ranks, links = scratch
     span, count = reach + 0.51 * side, 0
@@ -104,7 +104,7 @@ def find_near(
             slot = links[_bucket(left + k % columns, bottom + k // columns, len(near)) if k < squares else -1]
             while slot >= 0 and 16 * count < len(bodies):
                 put(ranks, count, (float(slot), 0.0, 0.0))
-                count += _is_near(slot, centre, reach, bodies[slot], hulls[slot])
+                count += _is_near(centre, reach, bodies[slot], hulls[slot])
                 slot = links[slot]
         if 16 * count < len(bodies):  # or sorting them would take longer than looking at all
             sort_least(ranks, count, count)
@@ -114,5 +114,5 @@ def find_near(
     count = 0
     for each in range(len(bodies)):
         near[count] = each
-        count += _is_near(each, centre, reach, bodies[each], hulls[each])
+        count += _is_near(centre, reach, bodies[each], hulls[each])
     return count

@@ -3,7 +3,6 @@
 import difflib
 import warnings
 from collections.abc import Collection, Iterable
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ def named_tags(sensors: Iterable[Sensor]) -> dict[str, str]:
     return {tag: sensor.name for sensor in sensors for tag in sensor._named_tags}
 
 
-class Census:
+class Vocabulary:
     def __init__(self, sensors: Iterable[Sensor]) -> None:
         self.missing = named_tags(sensors)  # those that no body has had yet
         self.tags = set[str]()  # that bodies have had, counted only while some are missing
@@ -62,18 +61,12 @@ class Census:
             tag = split_tag(name, ())[0]
             start = f"sensor {sensor!r} reads tag {name!r}, but in the first episode no body"
             if tag in self.tags:
-                warnings.warn(f"{start} with tag {tag!r} had a team.", stacklevel=4)
+                warnings.warn(f"{start} with tag {tag!r} had a team.", stacklevel=2)
             else:
-                warnings.warn(f"{start} had it.{_nearest(tag, self.tags)}", stacklevel=4)
+                warnings.warn(f"{start} had it.{_nearest(tag, self.tags)}", stacklevel=2)
         for field in sorted(self.asked - self.fields.keys()):
             start = f"a sensor reads field {field!r}, but in the first episode no body"
-            warnings.warn(f"{start} had it, so it read 0.{_nearest(field, self.fields)}", stacklevel=4)
-
-    def state(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    def restore(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+            warnings.warn(f"{start} had it, so it read 0.{_nearest(field, self.fields)}", stacklevel=2)
 
 
 def _nearest(name: str, real: Collection[str]) -> str:

@@ -1,6 +1,7 @@
 """A game's bodies, held as arrays: what every reader returns, and what a list of shapes becomes."""
 
 import functools
+import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, overload
 
@@ -11,8 +12,8 @@ from gridworld_sensors.geometry.arrays import NONE, Shapes
 from gridworld_sensors.geometry.outline import Outline, tabulate
 from gridworld_sensors.world.colors import Color
 from gridworld_sensors.world.shapes import Agent, Circle, Polygon, Segment, Shape, require_shape
+from gridworld_sensors.wrapping.body_records import GIVEN, join
 from gridworld_sensors.wrapping.conventions import Conventions
-from gridworld_sensors.wrapping.intake import GIVEN, join
 from gridworld_sensors.wrapping.upgrading import upgraded_list
 
 Kind = tuple[str, Outline]  # what many bodies may have in common: a tag and an outline
@@ -44,11 +45,15 @@ kinds_of = functools.lru_cache(maxsize=64)(Kinds)
 class BodyList(Sequence[Shape]):
     """Bodies held as arrays. An index gives a Circle, Polygon or Segment, and `+` joins it to any list."""
 
-    def __init__(self, kinds: tuple[Kinds, ...], records: np.ndarray, fields: Fields) -> None:
+    sources: Any = None  # the game's own objects, kept alive so that nothing new takes a parent's address
+
+    def __init__(
+        self, kinds: tuple[Kinds, ...], records: np.ndarray, fields: Fields, sources: Any = None
+    ) -> None:
         require_room(len(records))
         self.kinds = kinds  # a record's `kind` counts through all of these
         self.records = records  # of GIVEN
-        self.fields = fields
+        self.fields, self.sources = fields, sources
 
     @classmethod
     def of(cls, bodies: Iterable[Shape]) -> "BodyList":
@@ -62,14 +67,14 @@ class BodyList(Sequence[Shape]):
         kinds: dict[Kind, int] = {}
         require_room(len(bodies))
         records = np.array([_record(body, kinds) for body in bodies], GIVEN)
-        return cls((kinds_of(tuple(kinds)),), records, columns_of([body.fields for body in bodies]))
+        return cls((kinds_of(tuple(kinds)),), records, columns_of([body.fields for body in bodies]), bodies)
 
     def take(self, slots: Any) -> "BodyList":
         """A copy of the bodies that a slice or an array of indices picks."""
         records, listed = self.records[slots].copy(), self._listed
         used, records["kind"] = np.unique(records["kind"], return_inverse=True)
         fields = {name: column[slots].copy() for name, column in self.fields.items()}
-        return BodyList((kinds_of(tuple(listed[kind] for kind in used)),), records, fields)
+        return BodyList((kinds_of(tuple(listed[kind] for kind in used)),), records, fields, self.sources)
 
     @functools.cached_property
     def _listed(self) -> list[Kind]:
@@ -89,7 +94,7 @@ class BodyList(Sequence[Shape]):
         fields = {name: column[index].tolist() for name, column in self.fields.items()}
         tag, outline = self._listed[body["kind"]]
         shape = _shape(tag, outline, body, fields)
-        validation.store(shape, _parentage=body.item()[-len(PARENTAGE) :])
+        validation.store(shape, _parentage=body.item()[-len(PARENTAGE) :], _sources=self.sources)
         return shape
 
     def __add__(self, others: Iterable[Shape]) -> "BodyList":
@@ -100,7 +105,7 @@ class BodyList(Sequence[Shape]):
         for name in self.fields | more.fields:
             ours, theirs = self.fields.get(name), more.fields.get(name)
             fields[name] = _column(name, len(records), [(slice(count), ours), (slice(count, None), theirs)])
-        return BodyList(self.kinds + more.kinds, records, fields)
+        return BodyList(self.kinds + more.kinds, records, fields, (self.sources, more.sources))
 
     def __radd__(self, others: Iterable[Shape]) -> "BodyList":
         return BodyList.of(others) + self
@@ -123,6 +128,8 @@ class BodyList(Sequence[Shape]):
         self.records, self.fields = np.zeros(len(state["columns"]["kind"]), GIVEN), state["fields"]
         for name, column in state["columns"].items():
             self.records[name] = column
+        # A copy holds no sources, so its parents must match those of no other list.
+        self.records["parent"][self.records["parent"] != 0] ^= np.uint64(secrets.randbits(64))
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> "BodyList":

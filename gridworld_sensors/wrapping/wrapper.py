@@ -7,21 +7,19 @@ import gymnasium as gym
 from gymnasium import spaces
 
 from gridworld_sensors import validation
-from gridworld_sensors.adapters.introspection import sensors_of
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color
 from gridworld_sensors.wrapping.observers import BodiesOf, Corners, Observers
-from gridworld_sensors.wrapping.upgrading import upgraded_wrapper
+from gridworld_sensors.wrapping.sensing import Sensing
 
 Observation = dict[str, Any]
-OWN = "observation"  # the key of an environment's own observation, unless that is a Dict
 _PLAYER = (None,)  # the one agent, which has no name
 
 
-class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class SensorObservation(Sensing, gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Adds sensors to an environment, whose observation becomes a Dict with a key for each.
 
     Each function among the keywords is given `env.unwrapped`.
@@ -84,14 +82,13 @@ class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Recor
         self._keep = validation.flag("keep_observation", keep_observation)
         self._own_is_dict = isinstance(env.observation_space, spaces.Dict)
         self._observers = Observers(chosen, bodies, static, forward, y_down, arena, colors)
-        self._observers.check("SensorObservation", env.render_mode, self._joined(env.observation_space, {}))
-        self.observation_space = spaces.Dict(self._joined(env.observation_space, self._observers.suite.space))
+        self.observation_space = self._space_beside(env.observation_space)
 
     @property
     def sensors(self) -> dict[str, Sensor]:
         """By name, with those of the wrapped environment if it has some and they are kept."""
-        ours = (sensors_of(self.env) if self._keep else {}) | self._observers.suite.sensors
-        return {name: ours[name] for name in sorted(ours)}
+        env = self.env
+        return self._sensors_beside(env.has_wrapper_attr("sensors") and env.get_wrapper_attr("sensors"))
 
     @property
     def sensor_specs(self) -> dict[str, ObservationSpec]:
@@ -101,7 +98,7 @@ class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Recor
     @property
     def view(self) -> View | None:
         """What the sensors last looked at, with y up. None before a reset, and without `bodies`."""
-        return self._observers.view_of(self.env, *_PLAYER)
+        return self._observers.views(self.env).get(None)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -118,37 +115,11 @@ class SensorObservation(gym.Wrapper[Observation, Any, Any, Any], gym.utils.Recor
 
     def peek(self) -> Observation:
         """What the sensors show of the world as it is now. No stack or memory advances."""
-        self._observers.require_started()
-        look = self._observers.look(self.env, _PLAYER, self._locate, leaving=_PLAYER, peek=True)
-        return {name: rows[0] for name, rows in look.observations.items()}
-
-    def close(self) -> None:
-        self._observers.suite.close()
-        self.env.close()
+        return self._observers.peek(self.env, self._locate)[None]
 
     def _locate(self, game: Any, agent: None) -> int | str | None:
         return self._observer(game) if callable(self._observer) else self._observer
 
     def _observe(self, own: Any, info: dict[str, Any], ended: bool) -> tuple[Observation, dict[str, Any]]:
-        look = self._observers.look(self.env, _PLAYER, self._locate, leaving=_PLAYER if ended else ())
-        if ended:
-            self._observers.finish()
-        sensed = {name: rows[0] for name, rows in look.observations.items()}
-        return self._joined(own, sensed), {**info, **{key: rows[0] for key, rows in look.info.items()}}
-
-    def _joined(self, own: Any, sensed: Any) -> dict[str, Any]:
-        return joined(own, sensed, self._keep, self._own_is_dict)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_observers": self._observers.state()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state if "_observers" in state else upgraded_wrapper(state))
-        self._observers = Observers.restored(vars(self)["_observers"])
-
-
-def joined(own: Any, sensed: Mapping[str, Any], keep: bool, own_is_dict: bool) -> dict[str, Any]:
-    """An environment's own observation beside the sensors', in sorted order; or their spaces."""
-    kept = {} if not keep else own if own_is_dict else {OWN: own}
-    both = {**kept, **sensed}
-    return {key: both[key] for key in sorted(both)}
+        [(sensed, counts)] = self._observers.look(self.env, _PLAYER, self._locate, _PLAYER if ended else ())
+        return self._joined(own, sensed, self._own_is_dict), {**info, **counts}

@@ -6,13 +6,12 @@ from typing import Any
 from gymnasium import spaces
 
 from gridworld_sensors import validation
-from gridworld_sensors.adapters.parallel_games import sensors_of_agent
-from gridworld_sensors.adapters.wrapper import joined
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color
 from gridworld_sensors.wrapping.observers import BodiesOf, Corners, Locate, Observers
+from gridworld_sensors.wrapping.sensing import Sensing
 
 validation.require_extra("pettingzoo", "pettingzoo")
 
@@ -22,7 +21,7 @@ from pettingzoo.utils import BaseParallelWrapper  # noqa: E402
 ByAgent = dict[Any, Any]
 
 
-class ParallelSensorObservation(BaseParallelWrapper):
+class ParallelSensorObservation(Sensing, BaseParallelWrapper):
     """Adds `sensors` to every agent of a parallel `env`, whose observations become Dicts.
 
     The `bodies` are read once a step, for all agents. Each has its own stacks, which are empty when it joins.
@@ -58,20 +57,18 @@ class ParallelSensorObservation(BaseParallelWrapper):
         self._observers = Observers(choose(sensors), bodies, static, forward, y_down, arena, colors)
         self._spaces: dict[Any, spaces.Dict] = {}
         self._own_is_dict: dict[Any, bool] = {}
-        self._terminated: set[Any] = set()  # in this episode
-        self._observers.check(type(self).__name__, getattr(env, "render_mode", None), ())
+        self._terminated: set[Any] = set()  # and not back since
+        self._space_beside(spaces.Dict())  # which checks the sensors, even if no agent is known yet
         for agent in getattr(env, "possible_agents", ()):
             self.observation_space(agent)
 
     def observation_space(self, agent: Any) -> spaces.Dict:
         if agent not in self._spaces:
-            own, observers = self.env.observation_space(agent), self._observers
-            how = self._keep, isinstance(own, spaces.Dict)
-            observers.check(
-                type(self).__name__, getattr(self.env, "render_mode", None), joined(own, {}, *how)
+            own = self.env.observation_space(agent)
+            self._spaces[agent], self._own_is_dict[agent] = (
+                self._space_beside(own),
+                isinstance(own, spaces.Dict),
             )
-            self._spaces[agent] = spaces.Dict(joined(own, observers.suite.space, *how))
-            self._own_is_dict[agent] = how[1]
         return self._spaces[agent]
 
     @property
@@ -81,17 +78,14 @@ class ParallelSensorObservation(BaseParallelWrapper):
     @property
     def sensors(self) -> dict[Any, dict[str, Sensor]]:
         """By agent, and then by name, with the wrapped environment's if it has some and they are kept."""
-        found = {}
-        for agent, space in self._spaces.items():
-            both = (sensors_of_agent(self.env, agent) if self._keep else {}) | self._observers.suite.sensors
-            found[agent] = {name: both[name] for name in space if name in both}
-        return found
+        theirs = getattr(self.env, "sensors", None)
+        theirs = theirs if isinstance(theirs, Mapping) else {}
+        return {agent: self._sensors_beside(theirs.get(agent)) for agent in self._spaces}
 
     @property
     def views(self) -> dict[Any, View]:
         """What each agent's sensors last looked at, with y up. Empty before a reset, and without `bodies`."""
-        views = {agent: self._observers.view_of(self.env, agent) for agent in self._observers.agents}
-        return {agent: view for agent, view in views.items() if view is not None}
+        return self._observers.views(self.env)
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -105,25 +99,15 @@ class ParallelSensorObservation(BaseParallelWrapper):
         self._observers.require_started()
         own, rewards, terminations, truncations, infos = self.env.step(actions)
         finished = {agent for agent, terminated in terminations.items() if terminated}
+        self._terminated.difference_update(self.env.agents)
         self._terminated |= finished
         finished.update([agent for agent, truncated in truncations.items() if truncated])
         observations, infos = self._observe(own, infos, finished)
-        if finished.issuperset(self.env.agents):
-            self._observers.finish()
         return observations, rewards, terminations, truncations, infos
 
     def peek(self) -> ByAgent:
         """What the sensors of those who last looked show of the world as it is now. No stack advances."""
-        self._observers.require_started()
-        agents = self._observers.agents
-        if not agents:
-            return {}
-        seen = self._observers.look(self.env, agents, self._locate, leaving=agents, peek=True).observations
-        return {agent: {name: rows[row] for name, rows in seen.items()} for row, agent in enumerate(agents)}
-
-    def close(self) -> None:
-        self._observers.suite.close()
-        self.env.close()
+        return self._observers.peek(self.env, self._locate)
 
     def _locate(self, game: Any, agent: Any) -> int | str | None:
         if self._observer is None:
@@ -141,21 +125,12 @@ class ParallelSensorObservation(BaseParallelWrapper):
         known = [key for key in own if key in self._spaces or key in finished]
         agents = list(dict.fromkeys([*known, *live]))
         observations, infos = dict(own), dict(infos)
-        if not agents:
-            return observations, infos
         leaving = {*finished, *set(agents).difference(live)}
-        seen, counts = self._observers.look(self.env, agents, self._locate, leaving)
-        for row, agent in enumerate(agents):
+        looks = self._observers.look(self.env, agents, self._locate, leaving)
+        for agent, (sensed, counts) in zip(agents, looks, strict=True):
             if agent not in self._spaces:
                 self.observation_space(agent)
             if agent in own:
-                sensed = {name: rows[row] for name, rows in seen.items()}
-                observations[agent] = joined(own[agent], sensed, self._keep, self._own_is_dict[agent])
-                infos[agent] = {**infos.get(agent, {}), **{key: rows[row] for key, rows in counts.items()}}
+                observations[agent] = self._joined(own[agent], sensed, self._own_is_dict[agent])
+                infos[agent] = {**infos.get(agent, {}), **counts}
         return observations, infos
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_observers": self._observers.state()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _observers=Observers.restored(state["_observers"]))

@@ -1,4 +1,4 @@
-"""Kernels that take in bodies from outside. Each would be a dozen NumPy calls, at every step."""
+"""The record of a game's body, and kernels over it. Each would be a dozen NumPy calls, at every step."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from gridworld_sensors import limits
 from gridworld_sensors.compiling import kernel, record
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.geometry.vectors import rotation
+from gridworld_sensors.world.randomness import mix
 
 # A body as its game gives it. In an engine, one rigid body, the parent, may carry several of these.
 GIVEN = record(
@@ -27,17 +28,22 @@ GIVEN = record(
 
 
 @kernel
-def attach(states: np.ndarray, offsets: np.ndarray, parents: np.ndarray, bodies: np.ndarray) -> bool:
+def attach(states: np.ndarray, offsets: np.ndarray, addresses: np.ndarray, bodies: np.ndarray) -> bool:
     """Put shapes at offsets from their parents, whose states are rows of x, y, vx, vy, angle and spin.
 
-    `bodies` is zeros of GIVEN. Returns whether all states are within the limit.
+    A parent's id is a hash of its address and its position, since a game may move one Rect about to stand for
+    many things, and an engine reuses addresses. The address 0 means no parent. `bodies` is zeros of GIVEN.
+    Returns whether all states are within the limit.
     """
     for k in range(len(bodies)):
         state, body = states[k], bodies[k]
         for column in range(len(state)):
             if not abs(state[column]) <= limits.MAGNITUDE:
                 return False
-        body.kind, body.color, body.team, body.alive, body.parent = k, NONE, NONE, True, parents[k]
+        if addresses[k]:
+            x, y = np.float64(state[0]).view(np.uint64), np.float64(state[1]).view(np.uint64)
+            body.parent = mix(mix(mix(addresses[k]) ^ x) ^ y)
+        body.kind, body.color, body.team, body.alive = k, NONE, NONE, True
         body.origin, body.origin_velocity = complex(state[0], state[1]), complex(state[2], state[3])
         body.position = body.origin + offsets[k] * rotation(state[4])
         body.velocity, body.angle, body.spin = body.origin_velocity, state[4], state[5]
@@ -76,14 +82,16 @@ def restate(
     turn: float,
     bodies: np.ndarray,
     hulls: np.ndarray,
+    firsts: np.ndarray,
 ) -> bool:
     """Fill `bodies` and `hulls` from `given`, mirrored if `y_down`, then with `turn` added to the angles.
 
     For each kind of body, `kinds` has a HULL, and `labels` a row: its tag, and that tag's colour.
-    Returns whether any body has a team.
+    `firsts` gets the first slot with each tag, or NONE. Returns whether any body has a team.
     """
     teams = False
-    for k in range(len(given)):
+    firsts.fill(NONE)
+    for k in range(len(given) - 1, -1, -1):
         source, body = given[k], bodies[k]
         body.position, body.velocity = source.position, source.velocity
         body.angle, body.spin = source.angle, source.spin
@@ -92,7 +100,7 @@ def restate(
             body.angle, body.spin = -body.angle, -body.spin
         body.angle += turn
         body.tag, body.team, body.alive = labels[source.kind, 0], source.team, source.alive
-        body.owner, body.lifetime = NONE, NONE
+        body.owner, body.lifetime, firsts[body.tag] = NONE, NONE, k
         color = labels[source.kind, 1] if source.color == NONE else source.color
         body.color[0], body.color[1], body.color[2] = color >> 16, color >> 8 & 255, color & 255
         hulls[k] = kinds[source.kind]
@@ -102,22 +110,19 @@ def restate(
 
 
 @kernel
-def embody(given: np.ndarray, y_down: bool, hulls: np.ndarray, observers: np.ndarray) -> bool:
+def embody(
+    given: np.ndarray, parents: np.ndarray, y_down: bool, hulls: np.ndarray, observers: np.ndarray
+) -> None:
     """Move each observer to its shape's parent, and make all of that parent's shapes its own.
 
-    `hulls` is (worlds, bodies). Returns False if that would change what the others see, and so each needs
-    a world of its own.
+    `parents` are those of the observers' shapes, sorted.
     """
-    for row in range(len(observers)):
-        observer = observers[row]
-        own, owner = given[observer.slot], hulls[observer.world, observer.slot].owner
-        if not own.parent:
-            continue
-        observer.position = own.origin.conjugate() if y_down else own.origin
-        observer.velocity = own.origin_velocity.conjugate() if y_down else own.origin_velocity
-        for k in range(len(given)):
-            if given[k].parent == own.parent and hulls[observer.world, k].owner != owner:
-                if len(hulls) < len(observers):
-                    return False
-                hulls[observer.world, k].owner = owner
-    return True
+    for observer in observers:
+        own = given[observer.slot]
+        if own.parent:
+            observer.position = own.origin.conjugate() if y_down else own.origin
+            observer.velocity = own.origin_velocity.conjugate() if y_down else own.origin_velocity
+    for k in range(len(given) if parents[-1] else 0):
+        after = np.searchsorted(parents, given[k].parent, side="right")
+        if given[k].parent and after and parents[after - 1] == given[k].parent:
+            hulls[k].wearer = after

@@ -9,8 +9,8 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.outline import Outline, convex_core, measure
 from gridworld_sensors.world.shapes import starting_values
-from gridworld_sensors.wrapping.intake import GIVEN, attach
-from gridworld_sensors.wrapping.listing import BodyList, Kinds, columns_of, require_room
+from gridworld_sensors.wrapping.body_list import BodyList, Kinds, columns_of, require_room
+from gridworld_sensors.wrapping.body_records import GIVEN, attach
 
 TeamOf = Callable[[Any], int | None] | None
 FieldsOf = Callable[[Any], Mapping[str, Any] | None] | None
@@ -21,11 +21,12 @@ Collider = tuple[Any, ...]
 
 
 def assemble(
-    tags: Sequence[str], colliders: Sequence[Collider], parents: np.ndarray, states: np.ndarray
+    tags: Sequence[str], colliders: Sequence[Collider], owners: Any, addresses: np.ndarray, states: np.ndarray
 ) -> tuple[BodyList, np.ndarray]:
     """The bodies, and each one's offset from its parent, in the parent's frame.
 
-    For each shape, `parents` has its parent's id, and `states` that parent's x, y, vx, vy, angle and spin.
+    For each shape, `addresses` has its parent's, and `states` that parent's x, y, vx, vy, angle and spin.
+    `owners` holds whatever owns the memory at those addresses.
     """
     try:
         kinds, offsets = _lay_out(tuple(tags), tuple(colliders))
@@ -34,12 +35,12 @@ def assemble(
             _checked_tag(tag)
         raise
     records = np.zeros(len(tags), GIVEN)
-    if not attach(states, offsets, parents, records):
+    if not attach(states, offsets, addresses, records):
         columns = "position", "position", "velocity", "velocity", "angle", "spin"
         for tag, state in zip(tags, states.tolist(), strict=True):
             for column, value in zip(columns, state, strict=True):
                 validation.number(f"the {column} of body {tag!r}", value)
-    return BodyList((kinds,), records, {}), offsets
+    return BodyList((kinds,), records, {}, owners), offsets
 
 
 def annotate(listed: BodyList, sources: Sequence[Any], team: TeamOf, fields: FieldsOf) -> None:
