@@ -21,6 +21,7 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen, View
+from gridworld_sensors.storage.records import remake
 from gridworld_sensors.viewer import play, record
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.levels import (
@@ -91,6 +92,7 @@ __all__ = [
     "reachable",
     "record",
     "register",
+    "remake",
     "resolve",
     "restore_state",
     "rotated",

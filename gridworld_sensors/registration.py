@@ -144,6 +144,32 @@ def _run_script(path: Path) -> str:
     return ids[-1]
 
 
+def source_of(id: str) -> dict[str, str]:
+    """What registers an id in another process: its "script", or an importable "task" or "entry_point"."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("gridworld_sensors_script_") and id in module._from_path:
+            return {"script": str(module.__file__)}
+    spec = gym.registry.get(id)
+    source = spec and ({"task": spec.kwargs["task"]} if is_task(id) else {"entry_point": spec.entry_point})
+    return {
+        key: name
+        for key, name in (source or {}).items()
+        if isinstance(name, str) and not name.startswith("gridworld_sensors.")
+    }
+
+
+def register_from(id: str, source: Mapping[str, str]) -> None:
+    """See that an id is registered, given its `source_of`."""
+    if "script" in source and id not in gym.registry:
+        _run_script(Path(source["script"]))
+    for key, add in (("task", register), ("entry_point", gym.register)):
+        if key in source and id not in gym.registry:
+            importlib.import_module(source[key].partition(":")[0])  # which usually registers it
+            if id not in gym.registry:
+                add(id, source[key])
+    find_spec(id)
+
+
 def script_line(error: BaseException) -> str | None:
     """The last line of a task script that an error passed through, if there was one."""
     lines = [

@@ -90,9 +90,13 @@ def names(what: str, values: Any) -> tuple[str, ...]:
 def one_of(what: str, value: Any, known: Collection[str]) -> str:
     if isinstance(value, str) and value in known:
         return value
+    raise ValueError(unknown(what, value, known))
+
+
+def unknown(what: str, value: Any, known: Collection[str]) -> str:
     close = difflib.get_close_matches(str(value), known, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    raise ValueError(f"unknown {what} {value!r}.{hint} Known: {', '.join(known) or 'none'}")
+    return f"unknown {what} {value!r}.{hint} Known: {', '.join(known) or 'none'}"
 
 
 def affordable(what: str, size_in_bytes: int) -> None:

@@ -16,6 +16,7 @@ from gridworld_sensors.policies.policy import consult
 from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rules.factory import Factory
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.storage.records import record_of
 
 Observation = dict[str, np.ndarray]
 
@@ -73,6 +74,11 @@ class TaskEnv(gym.Env[Any, Any]):
     def sensors(self) -> dict[str, Sensor]:
         """By name, in the order of the observation space."""
         return dict(self._agents.suite.sensors)
+
+    @property
+    def environment_record(self) -> dict[str, Any]:
+        """As plain data, for `policy_kwargs` in another process."""
+        return record_of(self.spec, self.sensors, self.simulation)
 
     @property
     def spec(self) -> EnvSpec | None:  # type: ignore[override]

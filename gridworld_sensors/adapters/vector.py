@@ -16,6 +16,7 @@ from gridworld_sensors.policies.policy import consult
 from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rules.factory import Factory
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.storage.records import record_of
 
 
 class TaskVectorEnv(VectorEnv):
@@ -100,6 +101,11 @@ class TaskVectorEnv(VectorEnv):
         """Made when first asked for, as its bounds take three times the memory of a batch."""
         self._batched = self._batched or batch_space(self.single_observation_space, self.num_envs)
         return self._batched
+
+    @property
+    def environment_record(self) -> dict[str, Any]:
+        """As plain data, for `policy_kwargs` in another process."""
+        return record_of(self.spec, self.sensors, self.simulation)
 
     @property
     def spec(self) -> EnvSpec | None:  # type: ignore[override]

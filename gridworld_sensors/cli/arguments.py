@@ -1,20 +1,19 @@
-"""The arguments that commands share, and the environment and policies that they describe."""
+"""The arguments that commands share, and the configuration that they stand for."""
 
 import argparse
 import dataclasses
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from gridworld_sensors import registration, validation
-from gridworld_sensors.policies.model import ModelPolicy
-from gridworld_sensors.policies.policy import Policy
-from gridworld_sensors.policies.simple import as_policy
-from gridworld_sensors.rules.parameters import Uniform, as_uniform
+from gridworld_sensors import validation
+from gridworld_sensors.policies.model_files import MODEL
+from gridworld_sensors.rules.parameters import Uniform
 from gridworld_sensors.training import evaluation
-from gridworld_sensors.training.setup import Setup
+from gridworld_sensors.training.setup import ALSO_KEYWORDS, setup_of
 
-POLICIES = "scripted, random or the path of a model.zip"
+POLICIES = "scripted, random or the path of a run or a model.zip"
 
 
 def add_environment(
@@ -25,12 +24,12 @@ def add_environment(
         "env",
         nargs=None if required else "?",
         metavar="ENV",
-        help="a name such as FoodCollector, a full id, a scene file or a task script",
+        help="a name such as FoodCollector, a full id, a scene file or a task script; a model knows its own",
     )
     parser.add_argument(
         "--sensors", type=_names, metavar="A,B", help="the sensors to use (default: the task's usual ones)"
     )
-    parser.add_argument("--continuous", action="store_true", help="use continuous actions")
+    parser.add_argument("--continuous", action="store_true", default=None, help="use continuous actions")
     parser.add_argument(
         "--set",
         type=assignment,
@@ -66,61 +65,48 @@ def add_other(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_team(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--team", action="store_true", help="one policy plays all the player's agents")
-
-
-def add_episodes(parser: argparse.ArgumentParser, default: int | None = evaluation.EPISODES) -> None:
+def add_scoring(parser: argparse.ArgumentParser, default: str = "") -> None:
+    """--team and --episodes, for the commands that end with a table."""
+    parser.add_argument(
+        "--team", action=argparse.BooleanOptionalAction, help="one policy plays all the player's agents"
+    )
     parser.add_argument(
         "--episodes",
         type=whole(),
-        default=default,
         metavar="N",
-        help=f"to evaluate on (default: {evaluation.EPISODES})",
+        help=f"to evaluate on (default: {default}{evaluation.EPISODES})",
     )
 
 
-def environment(args: argparse.Namespace, playing: Policy | None = None) -> tuple[str, dict[str, Any]]:
-    """The id and keywords for `gym.make` or `gym.make_vec`: a `setup`, with its parameters as keywords."""
-    described = setup(args, playing)
-    # A plain number might go to the task's constructor and change its spaces. A Uniform never does.
-    ranges = {
-        name: as_uniform(value) or Uniform(+value, +value) for name, value in described.parameters.items()
-    }
-    return described.env_id, ranges | dict(described.keywords)
-
-
-def setup(args: argparse.Namespace, playing: Policy | None = None) -> Setup:
-    """Where the arguments are silent, a model in --policy says what it was trained with.
-
-    Pass that model as `playing` to save loading it again.
-    """
-    env_id, keywords = registration.resolve(args.env)
-    assigned, ranges = assignments(args)
-    if playing is None and getattr(args, "policy", None):
-        playing = as_policy(args.policy)
-    if isinstance(playing, ModelPolicy):
-        suited = {"sensors": playing.sensors, "continuous": playing.continuous}
-        keywords = playing.trained_with(env_id) | (suited if registration.is_task(env_id) else {}) | keywords
-        remembered = playing._origin.get("parameters", {}) if playing._origin.get("env") == env_id else {}
-        ranges = {name: value for name, value in remembered.items() if name not in assigned} | ranges
-    flags = {name: getattr(args, name, None) for name in ("sensors", "continuous", "player", "team")}
-    flags["policies"] = dict(getattr(args, "other", ()))
-    return Setup(
-        env_id, keywords | assigned | {name: value for name, value in flags.items() if value}, ranges
-    )
-
-
-def assignments(args: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What --set gives: keywords, and the ranges of parameters."""
-    keywords, ranges = {}, {}
+def config(args: argparse.Namespace) -> dict[str, Any]:
+    """What the shared arguments say, in the form of a --config file."""
+    flags = {name: getattr(args, name, None) for name in ("env", "seed", *ALSO_KEYWORDS)}
+    tables: dict[str, Any] = {"other": dict(args.other), "keywords": {}, "parameters": {}}
     for key, text in args.set:
         ends = [_value(end) for end in text.split("..")]
         if len(ends) == 2 and all(isinstance(end, int | float) for end in ends):
-            ranges[key] = dataclasses.asdict(Uniform(*ends))
+            tables["parameters"][key] = dataclasses.asdict(Uniform(*ends))
         else:
-            keywords[key] = _value(text)
-    return keywords, ranges
+            tables["keywords"][key] = _value(text)
+    if getattr(args, "episodes", None):
+        tables["evaluation"] = {"episodes": args.episodes}
+    return {key: value for key, value in (flags | tables).items() if value not in (None, {})}
+
+
+def config_and_policy(args: argparse.Namespace) -> tuple[dict[str, Any], str | None]:
+    """A run's folder or a model's file may stand in the place of ENV, and is then the --policy."""
+    given, path = config(args), Path(args.env or "")
+    if not args.policy and args.env and (path.suffix == ".zip" or (path / MODEL).is_file()):
+        return given, given.pop("env")
+    return given, args.policy
+
+
+def environment(args: argparse.Namespace) -> tuple[str, dict[str, Any]]:
+    """The id and keywords for `gym.make_vec`, with the ranges of parameters among the keywords."""
+    setup = setup_of(config(args))
+    return setup.env_id, dict(setup.keywords) | {
+        name: Uniform(**ends) for name, ends in setup.parameters.items()
+    }
 
 
 def whole(low: int = 1, limit: int = 2**31 - 1) -> Callable[[str], int]:

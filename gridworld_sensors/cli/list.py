@@ -25,8 +25,9 @@ def _entry(env_id: str, given: dict[str, Any]) -> str:
     env: Any = gym.make(env_id, **given).unwrapped
     task = type(env.task)
     sensors = [f"{name} {'x'.join(map(str, sensor.spec.shape))}" for name, sensor in env.sensors.items()]
-    parameters = signatures.signature(task).parameters
-    keywords = [f"{name}={given.get(name, each.default)}" for name, each in parameters.items()]
+    own = signatures.signature(task).parameters
+    shown = given if env_id == registration.SCENE_ID else own
+    keywords = [f"{name}={given.get(name, own[name].default)}" for name in shown]
     sides = env.task.scene.layout.sides
     tags = [tag for tag, _ in sides]
     facts = {

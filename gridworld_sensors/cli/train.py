@@ -2,12 +2,9 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from gridworld_sensors import validation
 from gridworld_sensors.cli import arguments
-
-RESUMABLE = {"seconds", "steps", "device", "evaluation"}  # what a run may change as it goes on
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,63 +29,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recurrent", action="store_true", help="give the agent a memory, with RecurrentPPO")
     parser.add_argument("--device", help="where torch trains, such as cuda (default: cpu)")
     arguments.add_players(parser)
-    arguments.add_team(parser)
-    arguments.add_episodes(parser, default=None)
+    arguments.add_scoring(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    given = _given(args)
+    given = arguments.config(args)
+    given |= {name: getattr(args, name) for name in ("steps", "device") if getattr(args, name)}
+    given |= {"algorithm": {"name": "RecurrentPPO"}} if args.recurrent else {}
+    given |= {"self_play": {}} if args.self_play else {}
+    if args.seconds is not None:
+        given["seconds"] = validation.positive("--seconds", args.seconds)
     if args.overwrite and not args.out:
         raise ValueError("--overwrite needs --out, to say which run to replace")
+    if args.resume and (args.overwrite or (args.out or args.resume).resolve() != args.resume.resolve()):
+        raise ValueError(
+            "--resume goes on in the run's own folder, so it takes no other --out, or --overwrite"
+        )
     validation.require_extra(
-        "train", "stable_baselines3", "tqdm", "matplotlib", "sb3_contrib", "filelock", "tomli_w"
+        "train", "stable_baselines3", "tqdm", "matplotlib", "sb3_contrib", "filelock", "tomli_w", "pydantic"
     )
-    from gridworld_sensors.training import config, folder, run
+    from gridworld_sensors.training import config, run
 
-    if args.resume:
-        if not (args.resume / folder.CHECKPOINT).is_file():
-            raise FileNotFoundError(
-                f"there is no run to resume in {args.resume}: it has no {folder.CHECKPOINT}"
-            )
-        saved = config.read(args.resume / folder.CONFIG)
-        _require_same_run(args, given, saved)
-        given = {key: value for key, value in given.items() if key in RESUMABLE}
-        return run.train(config.completed(config.merged(saved, given)), args.resume, resume=True)
     written = config.read(args.config) if args.config else {}
     name = written.get("algorithm", {}).get("name", "PPO")
     if args.recurrent and name not in ("PPO", "RecurrentPPO"):
         raise ValueError(f"--recurrent means RecurrentPPO, but {args.config} asks for {name}")
-    return run.train(config.completed(config.merged(written, given)), args.out, overwrite=args.overwrite)
-
-
-def _given(args: argparse.Namespace) -> dict[str, Any]:
-    """What the arguments say, in the form of a --config file."""
-    keywords, ranges = arguments.assignments(args)
-    given = {
-        name: getattr(args, name) for name in ("env", "steps", "sensors", "continuous", "player", "team")
-    }
-    given |= {"device": args.device, "other": dict(args.other), "keywords": keywords, "parameters": ranges}
-    given["algorithm"] = args.recurrent and {"name": "RecurrentPPO"}
-    given["evaluation"] = args.episodes and {"episodes": args.episodes}
-    given = {key: value for key, value in given.items() if value}
-    if args.seed is not None:
-        given["seed"] = args.seed
-    if args.seconds is not None:
-        given["seconds"] = validation.positive("--seconds", args.seconds)
-    return given | ({"self_play": {}} if args.self_play else {})
-
-
-def _require_same_run(args: argparse.Namespace, given: dict[str, Any], saved: dict[str, Any]) -> None:
-    """The first command may be given again, with --resume added. It may not ask for another run."""
-    from gridworld_sensors.training import config
-
-    if args.overwrite or (args.out and args.out.resolve() != args.resume.resolve()):
-        raise ValueError(
-            "--resume goes on in the run's own folder, so it takes no other --out, or --overwrite"
-        )
-    asked = config.merged(config.read(args.config) if args.config else {}, given)
-    if changed := config.differences(saved, {key: asked[key] for key in asked.keys() - RESUMABLE}):
-        raise ValueError(
-            f"--resume goes on with the run as it was, and cannot change its {', '.join(changed)}. "
-            "It takes a new --seconds, --steps, --device or --episodes."
-        )
+    if args.resume:
+        return run.resume(args.resume, config.merged(written, given))
+    return run.train(config.merged(written, given), args.out, overwrite=args.overwrite)

@@ -11,12 +11,14 @@ import gymnasium as gym
 from gridworld_sensors import registration
 from gridworld_sensors.adapters.parallel_games import behaviour_of_agent, is_parallel_env, make_parallel
 from gridworld_sensors.cli import arguments
-from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.training import results
+from gridworld_sensors.training.setup import Setup, setup_of
 from gridworld_sensors.viewer import demonstrations
 
 
 def add_arguments(parser: argparse.ArgumentParser, policies: str) -> None:
-    arguments.add_environment(parser)
+    arguments.add_environment(parser, required=False)
     parser.add_argument("--policy", help=f"who plays: {policies}")
     arguments.add_players(parser)
     parser.add_argument("--size", type=_size, metavar="WxH", help="in pixels (default: 1280x720)")
@@ -29,11 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser, policies: str) -> None:
 def opened(args: argparse.Namespace, default: str | None) -> Iterator[tuple[Any, Any, str | None]]:
     """The environment, the policy as the viewer takes it, and the id of a dataset to report on."""
     dataset = None if args.dataset is None else demonstrations.dataset_id(args.dataset)
-    named = args.policy or default
-    loaded = as_policy("scripted" if named in (None, "keyboard") else named)
-    policy: Any = named if named in (None, "keyboard") else loaded
-    env_id, keywords = arguments.environment(args, loaded)
-    with contextlib.closing(_with_frame(env_id, keywords)) as env:
+    config, named = arguments.config_and_policy(args)
+    policy: Any = named or default
+    if policy not in (None, "keyboard"):
+        policy = results.chosen(policy, config)
+    setup = setup_of(config, policy)
+    keywords = _for_one_agent(setup, policy)
+    with contextlib.closing(_with_frame(setup.env_id, keywords)) as env:
+        if setup.parameters:
+            env.unwrapped.set_parameters(**setup.parameters)
         if is_parallel_env(env):
             player = keywords.get("player") or behaviour_of_agent(env.possible_agents[0])
             if player in keywords.get("policies", {}):
@@ -45,6 +51,18 @@ def opened(args: argparse.Namespace, default: str | None) -> Iterator[tuple[Any,
             _report(dataset)
             raise
         _report(dataset)
+
+
+def _for_one_agent(setup: Setup, policy: Any) -> dict[str, Any]:
+    """The keywords of a single environment. A model that was trained as a team plays its team-mates too."""
+    keywords = dict(setup.keywords)
+    if keywords.pop("team", False) and setup.is_task:
+        with setup.open(1) as envs:
+            mates, player = envs.num_envs - 1, keywords.get("player") or envs.task.player
+            player = player or envs.task.scene.layout.behaviours[0]
+        if mates and isinstance(policy, ModelPolicy):
+            keywords["policies"] = {player: policy} | setup.policies
+    return keywords
 
 
 def _report(dataset: str | None) -> None:

@@ -52,6 +52,7 @@ def _describe_assignment(assignment: Assignment) -> dict[str, Any]:
         "now": assignment.now,
         "next": assignment.next,
         "unheard": tuple(assignment.unheard),
+        "commands": assignment.commands,
     }
 
 
@@ -74,6 +75,7 @@ def rebuild(described: dict[str, Any]) -> Simulation:
     for assignment, saved in zip(assignments, described["policies"], strict=True):
         assignment.now[:], assignment.agents.memory = saved["now"], saved["memory"]
         assignment.unheard = Result(*saved["unheard"])
+        assignment.commands[:] = saved.get("commands", 0)
         for name, array in assignment.agents.arrays().items():
             np.copyto(array, saved["sensors"][name])
     simulation.roster.assignments, simulation.roster.dismissed = assignments, described["dismissed"]

@@ -22,6 +22,11 @@ class Assignment:
         self.request: Request | None = None  # that has been sent and not yet acted on
         self.commands = np.zeros((worlds * count, agents.codec.width))  # its last, by agent id
 
+    @property
+    def period(self) -> int | None:
+        """The frames between its decisions, or None if it decides when the caller does."""
+        return self.policy.frameskip if self.policy.skips_frames else 1
+
     def tell(
         self, waiting: np.ndarray, ended: np.ndarray, last: Result, peek: bool = False
     ) -> Request | None:
@@ -86,14 +91,15 @@ class Roster:
     def ask(self, last: Result, active: np.ndarray, repeating: bool = False) -> list[Request]:
         """Send the requests of the `active` worlds, unless that is done, and return those that wait.
 
-        While an action is `repeating`, policies that skip frames are left alone.
+        While an action is `repeating`, policies that decide only when the caller does are left alone.
         """
-        due = [each for each in self.assignments if not (repeating and each.policy.skips_frames)]
+        due = [each for each in self.assignments if each.period or not repeating]
         if not self.asked:
-            waiting = active[:, None] & ~last.finished
             for each in due:
-                ended = active[:, None] & last.finished & ~self.dismissed & each.now
-                each.request = each.tell(waiting, ended, last)
+                period = each.period or 1
+                asked = (active if period == 1 else active & (each.agents.world.steps % period == 0))[:, None]
+                ended = asked & last.finished & ~self.dismissed & each.now
+                each.request = each.tell(asked & ~last.finished, ended, last)
                 self.dismissed |= ended
             self.asked = True
         return [each.request for each in due if each.request]

@@ -12,8 +12,9 @@ from gridworld_sensors.core.checkpoint import Checkpoint
 from gridworld_sensors.core.results import Result, joined
 from gridworld_sensors.core.roster import Assignment, Roster
 from gridworld_sensors.core.rules import Rules, require_finite
+from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Request
-from gridworld_sensors.policies.simple import FunctionPolicy, as_policy, is_live
+from gridworld_sensors.policies.simple import FunctionPolicy, as_policy
 from gridworld_sensors.rules.factory import Factory, make_task
 from gridworld_sensors.rules.parameters import Parameters
 from gridworld_sensors.rules.task import Task
@@ -104,14 +105,13 @@ class Simulation:
 
     def assignment(self, slots: np.ndarray, given: Any) -> Assignment:
         """A policy, ready to play some agents of one side."""
-        policy, behaviour = as_policy(given), behaviour_of(self.task, slots[0])
+        behaviour = behaviour_of(self.task, slots[0])
+        policy = as_policy(given, behaviour)
         wanted, continuous = policy.sensors, policy.continuous
         if isinstance(policy, FunctionPolicy):
             wanted, continuous = self.sensors, self.continuous
-        # A model in memory is most likely learning in this very environment.
-        ours = [
-            sensor for player in self.players for sensor in player.suite.sensors.values() if is_live(policy)
-        ]
+        ours = [sensor for player in self.players for sensor in player.suite.sensors.values()]
+        ours = [sensor for sensor in ours if isinstance(policy, ModelPolicy) and policy.knows(sensor)]
         return Assignment(
             self.agents(slots, sensors_for(self.task, behaviour, wanted, ours), continuous), policy
         )

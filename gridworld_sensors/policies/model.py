@@ -1,36 +1,38 @@
 """A model of stable-baselines3, saved or still learning, as a Policy."""
 
-import copy
 import os
-import re
 import uuid
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from gridworld_sensors import signatures, validation
+from gridworld_sensors import signatures
+from gridworld_sensors.policies import model_files
 from gridworld_sensors.policies.observations import flattened
 from gridworld_sensors.policies.policy import Policy, Request
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.settings import differences, is_code, sensor_from
+from gridworld_sensors.world.sides import Side
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
-# The attribute in which `gridworld-sensors train` notes, inside a model, what it was trained on.
-ORIGIN = "gridworld_sensors"
-MODEL_FILE = "model.zip"  # in the folder of a run
-_STATE = ("path", "sensors", "_origin", "_normalizer", "_key")
+# The keywords of a record that `trained_with` leaves to its caller.
+_CALLERS = ("policies", "team", "path", "text", "map_text")
 
 
 class ModelPolicy(Policy):
     """Takes the likeliest action of a model from any algorithm of stable-baselines3 or sb3-contrib.
 
-    `path` is a saved model, or a model in memory, which then plays as it stands at each decision.
-    It asks for the task's sensors by the names that the model knows. Give `sensors` if the model was saved
-    with sensors of your own. Loading a model runs code from its file, so load only models that you trust.
+    `path` is a saved model, or a model in memory, which then plays as it stands at each decision. A model
+    from `train`, or one made with `policy_kwargs`, has the sensors and the frameskip that it was trained
+    with. Any other asks for the task's sensors by name. `sensors` replaces either. Loading a model runs code
+    from its file, so load only models that you trust.
     """
 
     _deterministic = True
@@ -38,45 +40,100 @@ class ModelPolicy(Policy):
     def __init__(
         self, path: "str | os.PathLike | BaseAlgorithm", *, sensors: Sequence[Any] | None = None
     ) -> None:
-        self.path = _find(Path(path)) if isinstance(path, str | os.PathLike) else None
-        self.network, self._origin, self._normalizer = _load(self.path) if self.path else _borrow(path)
+        self.path: Path | None = None
+        self.content: bytes | None = None  # of its file, if that says all about this policy
+        self._normalizer = None
+        at_hand: list[Sensor] = []
+        if isinstance(path, str | os.PathLike):
+            self.path, self.content = model_files.read(Path(path))
+            self.network, self.record = model_files.load(self.path, self.content)
+        else:
+            self.network, self.record, self._normalizer, at_hand = _borrow(path)
         if not isinstance(self._space, spaces.Dict):
             raise ValueError(f"{self} was not trained on sensors: its observations are {self._space}")
-        known = self._origin.get("keywords", {}).get("sensors") or list(self._space)
-        self.sensors = known if sensors is None else sensors
+        if sensors is not None:
+            self.record, self.content = self.record | {"sensors": []}, None
+        self.sensors = self._own_sensors(at_hand) if sensors is None else sensors
         self._key = uuid.uuid4()  # of an LSTM's state, in the memory of each batch that this plays
         self._derive()
 
+    def _own_sensors(self, at_hand: Sequence[Sensor]) -> list[Any]:
+        spec = gym.registry.get(self.record.get("env", ""))
+        registered = (spec and spec.kwargs.get("sensors")) or []
+        if "sensors" not in self.record:  # it says no more than what was asked for
+            asked = self.record.get("keywords", {}).get("sensors") or registered
+            return list(asked if isinstance(asked, Sequence) and asked else self._space)
+        if isinstance(registered, Mapping):
+            registered = [sensor for own in registered.values() for sensor in own]
+        return [
+            sensor_from(self._settings[name], [*at_hand, *registered]) if name in self._settings else name
+            for name in self._space
+        ]
+
     def _derive(self) -> None:
         self.continuous = isinstance(self.network.action_space, spaces.Box)
-        self.skips_frames = self._origin.get("keywords", {}).get("frameskip", 1) != 1
+        frames = self.record.get("keywords", {}).get("frameskip", 1)
+        self.skips_frames, self.frameskip = frames != 1, frames if frames != 1 else None
         self.takes_masks = "action_masks" in signatures.signature(self.network.predict).parameters
 
     @property
     def _space(self) -> Any:
         return self.network.observation_space
 
+    @property
+    def _settings(self) -> dict[str, dict[str, Any]]:
+        """Those of the sensors that it was trained on, by name."""
+        return {
+            each["name"]: each
+            for each in self.record.get("sensors", ())
+            if each["name"] in self._space.spaces
+        }
+
+    @property
+    def behaviour(self) -> str | None:
+        """The one that it was trained as, if that is known."""
+        player = self.record.get("keywords", {}).get("player")
+        return self.record.get("behaviour") or (player and Side.parse(player).behaviour)
+
     def __str__(self) -> str:
         return str(self.path or "the model")
 
     def __getstate__(self) -> dict[str, Any]:
         # The weights go too: the file may be gone or rewritten by the time that this is opened.
-        return {name: getattr(self, name) for name in _STATE} | {"_network": self.network}
+        kept = {name: getattr(self, name) for name in ("sensors", "skips_frames", "_normalizer", "_key")}
+        return kept | {"path": self.path and str(self.path), "_network": self.network, "_origin": self.record}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: state.get(name) for name in _STATE}, network=state["_network"])
+        self.path, self.content = state["path"] and Path(state["path"]), None
+        self.network, self.record, self._normalizer = state["_network"], state["_origin"], None
         self._derive()
+        vars(self).update({key: state[key] for key in state.keys() - {"path", "_network", "_origin"}})
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A copy shares the network, so that a copied environment still sees a live model learn."""
-        return copy.copy(self)
+        return self.__copy__()
 
     def trained_with(self, env_id: str) -> dict[str, Any]:
-        """The keywords with which `train` made the environment `env_id`, if the model was trained on it."""
-        return dict(self._origin["keywords"]) if self._origin.get("env") == env_id else {}
+        """The keywords that the model was trained with, if that was on `env_id`, for `gym.make`.
+
+        They leave out `team`, who played the other agents, and a scene file's path.
+        """
+        if self.record.get("env") != env_id:
+            return {}
+        keywords = {key: value for key, value in self.record["keywords"].items() if key not in _CALLERS}
+        return keywords | ({"sensors": self.sensors} if "behaviour" in self.record else {})
+
+    def knows(self, sensor: Sensor) -> bool:
+        """Whether it was trained on this very sensor."""
+        return sensor.name in self._settings and not differences(self._settings[sensor.name], sensor)
 
     def decide(self, request: Request) -> np.ndarray:
-        observations = flattened(request.observations, self._space, self._origin.get("first_values", {}))
+        observations = flattened(request.observations, self._space, self.record.get("first_values", {}))
         if self._key not in request.memory:
             self._check(request, observations)
             request.memory[self._key] = None
@@ -92,7 +149,7 @@ class ModelPolicy(Policy):
             actions, states[:, :, agents] = self.network.predict(
                 observations, tuple(states[:, :, agents]), request.steps == 0, **options
             )
-        return (actions + self._origin.get("first_action", 0)).astype(request.action_space.dtype)
+        return (actions + self.record.get("first_action", 0)).astype(request.action_space.dtype)
 
     def _states(self, request: Request) -> np.ndarray:
         """The LSTM's hidden and cell states by agent id, as rows come and go: (2, layers, ids, size)."""
@@ -115,18 +172,29 @@ class ModelPolicy(Policy):
             transposed = space.dtype == np.uint8 and space.shape == (*shape[-1:], *shape[:-1])
             if space.shape != shape and not transposed:
                 self._refuse(f"sensor {name!r} of shape {channels_last(space)}", shape)
-        for name, channels in self._origin.get("channels", {}).items():
+        for name, channels in self.record.get("channels", {}).items():
             if name in request.sensors and channels != (found := list(request.sensors[name].spec.channels)):
                 self._refuse(f"sensor {name!r} with channels {channels}", found)
-        actions = from_zero(request.action_space) if "first_action" in self._origin else request.action_space
+        actions = from_zero(request.action_space) if "first_action" in self.record else request.action_space
         if self.network.action_space != actions:
             self._refuse(f"actions {self.network.action_space}", request.action_space)
-        player = self._origin.get("keywords", {}).get("player", request.behaviour)
-        if request.behaviour not in (player, re.sub(r"/\d+$", "", player)):  # either team may be played
+        for name in self._settings.keys() & request.sensors.keys():
+            for key, (trained, found) in differences(self._settings[name], request.sensors[name]).items():
+                if is_code(trained) and trained["code"] != (found["code"] if is_code(found) else None):
+                    self._refuse(
+                        f"sensor {name!r} with code that cannot be imported here",
+                        "another of that name. Give it, as in ModelPolicy(path, sensors=[...])",
+                    )
+                warnings.warn(
+                    f"{self} was trained on sensor {name!r} with {key}={trained}, but is shown {key}={found}",
+                    stacklevel=2,
+                )
+        if self.behaviour not in (None, request.behaviour):  # either team may be played
+            player = self.record["keywords"].get("player", self.behaviour)
             warnings.warn(f"{self} was trained as {player!r}, but plays {request.behaviour!r}", stacklevel=2)
 
     def _refuse(self, trained: str, found: object) -> None:
-        origin = f". The model is from {self._origin['env']}." if "env" in self._origin else ""
+        origin = f". The model is from {self.record['env']}." if "env" in self.record else ""
         raise ValueError(f"{self} was trained on {trained}, but this environment has {found}{origin}")
 
 
@@ -144,56 +212,24 @@ def channels_last(space: spaces.Space) -> tuple[int, ...]:
     return (*shape[1:], shape[0]) if moved else shape
 
 
-def _find(path: Path) -> Path:
-    """A model's file, which may be given by its folder or, as to stable-baselines3, without its suffix."""
-    for file in (path, path / MODEL_FILE, Path(f"{path}.zip")):
-        if file.is_file():
-            return file
-    raise FileNotFoundError(f"there is no model file {path}. A policy is scripted, random or a model.zip.")
+def model_for(path: str | os.PathLike, behaviour: str | None) -> ModelPolicy:
+    """The model at a path. Of the two in the folder of a run with unlike teams, it is the behaviour's."""
+    model, rival = ModelPolicy(path), Path(path, model_files.RIVAL)
+    if behaviour not in (None, model.behaviour) and rival.is_file():
+        return other if (other := ModelPolicy(rival)).behaviour == behaviour else model
+    return model
 
 
-def _borrow(model: Any) -> tuple[Any, Mapping[str, Any], Any]:
-    """A live model's network, what it is trained on, and the VecNormalize that its observations pass."""
+def _borrow(model: Any) -> tuple[Any, dict[str, Any], Any, list[Sensor]]:
+    """A live model's network and record, the VecNormalize that its observations pass, and its sensors."""
     if not hasattr(model, "get_vec_normalize_env"):
         raise TypeError(f"ModelPolicy takes a stable-baselines3 model or the path of one, not {model!r}")
-    normalizer = model.get_vec_normalize_env()
-    origin = getattr(model, ORIGIN, None) or {"keywords": _keywords_of(model.get_env())}
-    return model.policy, origin, normalizer if normalizer and normalizer.norm_obs else None
-
-
-def _keywords_of(venv: Any) -> dict[str, Any]:
-    """The sensors and the frameskip of the environment that a model learns in, where it tells them."""
     from stable_baselines3.common.vec_env import SubprocVecEnv
 
-    if venv is None or not venv.has_attr("sensor_specs"):
-        return {}
-    keywords = {"frameskip": venv.get_attr("frameskip", 0)[0]} if venv.has_attr("frameskip") else {}
-    if not isinstance(venv.unwrapped, SubprocVecEnv):  # a sensor's functions may not pickle
-        sensors = venv.get_attr("sensors", 0)[0]
-        keywords["sensors"] = [sensors.get(name, name) for name in venv.observation_space]
-    return keywords
-
-
-def _load(path: Path) -> tuple[Any, Mapping[str, Any], Any]:
-    """The policy network alone, which needs neither the algorithm's class nor its buffers."""
-    validation.require_extra("train", "stable_baselines3")
-    import torch
-    from stable_baselines3.common.save_util import load_from_zip_file
-
-    try:
-        data, weights, _ = load_from_zip_file(path, device="cpu")
-        if data is None:
-            raise ValueError("it holds no settings")
-        noise = {"use_sde": True} if data.get("use_sde") else {}
-        with torch.random.fork_rng(devices=[]):  # new layers draw weights, which would move the user's seed
-            network = data["policy_class"](
-                data["observation_space"],
-                data["action_space"],
-                lambda _: 0.0,
-                **data["policy_kwargs"] | noise,
-            )
-        network.load_state_dict(weights["policy"])
-    except Exception as error:  # unpickling a damaged file can raise anything
-        cause = str(error).partition("\n")[0]
-        raise ValueError(f"cannot open {path} as a stable-baselines3 model: {cause}") from error
-    return network, data.get(ORIGIN, {}), None
+    venv, normalizer, sensors = model.get_env(), model.get_vec_normalize_env(), []
+    record = model_files.record_in(vars(model), model.policy)
+    if venv is not None and venv.has_attr("environment_record"):
+        record = record | venv.get_attr("environment_record", 0)[0]
+        if not isinstance(venv.unwrapped, SubprocVecEnv):  # a sensor's functions may not pickle
+            sensors = list(venv.get_attr("sensors", 0)[0].values())
+    return model.policy, record, normalizer if normalizer and normalizer.norm_obs else None, sensors

@@ -79,11 +79,13 @@ class Policy(ABC):
         sensors: As the `sensors` keyword of an environment. None is the task's own.
         continuous: Whether its actions are a `Box`.
         skips_frames: Under `frameskip`, whether it decides only when the caller does, and not at every frame.
+        frameskip: If it `skips_frames`, the frames between its decisions, in place of the caller's.
     """
 
     sensors: Sequence[Any] | None = None
     continuous: bool = False
     skips_frames: bool = False
+    frameskip: int | None = None
 
     def request(self, request: Request) -> None:  # noqa: B027
         """Hear a `request` of waiting or ended agents ahead of `decide`, to batch several behaviours."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.policies.model import ModelPolicy, model_for
 from gridworld_sensors.policies.policy import Policy, Request
 
 
@@ -51,13 +51,15 @@ class FunctionPolicy(Policy):
 NAMED = {"scripted": ScriptedPolicy, "random": RandomPolicy}
 
 
-def as_policy(policy: Any) -> Policy:
-    """A Policy from itself, "scripted" or "random", a model or its path, or a function."""
+def as_policy(policy: Any, behaviour: str | None = None) -> Policy:
+    """A Policy from itself, "scripted" or "random", a model or its path, or a function, for a `behaviour`."""
     if isinstance(policy, Policy):
         return policy
     if isinstance(policy, str) and policy in NAMED:
         return NAMED[policy]()
-    if isinstance(policy, str | os.PathLike) or hasattr(policy, "predict"):
+    if isinstance(policy, str | os.PathLike):
+        return model_for(policy, behaviour)
+    if hasattr(policy, "predict"):
         return ModelPolicy(policy)
     if callable(policy) and not isinstance(policy, type):
         return FunctionPolicy(policy)
@@ -71,7 +73,3 @@ def as_given(policy: Policy) -> Any:
     if isinstance(policy, FunctionPolicy):
         return policy.function
     return next((name for name, kind in NAMED.items() if type(policy) is kind), policy)
-
-
-def is_live(policy: Policy) -> bool:
-    return isinstance(policy, ModelPolicy) and policy.path is None

@@ -6,7 +6,7 @@ from typing import Any
 
 from gridworld_sensors import signatures, validation
 from gridworld_sensors.rules.declarations import check_declarations
-from gridworld_sensors.rules.parameters import Uniform, declared_parameters
+from gridworld_sensors.rules.parameters import Uniform, as_uniform, declared_parameters
 from gridworld_sensors.rules.task import Task
 
 Factory = str | Callable[..., Task]  # a Task class, a function that gives a Task, or either's "module:name"
@@ -56,9 +56,17 @@ def _call(
             *(declared if isinstance(declared, Mapping) else ()),
         }
     given = {
-        name: value for name, value in keywords.items() if name in taken and not isinstance(value, Uniform)
+        name: value
+        for name, value in keywords.items()
+        if name in taken and not _is_range(value, signature.get(name))
     }
     return factory(**given), own, {name: keywords[name] for name in keywords if name not in given}
+
+
+def _is_range(value: Any, keyword: inspect.Parameter | None) -> bool:
+    """A Uniform, or the dict that a spec's JSON makes of one, where the task's keyword is a number."""
+    is_number = keyword is not None and isinstance(keyword.default, int | float)
+    return isinstance(value, Uniform) or (is_number and as_uniform(value) is not None)
 
 
 def _require_known(name: str, known: Collection[str]) -> None:

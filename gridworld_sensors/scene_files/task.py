@@ -25,12 +25,20 @@ _DERIVED = (*_PARSED, "_table", "_placer", "_player", "reset")
 
 
 class SceneTask(Task):
-    """The world that the scene file at `path` describes."""
+    """The world that the scene file at `path` describes. Given its `text`, and its map's, no file is read."""
 
-    def __init__(self, path: str | os.PathLike | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike | None = None, *, text: str | None = None, map_text: str | None = None
+    ) -> None:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f'give the path of a scene file, as in path="envs/maze.toml", not {path!r}')
-        self._load(Source(path))
+        self._load(Source(path, text, map_text))
+
+    @property
+    def files(self) -> dict[str, Any]:
+        """The keywords that make this task again, whatever becomes of its files."""
+        origin = self._origin[0]
+        return origin | {"path": os.path.abspath(origin["path"])} if "text" in origin else {}
 
     def _load(self, source: Source) -> None:
         check_format(source)

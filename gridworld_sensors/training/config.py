@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import operator
 import tomllib
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,12 @@ import gymnasium as gym
 from gridworld_sensors import registration, validation
 from gridworld_sensors.scene_files.source import Source
 from gridworld_sensors.training import schema
-from gridworld_sensors.training.setup import Setup
+from gridworld_sensors.training.setup import ALSO_KEYWORDS, setup_of
 
 Config = dict[str, Any]  # in the form of a --config file
 
 PACKAGES = ("gridworld-sensors", "gymnasium", "numpy", "stable-baselines3", "sb3-contrib", "torch")
 NONE = {"none": True}  # stands for a keyword's None, which TOML lacks
-_ALSO_KEYWORDS = ("sensors", "continuous", "player", "team")
 
 
 def read(path: Path) -> Config:
@@ -48,7 +48,13 @@ def as_text(config: Config) -> str:
     import tomli_w
 
     whole = _with_paths(config, _absolute) | {"versions": versions()}
-    return tomli_w.dumps({key: _replaced(whole[key], None, NONE) for key in schema.SCHEMA if key in whole})
+    return tomli_w.dumps(
+        {
+            key: _replaced(whole[key], None, NONE)
+            for key in schema.Configuration.__annotations__
+            if key in whole
+        }
+    )
 
 
 def versions() -> dict[str, str]:
@@ -62,25 +68,27 @@ def versions() -> dict[str, str]:
 def merged(under: Config, over: Config) -> Config:
     """`over` wins, key by key. Its budget replaces either kind, and its keywords whatever has their names."""
     keywords = over.get("keywords", {})
-    replaced = [key for key in _ALSO_KEYWORDS if key in keywords]
+    replaced = [key for key in ALSO_KEYWORDS if key in keywords]
     replaced += ["steps", "seconds"] if "steps" in over or "seconds" in over else []
     under = {key: value for key, value in under.items() if key not in replaced}
     if "parameters" in under:
         under["parameters"] = {
             key: value for key, value in under["parameters"].items() if key not in keywords
         }
-    return _merged_tables(under, over, schema.SCHEMA)
+    return _merged_tables(under, over)
 
 
-def _merged_tables(under: Config, over: Config, keys: Mapping[str, Any]) -> Config:
-    tables = [key for key in over if key in under and isinstance(keys.get(key), dict)]
-    return under | over | {key: _merged_tables(under[key], over[key], keys[key]) for key in tables}
+def _merged_tables(under: Config, over: Config) -> Config:
+    """The values of keywords and parameters are replaced whole, even those that are tables."""
+    tables = [key for key in over if key in under and isinstance(over[key], dict)]
+    merge = {"keywords": operator.or_, "parameters": operator.or_}
+    return under | over | {key: merge.get(key, _merged_tables)(under[key], over[key]) for key in tables}
 
 
 def differences(saved: Config, asked: Config) -> list[str]:
     """The keys of a run's configuration that `asked` would change."""
     saved = _with_paths(saved, _absolute)
-    changed = _merged_tables(saved, _with_paths(asked, _absolute), schema.SCHEMA)
+    changed = _merged_tables(saved, _with_paths(asked, _absolute))
     return [key for key in changed if changed[key] != saved.get(key)]
 
 
@@ -113,6 +121,8 @@ def completed(given: Config) -> Config:
         given,
     ]
     config: Config = functools.reduce(merged, layers)
+    if "continuous" not in given and not registration.is_task(spec.id):
+        config.pop("continuous", None)  # SAC's default, which is a keyword of tasks alone
     if "memory" in given.get("network", ()) and name != "RecurrentPPO":
         raise ValueError(f"{name} has no memory for network.memory to size. Add --recurrent.")
     if isinstance(config["algorithm"].get("ent_coef"), str) and name != "SAC":
@@ -120,15 +130,6 @@ def completed(given: Config) -> Config:
     if "worlds" not in given:
         config["worlds"] = setup_of(config).fitting_worlds(config["worlds"])
     return config
-
-
-def setup_of(config: Config) -> Setup:
-    """The environment before any lesson."""
-    env_id, located = registration.resolve(config["env"])
-    chosen = {key: config.get(key) for key in _ALSO_KEYWORDS}
-    chosen["policies"] = config.get("other")
-    keywords = located | config.get("keywords", {}) | {key: value for key, value in chosen.items() if value}
-    return Setup(env_id, keywords, config.get("parameters", {}))
 
 
 def _with_paths(config: Config, place: Callable[[str], str]) -> Config:

@@ -71,8 +71,8 @@ class _Graph(nn.Module):
     def __init__(self, policy: ModelPolicy) -> None:
         super().__init__()
         self.network = network = policy.network
-        self.start = torch.tensor(policy._origin.get("first_action", 0))
-        self.first_values = policy._origin.get("first_values", {})
+        self.start = torch.tensor(policy.record.get("first_action", 0))
+        self.first_values = policy.record.get("first_values", {})
         self.shapes = {name: _own_shape(network, name) for name in network.observation_space}
         self.examples = {
             name: torch.as_tensor(

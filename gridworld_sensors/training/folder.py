@@ -12,9 +12,9 @@ import filelock
 import torch
 
 from gridworld_sensors.files import PARTIAL, replacing
-from gridworld_sensors.policies.model import MODEL_FILE
+from gridworld_sensors.policies.model_files import MODEL, RIVAL
 
-MODEL, BEST, RIVAL, CHECKPOINT = MODEL_FILE, "best.zip", "rival.zip", "checkpoint.pt"
+BEST, CHECKPOINT = "best.zip", "checkpoint.pt"
 CONFIG, SETTINGS, LOG, CURVE, GIF = "config.toml", "settings.json", "progress.csv", "curve.png", "agent.gif"
 FILES = MODEL, BEST, RIVAL, CHECKPOINT, CONFIG, SETTINGS, LOG, CURVE, GIF
 EVENTS = ".gridworld-sensors"  # ends the name of a TensorBoard file that a run wrote

@@ -16,7 +16,7 @@ from gridworld_sensors import validation
 from gridworld_sensors.adapters.sb3.extractor import policy_kwargs
 from gridworld_sensors.adapters.sb3.vec_env import BatchVecEnv
 from gridworld_sensors.files import replacing
-from gridworld_sensors.policies.model import ORIGIN
+from gridworld_sensors.policies import model_files
 from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.training import sb3_internals, schema
 from gridworld_sensors.training.arenas import Arena, Arenas
@@ -42,7 +42,10 @@ class Learner:
             sb3_internals.run_whole_sequences(self.model.policy)
             _lengthen_memory(self.model.policy)
         self.model.set_logger(Logger(None, []))
-        setattr(self.model, ORIGIN, _origin(setup, self.worlds))
+        self.record, self._opponents = setup.record()
+        self.record["first_action"] = np.asarray(getattr(self.worlds.own_actions, "start", 0)).tolist()
+        self.record["first_values"] = self.worlds.starts
+        setattr(self.model, model_files.RECORD, self.record)
         self.has_learned = False
         self._rollouts = 1 if settings["name"].endswith("PPO") else math.ceil(TURN / settings["train_freq"])
         self._warm_up = settings.get("learning_starts", 0)  # the step after which it learns, off-policy
@@ -83,6 +86,7 @@ class Learner:
             self.model.policy.load_state_dict(weights or present)
             with replacing(path) as partial:
                 self.model.save(partial, exclude=sb3_internals.UNSAVED)
+                model_files.add_opponents(partial, self._opponents)
         finally:
             self.model.policy.load_state_dict(present)
 
@@ -115,6 +119,7 @@ def _model(config: Config, venv: Any) -> Any:
     layers = {"net_arch": network["layers"], "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
     if network["encoders"]:
         layers |= policy_kwargs(venv)
+        del layers["features_extractor_kwargs"]["record"]  # the model gets a fuller one
         for sensor in layers["features_extractor_kwargs"]["description"].values():
             if sensor["kind"] in network:
                 sensor["options"] = network[sensor["kind"]]
@@ -191,15 +196,3 @@ def _require_large_pictures(venv: Any) -> None:
     for name, space in venv.observation_space.items():
         if is_image_space(space) and min(space.shape[1:]) < 36:
             raise ValueError(f"stable-baselines3's own network needs 36 pixels a side, which {name!r} lacks")
-
-
-def _origin(setup: Setup, worlds: Arenas) -> dict[str, Any]:
-    """What the model carries with it. Who else played, and where the scene file lay, are not its own."""
-    return {
-        "env": setup.env_id,
-        "keywords": {k: v for k, v in setup.keywords.items() if k not in ("policies", "team", "path")},
-        "parameters": dict(setup.parameters),
-        "first_action": np.asarray(getattr(worlds.own_actions, "start", 0)).tolist(),
-        "first_values": worlds.starts,
-        "channels": {name: list(spec.channels) for name, spec in worlds.sensor_specs.items()},
-    }

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +15,46 @@ from gridworld_sensors import signals
 from gridworld_sensors.drawing.gif import write_gif
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.rollout import driver, seeds
+from gridworld_sensors.storage.records import FORMAT
 from gridworld_sensors.training import config as configs
-from gridworld_sensors.training import evaluation, folder, logs, schema
+from gridworld_sensors.training import folder, logs, results, schema
 from gridworld_sensors.training.config import Config
-from gridworld_sensors.training.setup import Setup
+from gridworld_sensors.training.setup import Setup, setup_of
 from gridworld_sensors.training.trainer import Trainer
 
-SETTINGS_VERSION = 1
+RESUMABLE = {"seconds", "steps", "device", "evaluation"}  # what a run may change as it goes on
 FRAMES = 200  # of the GIF
 CHECKPOINT_SECONDS = 15.0
 
 
-def train(config: Config, out: Path | None, *, overwrite: bool = False, resume: bool = False) -> int:
-    """Train, save and evaluate. Returns the exit status."""
+def train(given: Config, out: Path | None = None, *, overwrite: bool = False) -> int:
+    """Train, save and evaluate, with the defaults where `given` is silent. Returns the exit status."""
+    config = configs.completed(given)
+    return _run(config, setup_of(config), out, overwrite=overwrite)
+
+
+def resume(out: Path, given: Config) -> int:
+    """Go on with a run. `given` may repeat what the run was first given, but not ask for another run."""
+    if not (out / folder.CHECKPOINT).is_file():
+        raise FileNotFoundError(f"there is no run to resume in {out}: it has no {folder.CHECKPOINT}")
+    saved = configs.read(out / folder.CONFIG)
+    if changed := configs.differences(saved, {key: given[key] for key in given.keys() - RESUMABLE}):
+        raise ValueError(
+            f"--resume goes on with the run as it was, and cannot change its {', '.join(changed)}. "
+            "It takes a new --seconds, --steps, --device or --episodes."
+        )
+    config = configs.completed(configs.merged(saved, {key: given[key] for key in given.keys() & RESUMABLE}))
+    # The model has the scene and the opponents as they were. Its parameters are those of its evaluation.
+    model = ModelPolicy(out) if (out / folder.MODEL).is_file() else None
+    setup = setup_of(config | {"other": {}} if model else config, model)
+    return _run(config, replace(setup, parameters=config.get("parameters", {})), out, resume=True)
+
+
+def _run(
+    config: Config, setup: Setup, out: Path | None, overwrite: bool = False, resume: bool = False
+) -> int:
     with contextlib.ExitStack() as stack:
-        trainer = Trainer(config, stack)
+        trainer = Trainer(config, stack, setup)
         out = out or folder.new_folder(trainer.setup.name)
         stack.enter_context(folder.held(out))
         if resume:
@@ -84,6 +110,9 @@ class Run:
         self.trainer, self.out, self.resumed = trainer, out, resumed
         self.events: logs.Events | None = None  # from the first save
         self.config_text = configs.as_text(trainer.config)
+        ending = {"seed": trainer.config["seed"], "episodes": trainer.config["evaluation"]["episodes"]}
+        for learner in trainer.learners:
+            learner.record["evaluation"] = ending | {"sides": list(trainer.sides or ())}
 
     def learn(self, stopped: Callable[[], bool]) -> None:
         """Train, with a checkpoint after the first update, then every few seconds, and at the end."""
@@ -132,23 +161,15 @@ class Run:
         trainer, out = self.trainer, self.out
         episodes, seed = trainer.config["evaluation"]["episodes"], trainer.config["seed"]
         print(f"Playing {episodes} episodes on unseen seeds:", flush=True)
-        files = [folder.MODEL, folder.RIVAL if trainer.learners[1:] else folder.MODEL]
-        summaries = {}
-        for side, file in zip(trainer.sides or [""], files, strict=False):
-            setup = trainer.goal.with_keywords(player=side) if side else trainer.goal
-            played = evaluation.contest(setup, {"trained": ModelPolicy(out / file)}, episodes, seed)
-            summaries[side] = evaluation.summary(played)
-            print(
-                f"\n{file} as {side}:" if side else "",
-                evaluation.table(summaries[side]),
-                sep="\n",
-                flush=True,
-            )
-        first = next(iter(summaries.values()))
-        results = {"episodes": episodes, "returns": {name: row["return"] for name, row in first.items()}}
-        results |= {"results": first, **({"sides": summaries} if trainer.sides else {})}
+        tables = results.evaluate(out, {})
+        print(f"\n{results.as_text(tables)}", flush=True)
+        first = next(iter(tables.values()))
+        ended = {"episodes": episodes, "returns": {name: row["return"] for name, row in first.items()}}
+        ended["results"] = first
+        if trainer.sides:
+            ended["sides"] = dict(zip(trainer.sides, tables.values(), strict=True))
         with logs.dispensable(out / folder.SETTINGS):
-            folder.save_settings(out, self._settings() | results)
+            folder.save_settings(out, self._settings() | ended)
         levels = {name: row["aim"] for name, row in first.items()}
         logs.save_curve(out / folder.CURVE, trainer.setup.name, trainer.log, {} if trainer.sides else levels)
         self._film(trainer.learners[0].setup, seed)
@@ -174,10 +195,12 @@ class Run:
             key: value for key, value in config["algorithm"].items() if key not in schema.OUR_SETTINGS
         }
         return {
-            "version": SETTINGS_VERSION,
+            "version": FORMAT,
             "packages": configs.versions(),
-            "env": trainer.setup.env_id,
-            "keywords": dict(trainer.setup.keywords),
+            **{
+                key: trainer.learners[0].record.get(key)
+                for key in ("env", "keywords", "parameters", "sensors")
+            },
             "seed": config["seed"],
             "budget": {key: config.get(key) for key in ("seconds", "steps")},
             "algorithm": config["algorithm"]["name"],

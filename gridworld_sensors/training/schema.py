@@ -1,17 +1,18 @@
-"""Which keys a configuration has, and what each may hold."""
+"""The keys of a configuration, as typed classes. Every key is optional."""
 
 import contextlib
 import functools
 import pkgutil
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Annotated, Any, get_args, get_type_hints
+
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, Field
+from typing_extensions import TypedDict  # which pydantic needs before Python 3.12
 
 from gridworld_sensors import limits, signatures, validation
 from gridworld_sensors.rules.parameters import as_uniform
 from gridworld_sensors.sensors.choosing import from_dict
-
-Check = Callable[[str, Any], Any]  # takes a key's name and its value
-Blame = Callable[..., contextlib.AbstractContextManager]  # takes the keys that lead to a value
 
 ALGORITHMS = {
     "PPO": "stable_baselines3",
@@ -20,39 +21,28 @@ ALGORITHMS = {
     "DQN": "stable_baselines3",
     "SAC": "stable_baselines3",
 }
+_KEY = "<key>"  # stands in a message for the key's name
 
 
-def _whole(limit: int = 2**60, low: int = 1) -> Check:
-    def check(what: str, value: Any) -> int:
-        exact = isinstance(value, float) and value.is_integer()  # such as 1e6
-        return validation.whole(what, int(value) if exact else value, limit, low)
+def _by(check: Callable[..., Any], *details: Any, auto: bool = False) -> AfterValidator:
+    """One of the checks of `validation`. With `auto`, the words by which SAC tunes a value pass too."""
 
-    return check
+    def validate(value: Any) -> Any:
+        try:
+            return value if auto and str(value).startswith("auto") else check(_KEY, value, *details)
+        except TypeError as error:  # which pydantic would not report
+            raise ValueError(error) from None
 
-
-def _one_of(*known: str) -> Check:
-    return lambda what, value: validation.one_of(what, value, known)
-
-
-def _list_of(check: Check, most: int, least: int = 0) -> Check:
-    def check_list(what: str, values: Any) -> list:
-        if not isinstance(values, list):
-            raise TypeError(f"{what} must be a list in square brackets, not {values!r}")
-        validation.whole(f"the length of {what}", len(values), most, least)
-        return [check(f"each of {what}", value) for value in values]
-
-    return check_list
+    return AfterValidator(validate)
 
 
-def _or_auto(check: Check) -> Check:
-    return lambda what, value: value if str(value).startswith("auto") else check(what, value)
+def _whole(what: str, value: Any, limit: int = 2**60, low: int = 1) -> int:
+    exact = isinstance(value, float) and value.is_integer()  # such as 1e6
+    return validation.whole(what, int(value) if exact else value, limit, low)
 
 
 def _sensor(what: str, value: Any) -> Any:
-    if isinstance(value, Mapping):
-        from_dict(value)
-        return value
-    return validation.text(what, value)
+    return from_dict(value) and value if isinstance(value, Mapping) else validation.text(what, value)
 
 
 def _parameter(what: str, value: Any) -> Any:
@@ -61,119 +51,166 @@ def _parameter(what: str, value: Any) -> Any:
     return value
 
 
-_share = functools.partial(validation.number, low=0, high=1)
-_weight = functools.partial(validation.number, low=0)
-_size = _whole(limits.LAYER_SIZE)
-ANY = "any key"  # stands for the keys of a table that the user names
-_PARAMETERS = {ANY: _parameter}
-
-# Those of stable-baselines3, under its own names. Each algorithm takes some of them.
-SETTINGS: dict[str, Check] = {
-    "learning_rate": validation.positive,
-    "gamma": _share,
-    "n_steps": _whole(),
-    "batch_size": _whole(2**20, low=2),
-    "n_epochs": _whole(1_000),
-    "gae_lambda": _share,
-    "clip_range": validation.positive,
-    "clip_range_vf": validation.positive,
-    "normalize_advantage": validation.flag,
-    "ent_coef": _or_auto(_weight),
-    "vf_coef": _weight,
-    "max_grad_norm": validation.positive,
-    "target_kl": validation.positive,
-    "use_sde": validation.flag,
-    "sde_sample_freq": _whole(low=-1),
-    "use_sde_at_warmup": validation.flag,
-    "buffer_size": _whole(),
-    "learning_starts": _whole(low=0),
-    "tau": _share,
-    "train_freq": _whole(),
-    "gradient_steps": _whole(10_000, low=-1),
-    "target_update_interval": _whole(),
-    "target_entropy": _or_auto(validation.number),
-    "exploration_fraction": validation.positive,
-    "exploration_initial_eps": _share,
-    "exploration_final_eps": _share,
-}
-OUR_SETTINGS: dict[str, Check] = {
-    "name": _one_of(*ALGORITHMS),
-    "schedule": _one_of("linear", "constant"),
-    "scale_rewards": validation.flag,
-}
-
-# A dict is a table, and a list of one dict is any number of such tables.
-SCHEMA: dict[str, Any] = {
-    "env": validation.text,
-    "seed": _whole(2**31 - 1, low=0),
-    "seconds": validation.positive,
-    "steps": _whole(),
-    "worlds": _whole(limits.WORLDS),
-    "device": validation.text,
-    "sensors": _list_of(_sensor, 256, least=1),
-    "continuous": validation.flag,
-    "player": validation.text,
-    "team": validation.flag,
-    "other": {ANY: validation.text},
-    "keywords": {ANY: lambda _, value: value},
-    "parameters": _PARAMETERS,
-    "algorithm": OUR_SETTINGS | SETTINGS,
-    "network": {
-        "layers": _list_of(_size, limits.LAYERS),
-        "memory": _size,
-        "encoders": validation.flag,
-        "visual": {"filters": _list_of(_whole(256), 2, least=2), "patches": _whole(64), "size": _size},
-        "set": {"width": _size, "heads": _whole(64), "extremes": validation.flag},
-    },
-    "lessons": [
-        {
-            "parameters": _PARAMETERS,
-            "until": {
-                "progress": _share,
-                "score": validation.number,
-                "aim": validation.number,
-                "success": _share,
-            },
-        }
-    ],
-    "self_play": {
-        "pool": _whole(1_000),
-        "latest": _share,
-        "snapshot_steps": _whole(),
-        "swap_steps": _whole(),
-    },
-    "evaluation": {"episodes": _whole(2**31 - 1), "parameters": _PARAMETERS},
-    "versions": {ANY: validation.text},
-}
+def _up_to(limit: int, low: int = 1) -> BeforeValidator:
+    return BeforeValidator(_by(_whole, limit, low).func)
 
 
-def checked(value: Any, at: Blame, schema: Any = SCHEMA, place: tuple[Any, ...] = ()) -> Any:
-    """A configuration, or the part of one at `place`, with its values in their plain forms."""
-    what = ".".join(key for key in place if isinstance(key, str))
-    with at(*place):
-        if callable(schema):
-            return schema(what, value)
-        if not isinstance(value, type(schema)):
-            heading = f"[[{what}]]" if isinstance(schema, list) else f"[{what}]"
-            raise TypeError(f"{what} must be a table, under {heading}, not {value!r}")
-    if isinstance(schema, list):
-        return [checked(each, at, schema[0], (*place, index)) for index, each in enumerate(value)]
-    for key in () if ANY in schema else value:
-        with at(*place, key):
-            _require_known(key, what, schema)
-    return {
-        key: checked(each, at, schema.get(key, schema.get(ANY)), (*place, key)) for key, each in value.items()
-    }
+Text = Annotated[str, Field(min_length=1)]
+Count = Annotated[int, _up_to(2**60)]
+Size = Annotated[int, _up_to(limits.LAYER_SIZE)]
+Number = Annotated[float, _by(validation.number)]
+Positive = Annotated[float, _by(validation.positive)]
+Share = Annotated[float, _by(validation.number, 0, 1)]
+Parameters = dict[str, Annotated[Any, _by(_parameter)]]
 
 
-def _require_known(key: str, table: str, schema: Mapping[str, Any]) -> None:
-    if key not in schema:
-        if key in SCHEMA:
-            raise ValueError(f"{key!r} is not a key of [{table}]. Move it above the first table.")
-        for name, keys in SCHEMA.items():
-            if isinstance(keys, dict) and key in keys:
-                raise ValueError(f"{key!r} belongs under [{name}]")
-    validation.one_of(f"key of [{table}]" if table else "key", key, schema)
+class Settings(TypedDict, total=False):
+    """Those of stable-baselines3, under its own names. Each algorithm takes some of them."""
+
+    learning_rate: Positive
+    gamma: Share
+    n_steps: Count
+    batch_size: Annotated[int, _up_to(2**20, low=2)]
+    n_epochs: Annotated[int, _up_to(1_000)]
+    gae_lambda: Share
+    clip_range: Positive
+    clip_range_vf: Positive
+    normalize_advantage: bool
+    ent_coef: Annotated[Any, _by(validation.number, 0, auto=True)]
+    vf_coef: Annotated[float, _by(validation.number, 0)]
+    max_grad_norm: Positive
+    target_kl: Positive
+    use_sde: bool
+    sde_sample_freq: Annotated[int, _up_to(2**60, low=-1)]
+    use_sde_at_warmup: bool
+    buffer_size: Count
+    learning_starts: Annotated[int, _up_to(2**60, low=0)]
+    tau: Share
+    train_freq: Count
+    gradient_steps: Annotated[int, _up_to(10_000, low=-1)]
+    target_update_interval: Count
+    target_entropy: Annotated[Any, _by(validation.number, auto=True)]
+    exploration_fraction: Positive
+    exploration_initial_eps: Share
+    exploration_final_eps: Share
+
+
+class Algorithm(Settings, total=False):
+    name: Annotated[str, _by(validation.one_of, ALGORITHMS)]
+    schedule: Annotated[str, _by(validation.one_of, ("linear", "constant"))]
+    scale_rewards: bool
+
+
+class VisualEncoder(TypedDict, total=False):
+    filters: Annotated[list[Annotated[int, _up_to(256)]], Field(min_length=2, max_length=2)]
+    patches: Annotated[int, _up_to(64)]
+    size: Size
+
+
+class SetEncoder(TypedDict, total=False):
+    width: Size
+    heads: Annotated[int, _up_to(64)]
+    extremes: bool
+
+
+class Network(TypedDict, total=False):
+    layers: Annotated[list[Size], Field(max_length=limits.LAYERS)]
+    memory: Size
+    encoders: bool
+    visual: VisualEncoder
+    set: SetEncoder
+
+
+class Until(TypedDict, total=False):
+    progress: Share
+    score: Number
+    aim: Number
+    success: Share
+
+
+class Lesson(TypedDict, total=False):
+    parameters: Parameters
+    until: Until
+
+
+class SelfPlay(TypedDict, total=False):
+    pool: Annotated[int, _up_to(1_000)]
+    latest: Share
+    snapshot_steps: Count
+    swap_steps: Count
+
+
+class Evaluation(TypedDict, total=False):
+    episodes: Annotated[int, _up_to(2**31 - 1)]
+    parameters: Parameters
+
+
+@pydantic.with_config(pydantic.ConfigDict(strict=True, extra="forbid"))
+class Configuration(TypedDict, total=False):
+    env: Text
+    seed: Annotated[int, _up_to(2**31 - 1, low=0)]
+    seconds: Positive
+    steps: Count
+    worlds: Annotated[int, _up_to(limits.WORLDS)]
+    device: Text
+    sensors: Annotated[list[Annotated[Any, _by(_sensor)]], Field(min_length=1, max_length=256)]
+    continuous: bool
+    player: Text
+    team: bool
+    other: dict[str, Text]
+    keywords: dict[str, Any]
+    parameters: Parameters
+    algorithm: Algorithm
+    network: Network
+    lessons: list[Lesson]
+    self_play: SelfPlay
+    evaluation: Evaluation
+    versions: dict[str, Text]
+
+
+SETTINGS = list(Settings.__annotations__)
+OUR_SETTINGS = [key for key in Algorithm.__annotations__ if key not in SETTINGS]
+
+
+def checked(document: Any, at: Callable[..., Any] = lambda *_: contextlib.nullcontext()) -> dict[str, Any]:
+    """A configuration with its values in their plain forms. `at(*keys)` blames an error on its place."""
+    try:
+        return dict(_adapter().validate_python(document))
+    except pydantic.ValidationError as refusal:
+        error = refusal.errors()[0]
+    with at(*error["loc"]):
+        raise ValueError(_explained(error))
+
+
+@functools.cache
+def _adapter() -> pydantic.TypeAdapter:
+    return pydantic.TypeAdapter(Configuration)
+
+
+def _explained(error: Any) -> str:
+    *tables, key = keys = [step for step in error["loc"] if isinstance(step, str)]
+    what, kind = ".".join(keys), error["type"]
+    if kind == "value_error":
+        return str(error["ctx"]["error"]).replace(_KEY, what)
+    if kind == "extra_forbidden":
+        return _unknown(key, tables)
+    if kind == "dict_type" or what == "lessons":
+        heading = "[[lessons]]" if what == "lessons" else f"[{what}]"
+        return f"{what} must be a table, under {heading}, not {error['input']!r}"
+    expected = error["msg"].partition(" should ")[2].replace("a valid", "a").partition(" after")[0]
+    return f"{what} must {expected.replace('a boolean', 'true or false')}, not {error['input']!r}"
+
+
+def _unknown(key: str, tables: list[str]) -> str:
+    known = top = get_type_hints(Configuration)
+    for table in tables:
+        known = get_type_hints((get_args(known[table]) or [known[table]])[0])
+    if key in top:
+        return f"{key!r} is not a key of [{'.'.join(tables)}]. Move it above the first table."
+    for name, kind in top.items():
+        if key in getattr(kind, "__annotations__", ()):
+            return f"{key!r} belongs under [{name}]"
+    return validation.unknown(f"key of [{'.'.join(tables)}]" if tables else "key", key, known)
 
 
 def algorithm_class(name: str) -> Any:

@@ -1,7 +1,10 @@
-"""The environment of a run: a task's native batch, or copies of any other environment."""
+"""The environment of a command: a model's record under what is asked for, and the batches made from that."""
 
 import contextlib
+import copy
 import functools
+import os
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,13 +14,21 @@ import gymnasium as gym
 from gymnasium.vector import AutoresetMode
 
 from gridworld_sensors import registration
-from gridworld_sensors.adapters.introspection import has_script
+from gridworld_sensors.adapters.introspection import has_script, simulation_of
+from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.policies.model_files import OPPONENTS
+from gridworld_sensors.policies.simple import FunctionPolicy, as_policy
 from gridworld_sensors.rollout.copies import Copies
+from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.sensors.spec import ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
+from gridworld_sensors.storage import records
+from gridworld_sensors.storage.runs import current_record
+from gridworld_sensors.world.sides import Side
 
 STEPS = 1_000  # ends the episodes of an environment that has no time limit
 CROWD = 5  # the most agents of the player in each world, for a default number of worlds to stand
+ALSO_KEYWORDS = ("sensors", "continuous", "player", "team")  # of the keys of a configuration
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,10 @@ class Setup:
         return registration.is_task(self.env_id)
 
     @property
+    def policies(self) -> dict[str, Any]:
+        return dict(self.keywords.get("policies") or {})
+
+    @property
     def time_limit(self) -> int | None:
         """A limit for certain, or None for a scene file's own."""
         limit = self.keywords.get("max_episode_steps")
@@ -66,30 +81,44 @@ class Setup:
         return worlds
 
     def at_every_frame(self) -> "Setup":
-        """Episodes as long as these, with no frameskip, under which the script would play worse."""
+        """The same episodes, in which the player decides at every frame, as the script plays best so."""
         if not (self.is_task and "frameskip" in {*self.keywords, *gym.spec(self.env_id).kwargs}):
             return self
         with self.open(1) as envs:
             frames, limit = envs.frameskip, self.time_limit
-        return (
-            self
-            if frames == 1
-            else self.with_keywords(frameskip=1, max_episode_steps=limit and limit * frames)
-        )
+        policies = {side: copy.copy(as_policy(given)) for side, given in self.policies.items()}
+        for policy in policies.values():
+            policy.frameskip = policy.frameskip or frames
+        unskipped = self.with_keywords(frameskip=1, max_episode_steps=limit and limit * frames)
+        return self if frames == 1 else unskipped.with_keywords(**{"policies": policies} if policies else {})
+
+    def with_sensors(self, sensors: Any) -> "Setup":
+        """A task with other sensors for its player, unless a function that plays beside it shares them."""
+        shared = any(isinstance(as_policy(each), FunctionPolicy) for each in self.policies.values())
+        return self.with_keywords(sensors=sensors) if self.is_task and not shared else self
 
     def unwatched(self) -> "Setup":
         """The same episodes with one small sensor, for policies that do not look."""
-        return self.with_keywords(sensors=[VectorSensor()]) if self.is_task else self
+        return self.with_sensors([VectorSensor()])
 
     def goals(self) -> list[str]:
         """The names of the goal sensors that a task has by default."""
         if not self.is_task:
             return []
-        usual = {key: value for key, value in self.keywords.items() if key not in ("sensors", "policies")}
-        with Setup(self.env_id, usual).open(1) as envs:
-            return [
-                name for name, s in envs.sensors.items() if s.spec.observation_type is ObservationType.GOAL
-            ]
+        with self.with_keywords(sensors=None, policies=None).open(1) as envs:
+            specs = {name: sensor.spec for name, sensor in envs.sensors.items()}
+        return [name for name, spec in specs.items() if spec.observation_type is ObservationType.GOAL]
+
+    def record(self) -> tuple[records.Record, dict[str, bytes]]:
+        """What a model that is trained here carries: the record, and the models of its opponents by name."""
+        spec = replace(gym.spec(self.env_id), kwargs=dict(self.keywords))
+        with self.open(1) as envs:
+            record, opponents = records.record_of(spec, envs.sensors, simulation_of(envs)), {}
+        for number, (side, policy) in enumerate(self.policies.items()):
+            if type(policy) is ModelPolicy and policy.content:
+                name = record["keywords"]["policies"][side] = f"{OPPONENTS}/{number}.zip"
+                opponents[name] = policy.content
+        return record, opponents
 
     @contextlib.contextmanager
     def open(self, worlds: int, **keywords: Any) -> Iterator[Any]:
@@ -98,11 +127,105 @@ class Setup:
         envs: Any
         if self.is_task:
             envs = gym.make_vec(self.env_id, worlds, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
-        elif self.parameters:
-            raise ValueError(f"{self.name} is not a task, so it has no parameter {min(self.parameters)!r}")
         else:
             envs = Copies(self.env_id, worlds, keywords)
         with contextlib.closing(envs):
             if self.parameters:
                 envs.set_parameters(**self.parameters)
             yield envs
+
+    def __post_init__(self) -> None:
+        if self.parameters and not self.is_task:
+            raise ValueError(f"{self.name} is not a task, so it has no parameter {min(self.parameters)!r}")
+
+
+def setup_of(config: Mapping[str, Any], policy: Any = None) -> Setup:
+    """The environment that a configuration asks for, before any lesson.
+
+    Where it is silent, the record of a model that is the `policy` speaks, and then the id's registration.
+    A scene file and the opponents' models are read now, once, so that later changes to them have no effect.
+    """
+    record = current_record(policy) if isinstance(policy, ModelPolicy) else {}
+    env_id, located = _environment(config.get("env"), record)
+    asked = config.get("keywords", {}) | {key: config[key] for key in ALSO_KEYWORDS if key in config}
+    others = (asked.pop("policies", None) or {}) | config.get("other", {})
+    keywords, parameters = records.registered_keywords(env_id), {}
+    if record.get("env") == env_id:
+        keywords = records.keywords_of(record, [*asked, *["policies"] * bool(others)], policy.path or Path())
+        parameters = {name: each for name, each in record.get("parameters", {}).items() if name not in asked}
+    if isinstance(policy, ModelPolicy) and registration.is_task(env_id):
+        keywords |= {"continuous": policy.continuous} | (
+            {"frameskip": policy.frameskip} if policy.frameskip else {}
+        )
+    if env_id == registration.SCENE_ID:
+        keywords |= _scene(asked.pop("path", None), located.get("path"), keywords)
+    policies = _policies(keywords.pop("policies", None) or {}, others, keywords, asked)
+    keywords |= {
+        key: value
+        for key, value in asked.items()
+        if value is not False or key in keywords or key not in config
+    }
+    setup = Setup(env_id, keywords | ({"policies": policies} if policies else {}), parameters)
+    if isinstance(policy, ModelPolicy):  # a name picks the model's own sensor, before the task's
+        own = {each.name: each for each in policy.sensors or () if hasattr(each, "name")}
+        wanted = asked.get("sensors", policy.sensors)
+        if isinstance(wanted, list):
+            setup = setup.with_sensors(
+                [own.get(each, each) if isinstance(each, str) else each for each in wanted]
+            )
+    return setup.with_parameters(config.get("parameters", {}))
+
+
+def _environment(name: str | None, record: records.Record) -> tuple[str, dict[str, Any]]:
+    if name is not None:
+        return registration.resolve(name)
+    if "env" not in record:
+        raise ValueError("name an environment, as in FoodCollector, or a model that was trained in one")
+    registration.register_from(record["env"], record.get("source", {}))
+    return record["env"], {}
+
+
+def _scene(asked: str | None, named: str | None, recorded: Mapping[str, Any]) -> dict[str, Any]:
+    """A scene file's path and text. The file that a model was trained on means the text that it had then."""
+    if (
+        asked
+        or "text" not in recorded
+        or (named and os.path.realpath(named) != os.path.realpath(recorded["path"]))
+    ):
+        return SceneTask(asked or named or recorded.get("path")).files
+    path, then = recorded["path"], (recorded["text"], recorded["map_text"])
+    with contextlib.suppress(OSError, ValueError):  # it may be gone, or broken
+        now = SceneTask(path).files
+        if (now["text"], now["map_text"]) != then:
+            print(
+                f"{path} has changed, and this is the scene that the model was trained in. For the file as "
+                f"it is now, add --set path={path}.",
+                file=sys.stderr,
+            )
+    return {}
+
+
+def _policies(
+    earlier: Mapping[str, Any],
+    others: Mapping[str, Any],
+    keywords: Mapping[str, Any],
+    asked: Mapping[str, Any],
+) -> dict[str, Any]:
+    """The `earlier` policies but for the sides that are now asked of `others` or of the player, and those."""
+    taken = [Side.parse(name) for name in others]
+    if any(key in asked and asked[key] != keywords.get(key, False) for key in ("player", "team")):
+        player = asked.get("player", keywords.get("player"))
+        taken += [Side.parse(player)] if player else []
+    kept = {
+        name: each
+        for name, each in earlier.items()
+        if not any(side.includes(Side.parse(name)) for side in taken)
+    }
+    return {
+        name: as_policy(each, Side.parse(name).behaviour) if _is_path(each) else each
+        for name, each in (kept | dict(others)).items()
+    }
+
+
+def _is_path(policy: Any) -> bool:
+    return isinstance(policy, str | os.PathLike) and policy not in ("scripted", "random")

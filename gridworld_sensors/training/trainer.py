@@ -13,11 +13,11 @@ from gridworld_sensors.rollout import seeds
 from gridworld_sensors.rollout.episodes import Episode, column, means
 from gridworld_sensors.training import self_play
 from gridworld_sensors.training.arenas import Arena
-from gridworld_sensors.training.config import Config, setup_of
+from gridworld_sensors.training.config import Config
 from gridworld_sensors.training.curriculum import Curriculum
 from gridworld_sensors.training.learner import Learner
 from gridworld_sensors.training.sb3_internals import quick_torch
-from gridworld_sensors.training.setup import Setup
+from gridworld_sensors.training.setup import Setup, setup_of
 
 LOG_ROWS = 400  # in a whole budget, at most
 
@@ -25,8 +25,8 @@ LOG_ROWS = 400  # in a whole budget, at most
 class Trainer:
     """`stack` closes its environments."""
 
-    def __init__(self, config: Config, stack: contextlib.ExitStack) -> None:
-        self.config, self.setup = config, setup_of(config)
+    def __init__(self, config: Config, stack: contextlib.ExitStack, setup: Setup | None = None) -> None:
+        self.config, self.setup = config, setup or setup_of(config)
         self.steps, self.seconds, self.turns = 0, 0.0, 0
         self.log: list[dict[str, float]] = []
         self.best: dict[str, Any] | None = None  # its merit, its steps and its weights

@@ -1,6 +1,7 @@
 """A player's episodes, written as a Minari dataset."""
 
 import copy
+import dataclasses
 import os
 import re
 import shutil
@@ -9,12 +10,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from gridworld_sensors import validation
+from gridworld_sensors.adapters.introspection import sensors_of, simulation_of
 from gridworld_sensors.files import replacing
+from gridworld_sensors.storage.records import REMAKE, record_of
 
 FILES = ("main_data.hdf5", "metadata.json")  # the second counts the first's episodes, so it changes last
 LONGEST_TEXT = 10_000
@@ -84,10 +89,10 @@ class Demonstrations:
         group = self.name.rpartition("/")[0]
         if group and group not in namespace.list_local_namespaces():
             namespace.create_namespace(group)
-        self._folder = get_dataset_path(self.name)
+        self._folder = get_dataset_path(self.name).absolute()  # Minari cannot write to a relative path
         self._folder.mkdir()  # which only one session can do
         self._live, self._spare = self._folder / "data", self._folder / ".spare"
-        self._storage = MinariStorage.new(self._spare, *self._spaces, _as_json(spec), jpeg_encoding=False)
+        self._storage = MinariStorage.new(self._spare, *self._spaces, spec, jpeg_encoding=False)
         self._storage.update_metadata(
             {"dataset_id": self.name, "minari_version": minari.__version__, "algorithm_name": player}
         )
@@ -164,11 +169,28 @@ def _exchange(live: Path, spare: Path) -> None:
     former.replace(spare)
 
 
-def _as_json(spec: EnvSpec | None) -> EnvSpec | None:
-    """The spec, if it has a JSON form. One that holds a class or a function has none."""
+def stored_spec(env: Any) -> EnvSpec | None:
+    """A spec that gives an environment back in any process and from any folder, if data can describe it."""
+    spec = env.spec if isinstance(env, gym.Env) else None  # `gym.make` would refuse a PettingZoo game
+    simulation = simulation_of(env) if spec and not env.has_wrapper_attr("view") else None
+    as_made = isinstance(
+        env, TimeLimit | OrderEnforcing | PassiveEnvChecker
+    )  # with none of its user's wrappers
+    if spec and (simulation or (as_made and sensors_of(env))):
+        record = record_of(spec, sensors_of(env), simulation)
+        if record["left_out"]:
+            return None
+        wrappers = spec.additional_wrappers if simulation else ()  # a wrapped game's maker adds its own
+        spec = dataclasses.replace(
+            spec,
+            entry_point=REMAKE,
+            vector_entry_point=None,
+            kwargs={"record": record},
+            additional_wrappers=wrappers,
+        )
     try:
         return spec and EnvSpec.from_json(spec.to_json())
-    except (TypeError, ValueError):
+    except (TypeError, ValueError):  # it holds a class or a function
         return None
 
 

@@ -12,13 +12,12 @@ import numpy as np
 from PIL import Image
 
 from gridworld_sensors import limits, signals, validation
-from gridworld_sensors.adapters.parallel_games import is_parallel_env
 from gridworld_sensors.drawing.gif import write_gif
 from gridworld_sensors.drawing.scoreboard import pixels_of
 from gridworld_sensors.drawing.window import has_display
 from gridworld_sensors.files import replacing
 from gridworld_sensors.viewer.app import App
-from gridworld_sensors.viewer.demonstrations import Demonstrations, dataset_id
+from gridworld_sensors.viewer.demonstrations import Demonstrations, dataset_id, stored_spec
 from gridworld_sensors.viewer.screen import SIZE, SMALLEST, Screen
 from gridworld_sensors.viewer.sessions import Player, Session, open_session
 from gridworld_sensors.viewer.world_pane import WorldAlone
@@ -150,7 +149,7 @@ def _collecting(session: Session, dataset: str | None) -> Iterator[Sequence[int]
         yield ()
         return
     _limit_episodes(session)
-    spec = None if is_parallel_env(session.env) else session.spec  # which gym.make would refuse
+    spec = stored_spec(session.env)
     with signals.deferred() as received:
         demonstrations = Demonstrations(
             dataset, *session.spaces, session.observation, spec, session.driver, session.seed

@@ -11,6 +11,7 @@ from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
+from gridworld_sensors.storage.records import record_of
 from gridworld_sensors.world.colors import Color
 from gridworld_sensors.wrapping.observers import BodiesOf, Corners, Observers
 from gridworld_sensors.wrapping.sensing import Sensing
@@ -94,6 +95,11 @@ class SensorObservation(Sensing, gym.Wrapper[Observation, Any, Any, Any], gym.ut
     def sensor_specs(self) -> dict[str, ObservationSpec]:
         """For `policy_kwargs` in another process, where a sensor's own functions may not pickle."""
         return {name: sensor.spec for name, sensor in self.sensors.items()}
+
+    @property
+    def environment_record(self) -> dict[str, Any]:
+        """As plain data, for `policy_kwargs` in another process."""
+        return record_of(self.unwrapped.spec, self.sensors, None)
 
     @property
     def view(self) -> View | None:

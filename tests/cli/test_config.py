@@ -18,6 +18,7 @@ import gridworld_sensors as gs
 from gridworld_sensors.adapters.sb3 import make_vec_env
 from gridworld_sensors.rollout import seeds
 from gridworld_sensors.training import config, curriculum, schema
+from gridworld_sensors.training.setup import setup_of
 from gridworld_sensors.training.trainer import Trainer
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -164,7 +165,7 @@ def test_evaluation_takes_a_range_that_training_never_drew(command):
 def test_a_keyword_that_is_set_wins_over_the_file_and_the_tasks_defaults():
     file = {"env": "Dodge", "continuous": True, "parameters": {"shot_speed": 9, "fire_rate": 1}}
     keywords = {"continuous": False, "sensors": ["rays"], "shot_speed": 2}
-    setup = config.setup_of(config.completed(config.merged(file, {"keywords": keywords})))
+    setup = setup_of(config.completed(config.merged(file, {"keywords": keywords})))
     assert (setup.keywords, setup.parameters) == (keywords, {"fire_rate": 1})
 
 
@@ -176,7 +177,7 @@ def test_a_keyword_of_none_survives_the_saved_file():
 @pytest.mark.parametrize("path", sorted((ROOT / "envs/configs").glob("*.toml")), ids=lambda path: path.name)
 def test_each_shipped_configuration_can_begin_every_lesson(path):
     whole = config.completed(config.read(path))
-    setup = config.setup_of(whole)
+    setup = setup_of(whole)
     curriculum.Curriculum(whole, setup).check()
     with setup.with_parameters(whole["evaluation"].get("parameters", {})).open(1) as envs:
         assert envs.single_observation_space.keys() == envs.reset(seed=0)[0].keys()

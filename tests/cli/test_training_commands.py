@@ -44,7 +44,7 @@ def test_a_run_holds_its_results_and_evaluate_repeats_them_unprompted(command, t
     assert {path.name for path in folder.glob("[!.e]*")} == set(written.split())
     assert list(PPO.load(folder / "model.zip").observation_space) == ["entities", "state"]
     settings = json.loads((folder / "settings.json").read_text())
-    assert (settings["version"], settings["keywords"]["food"], settings["interrupted"]) == (1, 60, False)
+    assert (settings["version"], settings["keywords"]["food"], settings["interrupted"]) == (2, 60, False)
     assert settings["returns"]["scripted"] > settings["returns"]["random"]
     with Image.open(folder / "curve.png") as curve, Image.open(folder / "agent.gif") as gif:
         assert (curve.format, gif.format) == ("PNG", "GIF")
@@ -74,7 +74,7 @@ def test_a_team_of_chasers_trains_against_a_saved_runner(command, tmp_path):
         "train", "Tag", *SMALL, *BRIEF, "--team", "--other", "runner=runner/model.zip", "--out", "chasers"
     )
     keywords = json.loads((tmp_path / "chasers/settings.json").read_text())["keywords"]
-    assert (keywords["team"], keywords["policies"]) == (True, {"runner": "runner/model.zip"})
+    assert (keywords["team"], keywords["policies"]) == (True, {"runner": "opponents/0.zip"})
 
 
 @pytest.mark.parametrize("name", ["orchard.toml", "forage.py", "pymunk_game.py"])

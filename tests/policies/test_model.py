@@ -16,7 +16,8 @@ from worlds import FOOD, ROOT, assert_same, play
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.sb3 import make_vec_env, policy_kwargs
-from gridworld_sensors.policies.model import ORIGIN, ModelPolicy
+from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.policies.model_files import RECORD
 
 # Trained by release 1.0.0 on GridWorld, with an encoder of every kind. Never make it again.
 STORED = ROOT / "tests/fixtures/model.zip"
@@ -244,7 +245,7 @@ def test_the_memory_in_a_pickle_of_the_first_release_goes_on():
 def test_a_model_plays_either_team_of_its_behaviour_and_keeps_its_frameskip():
     model = PPO("MultiInputPolicy", Branches(), n_steps=64)
     assert not ModelPolicy(model).skips_frames
-    setattr(model, ORIGIN, {"env": "Soccer", "keywords": {"player": "player/0", "frameskip": 4}})
+    setattr(model, RECORD, {"env": "Soccer", "keywords": {"player": "player/0", "frameskip": 4}})
     assert ModelPolicy(model).skips_frames
     with warnings.catch_warnings(action="error"):
         ModelPolicy(model).decide(asking({}, [2], [0], [[0, 0, 0]]))

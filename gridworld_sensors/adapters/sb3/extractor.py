@@ -15,17 +15,27 @@ from stable_baselines3.common.preprocessing import (
     is_image_space_channels_first,
 )
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeImage, unwrap_vec_wrapper
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    VecEnv,
+    VecNormalize,
+    VecTransposeImage,
+    unwrap_vec_wrapper,
+)
 from torch import Tensor
 
+from gridworld_sensors.adapters.introspection import sensors_of, simulation_of
 from gridworld_sensors.adapters.parallel_games import is_parallel_env, sensors_of_agent
 from gridworld_sensors.networks import SensorEncoder, describe
 from gridworld_sensors.networks.encoder import Description
+from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec
+from gridworld_sensors.storage.records import Record, record_of
 
 
 class SensorExtractor(BaseFeaturesExtractor):
-    def __init__(self, observation_space: spaces.Dict, description: Description) -> None:
+    def __init__(self, observation_space: spaces.Dict, description: Description, record: Any = None) -> None:
+        """A saved model keeps these keywords, and so the `record` of the environment that it was made for."""
         encoder = SensorEncoder(description)
         super().__init__(observation_space, encoder.size)
         self.encoder = encoder
@@ -46,6 +56,7 @@ def policy_kwargs(env: Any) -> dict[str, Any]:
 
     `env` is a Gymnasium environment, a VecEnv, or a PettingZoo parallel environment whose agents see alike.
     The result suits the "MultiInputPolicy" of any algorithm. Add your own keywords to it, such as `net_arch`.
+    It also records `env`'s id, keywords and sensors, so that the saved model plays with them again.
     """
     whole = _shared_space(env) if is_parallel_env(env) else env.observation_space
     if not isinstance(whole, spaces.Dict):
@@ -64,7 +75,7 @@ def policy_kwargs(env: Any) -> dict[str, Any]:
         )
     return {
         "features_extractor_class": SensorExtractor,
-        "features_extractor_kwargs": {"description": description},
+        "features_extractor_kwargs": {"description": description, "record": _record(env)},
         "normalize_images": False,  # the encoders scale every channel themselves
     }
 
@@ -78,7 +89,7 @@ def mixes_channel_orders(space: spaces.Dict) -> bool:
 def specs_of(env: Any) -> Mapping[str, ObservationSpec]:
     """Its sensors' specs, if it has sensors."""
     if is_parallel_env(env):
-        return _shared_specs(env)
+        return {name: sensor.spec for name, sensor in _shared_sensors(env).items()}
     if isinstance(env, VecEnv):
         if not isinstance(inner := getattr(env.unwrapped, "venv", env.unwrapped), VecEnv):
             raise TypeError(
@@ -89,6 +100,17 @@ def specs_of(env: Any) -> Mapping[str, ObservationSpec]:
     return env.get_wrapper_attr("sensor_specs") if env.has_wrapper_attr("sensor_specs") else {}
 
 
+def _record(env: Any) -> Record:
+    if is_parallel_env(env):
+        return record_of(None, _shared_sensors(env), simulation_of(env))
+    if isinstance(env, VecEnv):
+        if isinstance(env.unwrapped, DummyVecEnv):
+            return _record(env.unwrapped.envs[0])
+        return env.get_attr("environment_record", 0)[0] if env.has_attr("environment_record") else {}
+    spec = env.spec if env.has_wrapper_attr("sensor_specs") else None  # which has the wrappers' time limit
+    return record_of(spec, sensors_of(env), simulation_of(env))
+
+
 def _shared_space(env: Any) -> spaces.Space:
     first, *others = env.possible_agents
     for agent in others:
@@ -97,11 +119,11 @@ def _shared_space(env: Any) -> spaces.Space:
     return env.observation_space(first)
 
 
-def _shared_specs(env: Any) -> Mapping[str, ObservationSpec]:
+def _shared_sensors(env: Any) -> Mapping[str, Sensor]:
     first = env.possible_agents[0]
     while env is not None:
         if own := sensors_of_agent(env, first):
-            return {name: sensor.spec for name, sensor in own.items()}
+            return own
         env = vars(env).get("env") or vars(env).get("aec_env")  # not every wrapper passes attributes on
     return {}
 

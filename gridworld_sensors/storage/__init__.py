@@ -1,0 +1,1 @@
+"""What is stored, and every migration from the formats of earlier releases."""
