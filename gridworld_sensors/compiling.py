@@ -8,6 +8,7 @@ ones, as in `shapes[:]`, and name them again in their first lines.
 """
 
 import contextlib
+import functools
 import gc
 import hashlib
 import logging
@@ -27,38 +28,48 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 # Numba's passes for closures, inlining and array expressions. Helpers have none, but each would walk them.
 _NEEDLESS_PASSES = {"InlineClosureLikes", "InlineInlinables", "NopythonRewrites"}
-_COMPILED = re.compile(rb"^@(kernel|helper|routine)", re.MULTILINE)
-_IMPORT = re.compile(rb"from gridworld_sensors([\w.]*) import (\([^)]*|.*)")
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(r"from (gridworld_sensors[\w.]*) import (\([^)]*|.*)")
 _config: Any = config
 _LOG = logging.getLogger(__package__)
 
 
-def compiled_sources(package: Path) -> list[bytes]:
-    """The text of every module that has compiled code, and of every module that those import."""
-    sources = {path: path.read_bytes() for path in package.rglob("*.py")}
-    waiting = [path for path, source in sources.items() if _COMPILED.search(source)]
-    needed = set()
+@functools.cache
+def _read(module: str) -> tuple[bytes, list[str]]:
+    """A digest of the source of one of our modules, and what it imports from the package."""
+    path = _PACKAGE.joinpath(*module.split(".")[1:])
+    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    source = path.read_text("utf-8") if path.is_file() else ""
+    imports = [
+        imported
+        for parent, names in _IMPORT.findall(source)
+        for imported in (parent, *(f"{parent}.{name}" for name in re.findall(r"\b[a-z]\w*", names)))
+        if imported != _PACKAGE.name
+    ]
+    return hashlib.sha256(source.encode()).digest() if source else b"", imports
+
+
+def sources_of(module: str) -> set[str]:
+    """A module of ours, and all that it imports from the package, directly or not."""
+    found, waiting = set(), [module]
     while waiting:
-        path = waiting.pop()
-        if path in sources and path not in needed:
-            needed.add(path)
-            for module, names in _IMPORT.findall(sources[path]):
-                imported = package.joinpath(*module.decode().split("."))
-                waiting += [imported.with_suffix(".py")]
-                waiting += [imported / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
-    return [sources[path] for path in sorted(needed)]
+        if (name := waiting.pop()) not in found and _read(name)[0]:
+            found.add(name)
+            waiting += _read(name)[1]
+    return found
+
+
+@functools.cache
+def source_key(module: str) -> str:
+    """A name for all that the kernels of a module can read. Numba's own check looks at one file alone."""
+    digests = b"".join(_read(name)[0] for name in sorted(sources_of(module)))
+    return hashlib.sha256(digests + f"{numba.__version__} {_config.BOUNDSCHECK}".encode()).hexdigest()[:16]
 
 
 def _cache_folder() -> str:
-    """A folder named for all that compiled code can read, or "" if it cannot be written.
-
-    Numba's own check looks at a kernel's file alone, and would miss a change to a helper or a constant.
-    """
-    digest = hashlib.sha256(f"{numba.__version__} {_config.BOUNDSCHECK}".encode())
-    for source in compiled_sources(Path(__file__).parent):
-        digest.update(source)
+    """Where compiled code is kept, or "" if that cannot be written."""
     home = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = os.path.join(home, "gridworld-sensors", digest.hexdigest()[:16])
+    folder = os.path.join(home, "gridworld-sensors")
     with contextlib.suppress(OSError):
         os.makedirs(folder, exist_ok=True)
     return folder if os.access(folder, os.W_OK) else ""
@@ -154,7 +165,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls, and keep the result on disk."""
     if _config.DISABLE_JIT:
         return np.errstate(over="ignore")(function)  # the hash wraps round on purpose
-    theirs, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE
+    theirs, _config.CACHE_DIR = _config.CACHE_DIR, os.path.join(_CACHE, source_key(function.__module__))
     try:
         compiled = numba.njit(cache=bool(_CACHE), **_OPTIONS)(function)  # type: ignore[call-overload]
     finally:

@@ -4,7 +4,6 @@ import gc
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from numba.core import config, errors
@@ -68,12 +67,10 @@ def test_a_file_that_cannot_be_replaced_is_named_with_its_cure(cache, caplog):
     assert f"delete {cache}" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("file", "counts"), [("limits.py", True), ("geometry/vectors.py", True), ("cli/list.py", False)]
-)
-def test_the_cache_is_named_for_every_file_that_compiled_code_can_read(file, counts):
-    package = Path(compiling.__file__).parent
-    assert ((package / file).read_bytes() in compiling.compiled_sources(package)) == counts
+def test_a_kernels_key_covers_every_module_that_it_can_read_and_no_other():
+    sources = compiling.sources_of("gridworld_sensors.sensors.camera.projection")
+    assert {"gridworld_sensors.limits", "gridworld_sensors.geometry.vectors"} <= sources
+    assert "gridworld_sensors.physics.solver" not in sources
 
 
 def test_two_processes_compile_at_once(tmp_path):
