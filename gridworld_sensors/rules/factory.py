@@ -1,5 +1,6 @@
 """Making a task from the keywords of an environment."""
 
+import inspect
 import pkgutil
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
