@@ -10,13 +10,19 @@ from gridworld_sensors.sensors.naming import is_layer_name
 
 
 def leaves(tree: Any, path: str = "") -> dict[str, Any]:
-    """The parts of a nested space or value, by paths such as "inventory/wood" and "observation/0"."""
+    """The parts of a nested space or value, by paths such as "inventory/wood" and "observation/0".
+
+    A path that torch would refuse as a layer's name is changed into one that it takes.
+    """
     if not isinstance(tree, Mapping | tuple | spaces.Tuple):
         return {path if is_layer_name(path) else f"key/{path.replace('.', '/')}": tree}
     parts = tree.items() if isinstance(tree, Mapping) else enumerate(tree)
     found: dict[str, Any] = {}
     for key, part in parts:
-        found |= leaves(part, f"{path}/{key}" if path else str(key))
+        inner = leaves(part, f"{path}/{key}" if path else str(key))
+        if twice := inner.keys() & found.keys():
+            raise ValueError(f"two parts of an observation would be named {min(twice)!r}. Rename one.")
+        found |= inner
     return found
 
 
@@ -26,7 +32,7 @@ def readable(space: spaces.Space) -> tuple[spaces.Dict, dict[str, Any]]:
     starts = {}
     for name, part in leaves(space).items():
         if isinstance(part, spaces.Box):
-            kept[name] = part if part.shape else spaces.Box(part.low, part.high, (1,), part.dtype)  # type: ignore[arg-type]
+            kept[name] = part if part.shape else spaces.Box(part.low[None], part.high[None], dtype=part.dtype)  # type: ignore[arg-type]
         elif isinstance(part, spaces.MultiBinary):
             kept[name] = part
         elif isinstance(part, spaces.Discrete | spaces.MultiDiscrete):
@@ -39,7 +45,7 @@ def readable(space: spaces.Space) -> tuple[spaces.Dict, dict[str, Any]]:
 
 def flattened(observations: Any, space: Any, starts: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """A batch of observations in the `space` that `readable` gave. A key that it lacks is left out."""
-    parts, flat = leaves(observations), {}
+    parts, flat = leaves(observations) | dict(observations), {}
     for name in space:
         if name in parts:
             values = parts[name]

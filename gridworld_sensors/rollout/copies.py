@@ -1,6 +1,5 @@
 """Copies of a Gymnasium or PettingZoo environment, as a batch that acts as a task's native one does."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -82,15 +81,13 @@ class Copies(VectorEnv):
 
     def _restart(self, worlds: np.ndarray) -> np.ndarray:
         """Reset some worlds, and return the last observation of each of their rows."""
-        finals = np.full((len(self.matches), len(self.player.agents)), None, object)
+        finals, count = np.full(self.num_envs, None, object), len(self.player.agents)
         for world in worlds:
-            match = self.matches[world]
-            for index, agent in enumerate(self.player.agents):
-                last = match.observations.get(agent)  # whose arrays the reset may write to
-                finals[world, index] = self.player.blank() if last is None else copy.deepcopy(last)
-            match.reset(None)
+            for row in range(world * count, (world + 1) * count):
+                finals[row] = self.player.observation(row)
+            self.matches[world].reset(None)
         self.steps[worlds] = 0
-        return finals.ravel()
+        return finals
 
     def action_from(self, policy: Policy, observations: Any) -> Any:
         return self.player.joined(self.player.decide(policy))

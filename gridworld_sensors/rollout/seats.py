@@ -1,6 +1,7 @@
 """Asking a policy for agents of other libraries' games, which have no Simulation to make their requests."""
 
 import copy
+import functools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -34,22 +35,29 @@ class Seats:
         self._batched = batch_space(own_actions, len(self.rows))
         self._memory: dict[Any, Any] = {}
 
+    @functools.cached_property
+    def _one_row(self) -> spaces.Space:
+        return batch_space(self.observation_space, 1)
+
+    @functools.cached_property
+    def _blank(self) -> Any:
+        """An absent agent's observation."""
+        zeros = create_empty_array(self.observation_space, 1)
+        return next(iterate(self._one_row, zeros))
+
     def seed(self, seed: int) -> None:
         """With the game's own seed, random play would draw the very numbers that set up its episode."""
         self.action_space.seed(seeds.stream(seed, "actions", str(self.agents[0])))
 
     def observations(self) -> Any:
-        space = self.observation_space
-        seen = [match.observations.get(agent) for match, agent in self.rows]
-        if any(each is None for each in seen):
-            seen = [self.blank() if each is None else each for each in seen]
-        return _stacked(space, seen)
+        seen = [match.observations.get(agent, self._blank) for match, agent in self.rows]
+        return _stacked(self.observation_space, seen)
 
-    def blank(self) -> Any:
-        """An absent agent's observation."""
-        return next(
-            iterate(batch_space(self.observation_space, 1), create_empty_array(self.observation_space, 1))
-        )
+    def observation(self, row: int) -> Any:
+        """One row, in arrays of its own."""
+        match, agent = self.rows[row]
+        seen = match.observations.get(agent, self._blank)
+        return next(iterate(self._one_row, _stacked(self.observation_space, [seen])))
 
     def terms(self) -> dict[str, np.ndarray]:
         """The named parts of the last step's rewards."""

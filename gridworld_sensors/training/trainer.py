@@ -105,7 +105,8 @@ class Trainer:
                     self.curriculum.hear(episodes)
                     self._unlogged += episodes
                     self._unlogged_turns += 1
-                if self.spent >= min(self._logged_at + 1 / LOG_ROWS, 1) or not self.log:
+                due = not self.log or self.spent >= min(self._logged_at + 1 / LOG_ROWS, 1)
+                if due and (self._unlogged or not (self.log and self.log[-1]["episodes"])):
                     self._log_row()
                     self._keep_best()
                 while self.curriculum.is_passed(self.spent):
@@ -113,7 +114,7 @@ class Trainer:
                 yield
 
     def _log_row(self) -> None:
-        """Of the episodes since the last row, if there are any."""
+        """Of the episodes since the last row. Until the first is counted, rows have none."""
         row = {"steps": self.steps, "seconds": round(self.seconds, 2), "episodes": len(self._unlogged)}
         averages = means(self._unlogged)
         row |= {

@@ -88,7 +88,7 @@ def test_a_run_that_is_killed_frees_its_folder_and_resumes(command, refusal):
 
     assert f"from step {done:,}" in command(*train, "--resume", "run", "--steps", done + 520)
     log = log_of("run")
-    assert [(row["steps"], row["lesson"]) for row in log[-3:]] == [(done + n, 2) for n in (256, 512, 520)]
+    assert [(row["steps"], row["lesson"]) for row in log[-2:]] == [(done + n, 2) for n in (256, 512)]
     assert PPO.load("run/model.zip").num_timesteps == done + 520
     assert [each.step for each in EventAccumulator("run").Reload().Scalars("aim")] == [
         row["steps"] for row in log

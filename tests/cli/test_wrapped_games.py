@@ -1,6 +1,9 @@
 """`train` and `evaluate` on other people's environments."""
 
+import copy
+import re
 import string
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -12,9 +15,11 @@ from runs import log_of, rows, settings_of
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import ParallelSensorObservation
+from gridworld_sensors.policies.observations import leaves
 from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.setup import Setup
+from gridworld_sensors.viewer.sessions import open_session
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
@@ -139,3 +144,49 @@ def test_each_behaviour_of_a_parallel_game_learns_and_then_plays_beside_the_othe
     assert rows(command("evaluate", *both, "--policy", "runners")) == rows(trained)
     assert "Did you mean 'judge'" in refusal("evaluate", RELAY, "--player", "juge")
     assert "is not a task" in refusal("train", RELAY, "--self-play")
+
+
+class Cue(gym.Env):
+    """Pays for repeating a number, which it hides deep in an observation that starts anywhere."""
+
+    action_space = spaces.Discrete(2)
+    observation_space = spaces.Dict(
+        bag=spaces.Dict(pair=spaces.Tuple([spaces.Discrete(2, start=-1000), spaces.Text(3)])),
+        board=spaces.MultiDiscrete([[2, 2], [2, 3]], start=[[5, 5], [-1, 0]]),
+        level=spaces.Box(0, 1, ()),
+        values=spaces.MultiBinary((2, 2)),
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue = int(self.np_random.integers(2))
+        self.seen = {"bag": {"pair": (self.cue - 1000, "go")}, "board": np.array([[6, 5], [-1, 2]])}
+        self.seen |= {"level": np.zeros((), np.float32), "values": np.zeros((2, 2), np.int8)}
+        return self.seen, {}
+
+    def step(self, action):
+        return copy.deepcopy(self.seen), float(action == self.cue), False, False, {}
+
+
+CUE = "Tests/Cue-v0"
+gym.register(
+    CUE,
+    lambda: gs.SensorObservation(Cue(), [gs.BufferSensor(tags=["robot"])], bodies=bodies),
+    max_episode_steps=1,
+)
+
+
+def test_nested_and_offset_numbers_reach_the_agent_wherever_it_plays(command):
+    Path("run.toml").write_text("algorithm = { n_steps = 8, n_epochs = 8, gamma = 0, learning_rate = 0.01 }")
+    trained = command("train", CUE, "--config", "run.toml", "--steps", 384, "--episodes", 20, "--out", "run")
+    assert re.findall("does not see '(.*)'", trained) == ["bag/pair/1"]
+    assert settings_of("run")["results"]["trained"]["aim"] == 1
+    command("export", "run", "--out", "a.onnx")
+    graph, session = onnxruntime.InferenceSession("a.onnx"), open_session(gym.make(CUE), "run", 0)
+    for _ in range(8):
+        seen = leaves(session.observation)
+        inputs = {each.name: np.reshape(seen[each.name], (1, *each.shape[1:])) for each in graph.get_inputs()}
+        assert graph.run(None, inputs)[0] == session.env.unwrapped.cue
+        session.step()
+        assert session.score.total == 1
+        session.step()

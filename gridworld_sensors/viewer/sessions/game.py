@@ -32,7 +32,7 @@ class GameSession(Session):
         seed: int | None,
         keys: Mapping[Any, Any] | None,
     ) -> None:
-        super().__init__(env, seed and seed % 2**32)  # which is all that NumPy's older generators take
+        super().__init__(env, seed)
         self.match = match = match_of(env)
         self.limit = self.spec and self.spec.max_episode_steps
         behaviours = list(match.behaviours)
