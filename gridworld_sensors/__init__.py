@@ -1,7 +1,8 @@
 """Unity ML-Agents' sensors for Gymnasium, without Unity. Importing this registers the tasks."""
 
-from gridworld_sensors import migrations, registration
-from gridworld_sensors.adapters.states import restore_state, save_state
+from gridworld_sensors import public_paths, registration
+from gridworld_sensors.adapters.env import TaskEnv
+from gridworld_sensors.adapters.vector import TaskVectorEnv
 from gridworld_sensors.checking import check_task
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
@@ -11,8 +12,9 @@ from gridworld_sensors.rules.controls import Axis, Button, Choice
 from gridworld_sensors.rules.parameters import Uniform
 from gridworld_sensors.rules.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.rules.task import Outcome, Task
+from gridworld_sensors.scene_files import SceneTask
 from gridworld_sensors.sensors.buffer import Buffer, BufferSensor
-from gridworld_sensors.sensors.encoding import encoder
+from gridworld_sensors.sensors.encoding import Encoder, encoder
 from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.png import decompress
 from gridworld_sensors.sensors.ray import RaySensor
@@ -21,7 +23,10 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen, View
+from gridworld_sensors.storage import old_paths, release_1_0, shipped_sensors
 from gridworld_sensors.storage.records import remake
+from gridworld_sensors.storage.saved_states import restore_state, save_state
+from gridworld_sensors.storage.shipped_sensors import task_sensor
 from gridworld_sensors.viewer import play, record
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.levels import (
@@ -36,6 +41,7 @@ from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment
 from gridworld_sensors.world.world import World
+from gridworld_sensors.wrapping.body_list import BodyList
 from gridworld_sensors.wrapping.engines import from_box2d, from_pymunk
 from gridworld_sensors.wrapping.observers import observe
 from gridworld_sensors.wrapping.sprites import from_sprites
@@ -45,6 +51,7 @@ from gridworld_sensors.wrapping.wrapper import SensorObservation
 __all__ = [
     "Agent",
     "Axis",
+    "BodyList",
     "Box",
     "Buffer",
     "BufferSensor",
@@ -53,6 +60,7 @@ __all__ = [
     "Circle",
     "Communicator",
     "DimensionProperty",
+    "Encoder",
     "Found",
     "GridSensor",
     "Group",
@@ -68,11 +76,14 @@ __all__ = [
     "RenderSensor",
     "Request",
     "Scene",
+    "SceneTask",
     "Seen",
     "Segment",
     "Sensor",
     "SensorObservation",
     "Task",
+    "TaskEnv",
+    "TaskVectorEnv",
     "Uniform",
     "VectorSensor",
     "View",
@@ -99,10 +110,14 @@ __all__ = [
     "save_state",
     "steer",
     "swerve",
+    "task_sensor",
     "tile_centres",
     "tiles_at",
     "walking_distances",
 ]
 
+public_paths.claim(__name__)
 registration.register_catalogue()
-migrations.install_stand_ins()
+shipped_sensors.install()
+old_paths.install()
+release_1_0.install()

@@ -1,5 +1,6 @@
 """The tasks that come registered: for each id in our namespace, its class and its time limit."""
 
+NAMESPACE = "GridworldSensors"
 TASKS: dict[str, tuple[str, int | None]] = {
     "Dodge-v0": ("gridworld_sensors.games.dodge:Dodge", 300),
     "DungeonEscape-v0": ("gridworld_sensors.games.dungeon_escape:DungeonEscape", 200),
@@ -9,8 +10,11 @@ TASKS: dict[str, tuple[str, int | None]] = {
     "KeyDoor-v0": ("gridworld_sensors.games.key_door:KeyDoor", 500),
     "LaserCollector-v0": ("gridworld_sensors.games.laser_collector:LaserCollector", 300),
     "PushBlock-v0": ("gridworld_sensors.games.push_block:PushBlock", 200),
-    "Scene-v0": ("gridworld_sensors.scene_files:SceneTask", None),  # the file holds the limit
+    "Scene-v0": ("gridworld_sensors:SceneTask", None),  # the file holds the limit
     "Soccer-v0": ("gridworld_sensors.games.soccer:Soccer", 300),
     "Sorter-v0": ("gridworld_sensors.games.sorter:Sorter", 200),
     "Tag-v0": ("gridworld_sensors.games.tag:Tag", 100),
 }
+
+# Stored data names a shipped task by its id, since its class may move.
+PATHS = {f"{NAMESPACE}/{name}": path for name, (path, _) in TASKS.items()}

@@ -13,14 +13,13 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
 from gridworld_sensors import validation
-from gridworld_sensors.catalogue import TASKS
+from gridworld_sensors.catalogue import NAMESPACE, TASKS
 from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, Factory, make_task
 from gridworld_sensors.rules.task import Task
 
-NAMESPACE = "GridworldSensors"
 SCENE_ID = f"{NAMESPACE}/Scene-v0"
-_ENV = "gridworld_sensors.adapters.env:TaskEnv"
-_VECTOR_ENV = "gridworld_sensors.adapters.vector:TaskVectorEnv"
+_ENV = "gridworld_sensors:TaskEnv"
+_VECTOR_ENV = "gridworld_sensors:TaskVectorEnv"
 
 
 def register(
@@ -181,5 +180,6 @@ def script_line(error: BaseException) -> str | None:
 
 
 def register_catalogue() -> None:
-    for name, (task, steps) in TASKS.items():
-        register(f"{NAMESPACE}/{name}", task, max_episode_steps=steps)
+    for name, (_, steps) in TASKS.items():
+        id = f"{NAMESPACE}/{name}"
+        register(id, id, max_episode_steps=steps)

@@ -76,6 +76,22 @@ def assert_same(ours, theirs):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
+def assert_close(ours, theirs, where="", tolerance=1e-9):
+    """The same but for rounding, which in float32 is the last digit. `where` starts a failure's message."""
+    if isinstance(theirs, dict):
+        assert ours.keys() == theirs.keys(), where
+        for key in theirs:
+            assert_close(ours[key], theirs[key], f"{where}[{key!r}]", tolerance)
+    elif isinstance(theirs, tuple | list):
+        for index, (one, other) in enumerate(zip(ours, theirs, strict=True)):
+            assert_close(one, other, f"{where}[{index}]", tolerance)
+    elif (dtype := np.asarray(theirs).dtype).kind in "fc":
+        most = max(tolerance, 3e-7) if dtype == np.float32 else tolerance
+        np.testing.assert_allclose(ours, theirs, rtol=most, atol=most, err_msg=where, strict=True)
+    else:
+        np.testing.assert_array_equal(ours, theirs, err_msg=where, strict=True)
+
+
 def play(env, steps=12):
     """Scripted steps of a single or a vector environment, through the ends of episodes."""
     results = []

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from gridworld_sensors.adapters import rendering, states
+from gridworld_sensors.adapters import rendering
 from gridworld_sensors.core.keys import keys_to_action
 from gridworld_sensors.core.results import first_rows
 from gridworld_sensors.core.simulation import Simulation
@@ -16,12 +16,13 @@ from gridworld_sensors.policies.policy import consult
 from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rules.factory import Factory
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.storage.pickles import Pickled, copyable
 from gridworld_sensors.storage.records import record_of
 
 Observation = dict[str, np.ndarray]
 
 
-class TaskEnv(gym.Env[Any, Any]):
+class TaskEnv(Pickled, gym.Env[Any, Any]):
     """One world. The caller controls one agent, and the episode ends when that agent finishes.
 
     Args:
@@ -86,7 +87,7 @@ class TaskEnv(gym.Env[Any, Any]):
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        vars(self)["spec"] = states.copyable(spec)
+        vars(self)["spec"] = copyable(spec)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -145,10 +146,3 @@ class TaskEnv(gym.Env[Any, Any]):
     def close(self) -> None:
         self._window.close()
         self.simulation.close()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return states.pickled(self)
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(states.unpickled(attributes))
-        self._derive()

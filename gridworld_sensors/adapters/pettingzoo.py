@@ -9,20 +9,21 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from gridworld_sensors import registration, validation
-from gridworld_sensors.adapters import rendering, states
+from gridworld_sensors import public_paths, registration, validation
+from gridworld_sensors.adapters import rendering
 from gridworld_sensors.core import world_vector
 from gridworld_sensors.core.agents import Agents, slots_of
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.storage.pickles import Pickled
 from gridworld_sensors.wrapping.parallel_wrapper import ParallelSensorObservation
 
 validation.require_extra("pettingzoo", "pettingzoo")
 
 from pettingzoo import ParallelEnv  # noqa: E402
 
-__all__ = ["ParallelSensorObservation", "parallel_env"]
+__all__ = ["ParallelSensorObservation", "TaskParallelEnv", "parallel_env"]
 
 ByAgent = dict[str, Any]
 
@@ -53,7 +54,7 @@ def parallel_env(
     )
 
 
-class TaskParallelEnv(ParallelEnv):
+class TaskParallelEnv(Pickled, ParallelEnv):
     """One world, of agents named behaviour_0, behaviour_1 and so on. One that finishes leaves `agents`.
 
     Attributes:
@@ -209,9 +210,5 @@ class TaskParallelEnv(ParallelEnv):
         self._window.close()
         self.simulation.close()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return states.pickled(self)
 
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        self.__dict__.update(states.unpickled(attributes))
-        self._derive()
+public_paths.claim(__name__)

@@ -9,17 +9,18 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from gridworld_sensors import registration
-from gridworld_sensors.adapters import rendering, states
+from gridworld_sensors.adapters import rendering
 from gridworld_sensors.core.results import Arrays, rows_of
 from gridworld_sensors.core.simulation import INTERRUPTED, Simulation
 from gridworld_sensors.policies.policy import consult
 from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rules.factory import Factory
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.storage.pickles import Pickled, copyable
 from gridworld_sensors.storage.records import record_of
 
 
-class TaskVectorEnv(VectorEnv):
+class TaskVectorEnv(Pickled, VectorEnv):
     """Many worlds in one simulation. Every array that it takes or returns is (num_envs, ...).
 
     Args:
@@ -114,7 +115,7 @@ class TaskVectorEnv(VectorEnv):
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         """`gym.make_vec` tells the id only here, and so what `max_episode_steps=None` stands for."""
-        vars(self)["spec"] = states.copyable(spec)
+        vars(self)["spec"] = copyable(spec)
         self.simulation.max_episode_steps = registration.time_limit(self._limit, spec)
 
     def reset(  # type: ignore[override]
@@ -255,14 +256,6 @@ class TaskVectorEnv(VectorEnv):
     def close_extras(self, **keywords: Any) -> None:
         if hasattr(self, "simulation"):  # Gymnasium also closes an environment that was refused half made
             self.simulation.close()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return states.pickled(self)
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(states.unpickled(attributes))
-        self._limit = self.simulation.max_episode_steps or -1
-        self._derive()
 
 
 def _batched(values: Arrays, rows: np.ndarray) -> dict[str, Any]:

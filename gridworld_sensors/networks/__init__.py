@@ -4,10 +4,12 @@ Saved models hold a description from `describe`, and weights under these layers'
 stored format: add a new kind of encoder instead of changing one.
 """
 
-from gridworld_sensors import validation
+from gridworld_sensors import public_paths, validation
 
 validation.require_extra("train", "torch")
 
 from gridworld_sensors.networks.encoder import SensorEncoder, describe  # noqa: E402
+from gridworld_sensors.networks.layers import Conditioning, SetEncoder, VectorEncoder, VisualEncoder  # noqa: E402
 
-__all__ = ["SensorEncoder", "describe"]
+__all__ = ["Conditioning", "SensorEncoder", "SetEncoder", "VectorEncoder", "VisualEncoder", "describe"]
+public_paths.claim(__name__)

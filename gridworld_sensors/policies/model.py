@@ -155,11 +155,9 @@ class ModelPolicy(Policy):
         """The LSTM's hidden and cell states by agent id, as rows come and go: (2, layers, ids, size)."""
         layers, _, size = self.network.lstm_hidden_state_shape
         states = kept = request.memory[self._key]
-        if not isinstance(kept, np.ndarray) or kept.shape[2] <= request.agents.max():
+        if kept is None or kept.shape[2] <= request.agents.max():
             states = np.zeros((2, layers, request.agents.max() + 1, size), np.float32)
-            if isinstance(kept, tuple):  # from a pickle of 1.0.0, whose rows never varied
-                states[:, :, request.agents] = kept
-            elif kept is not None:
+            if kept is not None:
                 states[:, :, : kept.shape[2]] = kept
             request.memory[self._key] = states
         return states

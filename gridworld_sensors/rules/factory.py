@@ -5,19 +5,21 @@ import pkgutil
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from gridworld_sensors import signatures, validation
+from gridworld_sensors import catalogue, signatures, validation
 from gridworld_sensors.rules.declarations import check_declarations
 from gridworld_sensors.rules.parameters import Uniform, as_uniform, declared_parameters
 from gridworld_sensors.rules.task import Task
+from gridworld_sensors.sensors.sensor import Sensor
 
-Factory = str | Callable[..., Task]  # a Task class, a function that gives a Task, or either's "module:name"
+# A Task class, a function that gives a Task, either's "module:name", or the id of a shipped task.
+Factory = str | Callable[..., Task]
 
 ENVIRONMENT_KEYWORDS = ("sensors", "continuous", "player", "policies")  # these never reach a task
 BATCH_KEYWORDS = ("team", "threads", "autoreset_mode")
 
 
 def task_factory(task: Factory) -> Callable[..., Task]:
-    return pkgutil.resolve_name(task) if isinstance(task, str) else task
+    return pkgutil.resolve_name(catalogue.PATHS.get(task, task)) if isinstance(task, str) else task
 
 
 def make_task(task: Factory | Task, keywords: Mapping[str, Any]) -> tuple[Task, dict[str, Any]]:
@@ -40,7 +42,29 @@ def make_task(task: Factory | Task, keywords: Mapping[str, Any]) -> tuple[Task, 
         if name in own:
             validation.one_of("parameter", name, parameters)
         _require_known(name, dict.fromkeys([*own, *parameters, "frameskip", *ENVIRONMENT_KEYWORDS]))
+    if isinstance(task, str) and task in catalogue.PATHS:
+        _mark_callbacks(made, task, {name: keywords[name] for name in keywords if name not in left})
     return made, left
+
+
+def declared_sensors(task: Task) -> list[Sensor]:
+    """Those of every behaviour, and the extra ones."""
+    lists = task.sensors.values() if isinstance(task.sensors, Mapping) else [task.sensors]
+    return [sensor for sensors in (*lists, task.extra_sensors) for sensor in sensors]
+
+
+def callback_of(sensor: Sensor) -> tuple[str, Any]:
+    """The setting in which a sensor would hold a game's own function, and that function or None."""
+    setting = "encode" if hasattr(sensor, "encode") else "read"
+    held = getattr(sensor, setting, None)
+    return setting, getattr(held, "function", held) if callable(held) else None
+
+
+def _mark_callbacks(task: Task, id: str, keywords: dict[str, Any]) -> None:
+    """Note on a shipped game's functions where they are found again, as a pickle must not name them."""
+    for sensor in declared_sensors(task):
+        if callback := callback_of(sensor)[1]:
+            callback.shipped_in = id, keywords, sensor.name, getattr(sensor, "kind", None)
 
 
 def _call(

@@ -9,19 +9,19 @@ import numpy as np
 from gridworld_sensors import validation
 from gridworld_sensors.rules.task import Outcome, Task
 from gridworld_sensors.scene_files.bodies import arena_key, load_scene
-from gridworld_sensors.scene_files.placing import Draw, Placer
+from gridworld_sensors.scene_files.placing import Placer
 from gridworld_sensors.scene_files.player import Player
 from gridworld_sensors.scene_files.rules import load_touches
 from gridworld_sensors.scene_files.sensors import load_sensors
 from gridworld_sensors.scene_files.source import Source
 from gridworld_sensors.scene_files.tables import check_format
 from gridworld_sensors.scene_files.tilemap import TileMap
-from gridworld_sensors.scene_files.touches import Roles, Touch, TouchTable
+from gridworld_sensors.scene_files.touches import Roles, TouchTable
 from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 
-_PARSED = ("max_episode_steps", "step_reward", "scene", "sensors", "extra_sensors", "draws", "touches")
-_DERIVED = (*_PARSED, "_table", "_placer", "_player", "reset")
+PARSED = ("max_episode_steps", "step_reward", "scene", "sensors", "extra_sensors", "draws", "touches")
+_DERIVED = (*PARSED, "_table", "_placer", "_player", "reset")
 
 
 class SceneTask(Task):
@@ -49,24 +49,18 @@ class SceneTask(Task):
         self.sensors, self.extra_sensors = load_sensors(source, self.scene)
         self.touches = load_touches(source, self.scene)
         with source.at(arena_key(source)):
-            self._prepare(tilemap)
+            self.prepare(tilemap)
             trial = World(self.scene, 1)  # finds out whether there is room
             starting.begin(trial, np.zeros(1, np.uint64))
             self._placer.reset(trial, np.random.default_rng(0))
-        self._remember({"path": source.path, "text": source.text, "map_text": source.map_text})
+        self.remember({"path": source.path, "text": source.text, "map_text": source.map_text})
 
-    def _adopt(self, parts: dict[str, Any]) -> None:
-        """Become the task that was parsed into some parts, which are all that a pickle of 1.0.0 holds."""
-        vars(self).update({name: parts[name] for name in _PARSED})
-        self.draws = [Draw(*draw) for draw in parts["draws"]]
-        self.touches = {tag: Touch(*touch) for tag, touch in parts["touches"].items()}
-        self._prepare(parts["map"] and TileMap(*parts["map"]))
-        self._remember(parts)
-
-    def _remember(self, origin: dict[str, Any]) -> None:
+    def remember(self, origin: dict[str, Any]) -> None:
+        """Keep what the task was made from, which is what a pickle stores."""
         self._origin = origin, {name: vars(self)[name] for name in _DERIVED if name in vars(self)}
 
-    def _prepare(self, tilemap: TileMap | None) -> None:
+    def prepare(self, tilemap: TileMap | None) -> None:
+        """Derive the rules, the placer and the script from what was parsed."""
         roles = Roles(self.scene, self.touches, hurried=self.step_reward < 0)
         self._table = TouchTable(self.scene, self.touches)
         self._placer = Placer(self.scene, tilemap, self.draws, roles)
@@ -108,12 +102,7 @@ class SceneTask(Task):
         return {"origin": origin, "changed": changed}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "origin" not in state:
-            state = _from_release_1_0(state)
-        if "text" in state["origin"]:
-            self._load(Source(**state["origin"]))
-        else:
-            self._adopt(state["origin"])
+        self._load(Source(**state["origin"]))
         vars(self).update(state["changed"])
 
     def __copy__(self) -> Self:
@@ -126,13 +115,3 @@ class SceneTask(Task):
         twin = memo[id(self)] = copy.copy(self)
         vars(twin).update(copy.deepcopy(self.__getstate__()["changed"], memo))
         return twin
-
-
-def _from_release_1_0(attributes: dict[str, Any]) -> dict[str, Any]:
-    tilemap = attributes["reference"].tilemap
-    parts = {name: value for name, value in attributes.items() if name in _DERIVED}
-    parts["draws"] = [tuple(draw) for draw in parts["draws"]]
-    parts["touches"] = {tag: tuple(touch) for tag, touch in parts["touches"].items()}
-    parts["map"] = tilemap and (tilemap.walls, tilemap.tile_size)
-    changed = {name: value for name, value in attributes.items() if name not in (*parts, "reference")}
-    return {"origin": parts, "changed": changed}

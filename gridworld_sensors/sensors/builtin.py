@@ -13,9 +13,9 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec, ObservationType
 from gridworld_sensors.sensors.view import View
 
-# What `__post_init__` derives from the settings, now or in an earlier release.
+# What `__post_init__` derives from the settings.
 _DERIVED = frozenset(
-    "spec __dataclass_fields__ _bounds _combine _encoder _fan _fills_out _frame_shape _lattice _layout "  # noqa: SIM905
+    "spec __dataclass_fields__ _bounds _combine _encoder _fills_out _frame_shape _layout "  # noqa: SIM905
     "_unready _wants_view _warned".split()
 )
 

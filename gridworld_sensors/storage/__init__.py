@@ -1,1 +1,1 @@
-"""What is stored, and every migration from the formats of earlier releases."""
+"""Saved states, pickles and run records, and every migration from what earlier releases stored."""

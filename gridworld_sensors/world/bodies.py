@@ -216,10 +216,6 @@ class Bodies(Group):
         """A table of slots, from the largest body to the smallest."""
         return np.argsort(-self.shapes.hulls["area"], kind="stable")
 
-    @largest_first.setter
-    def largest_first(self, stored: np.ndarray) -> None:
-        """A pickle of 1.0.0 holds it, but it follows from the shapes."""
-
     def property_of(self, name: str) -> np.ndarray:
         raise AttributeError(f"only the bodies of a Scene have a {name}")
 

@@ -14,7 +14,6 @@ from gridworld_sensors.world.colors import Color
 from gridworld_sensors.world.shapes import Agent, Circle, Polygon, Segment, Shape, require_shape
 from gridworld_sensors.wrapping.body_records import GIVEN, join
 from gridworld_sensors.wrapping.conventions import Conventions
-from gridworld_sensors.wrapping.upgrading import upgraded_list
 
 Kind = tuple[str, Outline]  # what many bodies may have in common: a tag and an outline
 Fields = dict[str, np.ndarray]  # by name, with a row for each body
@@ -122,8 +121,6 @@ class BodyList(Sequence[Shape]):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "parts" in state:
-            state = upgraded_list(state)
         self.kinds = (Kinds([(tag, Outline(*outline)) for tag, outline in state["kinds"]]),)
         self.records, self.fields = np.zeros(len(state["columns"]["kind"]), GIVEN), state["fields"]
         for name, column in state["columns"].items():

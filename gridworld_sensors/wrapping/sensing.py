@@ -8,7 +8,6 @@ from gymnasium import spaces
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.wrapping.observers import Observers
-from gridworld_sensors.wrapping.upgrading import upgraded_wrapper
 
 OWN = "observation"  # the key of an environment's own observation, unless that is a Dict
 
@@ -66,5 +65,4 @@ class Sensing:
         return vars(self) | {"_observers": self._observers.state()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = state if "_observers" in state else upgraded_wrapper(state)
         vars(self).update(state, _observers=Observers.restored(state["_observers"]))

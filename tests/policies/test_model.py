@@ -233,15 +233,6 @@ def test_an_agents_memory_follows_it_as_rows_come_and_go_and_ends_with_its_episo
             np.testing.assert_allclose(memory[policy._key][:, :, [agent]], alone[agent], atol=1e-6)
 
 
-def test_the_memory_in_a_pickle_of_the_first_release_goes_on():
-    model = RecurrentPPO("MultiInputLstmPolicy", Branches(), policy_kwargs={"lstm_hidden_size": 8}, seed=0)
-    policy, seen = ModelPolicy(model), np.eye(2, 3, dtype=np.float32)
-    _, by_row = model.predict({"state": seen})
-    memory = {policy._key: by_row}
-    policy.decide(asking(memory, [1, 3], [1, 1], seen))
-    np.testing.assert_allclose(memory[policy._key][:, :, [1, 3]], model.predict({"state": seen}, by_row)[1])
-
-
 def test_a_model_plays_either_team_of_its_behaviour_and_keeps_its_frameskip():
     model = PPO("MultiInputPolicy", Branches(), n_steps=64)
     assert not ModelPolicy(model).skips_frames

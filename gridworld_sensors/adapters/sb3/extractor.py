@@ -1,7 +1,4 @@
-"""The sensors' encoders as a features extractor.
-
-Saved models name `SensorExtractor` by this module's path, so neither may move.
-"""
+"""The sensors' encoders as a features extractor."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -34,6 +31,8 @@ from gridworld_sensors.storage.records import Record, record_of
 
 
 class SensorExtractor(BaseFeaturesExtractor):
+    """The `features_extractor_class` that `policy_kwargs` gives, and that saved models name."""
+
     def __init__(self, observation_space: spaces.Dict, description: Description, record: Any = None) -> None:
         """A saved model keeps these keywords, and so the `record` of the environment that it was made for."""
         encoder = SensorEncoder(description)

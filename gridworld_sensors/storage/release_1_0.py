@@ -1,104 +1,62 @@
-"""Opening what earlier releases stored: saved states of format 1, and environments pickled by 1.0.0.
+"""Opening what 1.0.0 stored: saved states of format 1, and pickles that hold its inner objects.
 
-Those pickles name internal classes. `install_stand_ins` puts an inert stand-in wherever one has gone, which
-holds the pickled contents just long enough for them to be read here.
+Those objects open as the stand-ins of `old_paths`, and are read here. `install` puts an opener before the
+`__setstate__` of each class whose state has changed since, so the classes themselves know only today's.
 """
 
-import importlib
-import sys
-import types
+import functools
+import pkgutil
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gridworld_sensors.core import pickling, states
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.simple import as_given
 from gridworld_sensors.rules.parameters import Uniform
+from gridworld_sensors.storage import pickles, simulation_state
+from gridworld_sensors.storage.release_1_0_scenes import open_scene_task
+from gridworld_sensors.storage.release_1_0_wrappers import open_body_list, open_wrapper
+from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.world import World
-from gridworld_sensors.wrapping.body_list import BodyList
 
-NAMED_BY_PICKLES = {
-    "adapters.match": "Match Seat",
-    "drawing.window": "Window",
-    "geometry.arrays": "Shapes",
-    "geometry.cells": "Lattice",
-    "geometry.rays": "Fan",
-    "sensors.buffer": "_tag_and_motion",
-    "sensors.encoding": "_one_hot _tag_index",
-    "sensors.rig": "Rig",
-    "sensors.snapshot": "Arena Habits Snapshot",
-    "simulation": "Result Simulation",
-    "tasks.controls": "Controls",
-    "tasks.scene_file.loader": "Draw Touch",
-    "tasks.scene_file.player": "Player",
-    "tasks.scene_file.tilemap": "TileMap",
-    "world.listing": "BodyList",
-    "world.physics": "Pace",
-    "world.scene": "Layout",
-    "world.traits": "Model",
-}
-MOVED_MODULES = {
-    **{f"tasks.{name}": f"rules.{name}" for name in ("task", "controls", "parameters")},
-    **{
-        f"tasks.{name}": f"games.{name}"
-        for name in ("food_collector", "grid_world", "key_door", "push_block", "sorter", "tag")
-    },
-    **{f"tasks.scene_file{name}": f"scene_files{name}" for name in ("", ".task", ".touches", ".rules")},
-    **{f"outside.{name}": f"wrapping.{name}" for name in ("conventions", "observers")},
-    "outside.listing": "wrapping.body_list",
-    "adapters.wrapper": "wrapping.wrapper",
-}
-MOVED = {"BodyList": BodyList}  # a game may keep one, so this must open as the real thing
+SetState = Callable[[Any, dict[str, Any]], None]
 
 
-class StandIn:
-    """An object's attributes, or a named tuple's `values`."""
-
-    values: tuple[Any, ...]
-
-    def __new__(cls, *values: Any) -> "StandIn":
-        new = super().__new__(cls)
-        new.values = values
-        return new
-
-    def __iter__(self) -> Any:
-        return iter(self.values)
-
-    def scripted_action(self) -> None:
-        """A request that a communicator kept names this method of its match, and `_random`."""
-
-    _random = scripted_action
+def install() -> None:
+    openers = {
+        "gridworld_sensors:BodyList": open_body_list,
+        "gridworld_sensors:GridSensor": _open_sensor,
+        "gridworld_sensors:RaySensor": _open_sensor,
+        "gridworld_sensors:SceneTask": open_scene_task,
+        "gridworld_sensors:SensorObservation": open_wrapper,
+        "gridworld_sensors:World": _open_world,
+        "gridworld_sensors.storage.pickles:Pickled": _open_environment,
+    }
+    for name, opener in openers.items():
+        kind = pkgutil.resolve_name(name)
+        kind.__setstate__ = functools.partialmethod(opener, kind.__setstate__)
+    Bodies.__setstate__ = _open_bodies  # type: ignore[attr-defined]
 
 
-def install_stand_ins() -> None:
-    for old, new in MOVED_MODULES.items():
-        sys.modules[f"{__package__}.{old}"] = importlib.import_module(f"{__package__}.{new}")
-    parallel = sys.modules[f"{__package__}.adapters.parallel_wrapper"] = types.ModuleType("parallel_wrapper")
-    parallel.__getattr__ = _parallel_wrapper  # type: ignore[method-assign]  # which needs PettingZoo
-    for path, names in NAMED_BY_PICKLES.items():
-        path = f"{__package__}.{path}"
-        try:
-            module = importlib.import_module(path)
-        except ModuleNotFoundError:
-            module = sys.modules[path] = types.ModuleType(path)
-        for name in names.split():
-            vars(module).setdefault(name, MOVED.get(name) or type(name, (StandIn,), {}))
-    World.__setstate__ = _open_world  # type: ignore[method-assign, assignment]
+def _open_bodies(bodies: Bodies, state: Any) -> None:
+    """A scene's layout held some, in a form that nothing reads: the scene derives them again."""
+    attributes, slots = state if isinstance(state, tuple) else (state, {})
+    if "largest_first" not in slots:
+        for name, value in ((attributes or {}) | slots).items():
+            setattr(bodies, name, value)
 
 
-def _parallel_wrapper(name: str) -> Any:
-    if name != "ParallelSensorObservation":
-        raise AttributeError(name)
-    return getattr(importlib.import_module(f"{__package__}.wrapping.parallel_wrapper"), name)
+def _open_sensor(sensor: Any, set_state: SetState, state: dict[str, Any]) -> None:
+    set_state(sensor, {name: value for name, value in state.items() if name not in ("_fan", "_lattice")})
 
 
-def _open_world(world: World, state: dict[str, Any]) -> None:
+def _open_world(world: World, set_state: SetState, state: dict[str, Any]) -> None:
     if "records" in state:
         World.__init__(world, state["scene"], len(state["records"]))
         fields = {f"field/{name}": values for name, values in state["fields"].items()}
         state = _world_state(world, {"bodies": state["records"], "episodes": state["episodes"], **fields})
-    world.restore(state)
+    set_state(world, state)
 
 
 def _world_state(world: World, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -117,15 +75,15 @@ def current_state(simulation: Simulation, state: Any) -> dict[str, Any]:
     """A saved state of any format, in today's."""
     if not isinstance(state, dict) or "format" not in state:
         raise TypeError(f"a state is what save_state returned, not a {type(state).__name__} with no format")
-    if state["format"] == states.FORMAT:
+    if state["format"] == simulation_state.FORMAT:
         return state
     if state["format"] != 1:
         raise ValueError(
-            f"the state has format {state['format']!r}, and this release reads 1 to {states.FORMAT}"
+            f"the state has format {state['format']!r}, and this release reads 1 to {simulation_state.FORMAT}"
         )
     if missing := {"scene", "arrays", "ended", "generators", "elapsed"} - state.keys():
         raise ValueError(f"the state is damaged: it lacks {sorted(missing)}")
-    states.check_outline(simulation, state["scene"])
+    simulation_state.check_outline(simulation, state["scene"])
     world = _world_state(simulation.world, state["arrays"])
     for name, setting in simulation.parameters.settings.items():
         world[f"field/{name}"][:] = setting.low if isinstance(setting, Uniform) else setting
@@ -134,7 +92,7 @@ def current_state(simulation: Simulation, state: Any) -> dict[str, Any]:
     }
     finished = np.zeros_like(simulation.last.finished)
     return state | {
-        "format": states.FORMAT,
+        "format": simulation_state.FORMAT,
         "world": world,
         "sensors": sensors,
         "finished": finished,
@@ -142,10 +100,11 @@ def current_state(simulation: Simulation, state: Any) -> dict[str, Any]:
     }
 
 
-def current_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
-    """The attributes of a pickled environment of any release, as today's are pickled."""
-    if "match" not in attributes:
-        return attributes
+def _open_environment(env: Any, set_state: SetState, state: dict[str, Any]) -> None:
+    set_state(env, _current_attributes(state) if "match" in state else state)
+
+
+def _current_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
     match = attributes["match"]
     simulation = _simulation(match)
     if match.started:
@@ -157,7 +116,7 @@ def current_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
         old = {"scene": {}, "arrays": match.world.state() | arrays, "generators": generators, "elapsed": []}
         simulation.reset()  # to learn the keys of `info`
         simulation.generators = match.generators
-        states.restore(
+        simulation_state.restore(
             simulation, current_state(simulation, old | {"format": 1, "ended": [terminated, truncated]})
         )
         simulation.last = simulation.last._replace(reward=reward, terms=simulation.last.terms | terms)
@@ -165,7 +124,9 @@ def current_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
     kept = {
         name: value for name, value in attributes.items() if name not in ("match", "seat", "_seats", "agents")
     }
-    return kept | {"simulation": pickling.describe(simulation)}
+    if "num_envs" in kept:
+        kept["_limit"] = simulation.max_episode_steps or -1
+    return kept | {"simulation": pickles.describe(simulation)}
 
 
 def _simulation(match: Any) -> Simulation:
@@ -188,15 +149,28 @@ def _simulation(match: Any) -> Simulation:
         threads=match.simulation.threads.count,
     )
     for seat in match.seats:
-        simulation.add_player(np.arange(seat.slots.start, seat.slots.stop)).memory = seat.memory
+        player = simulation.add_player(np.arange(seat.slots.start, seat.slots.stop))
+        player.memory = _memory(simulation, seat)
     if sum(player.count for player in simulation.players) == 1:
         simulation.ends_with = simulation.players[0].first
     for seat in match.others:
         slots = np.arange(seat.slots.start, seat.slots.stop)
         assignment = simulation.assignment(slots, as_given(seat.policy))
-        assignment.agents.memory = seat.memory
+        assignment.agents.memory = _memory(simulation, seat)
         simulation.roster.assign(slots, assignment)
     return simulation
+
+
+def _memory(simulation: Simulation, seat: Any) -> dict[Any, Any]:
+    """A model kept its LSTM's two states by row, and now keeps them in one array by agent id."""
+    ids = np.arange(simulation.last.reward.size).reshape(len(simulation.world), -1)[:, seat.slots].ravel()
+    memory = dict(seat.memory)
+    for key, kept in seat.memory.items():
+        if isinstance(kept, tuple):
+            layers, _, size = kept[0].shape
+            memory[key] = np.zeros((2, layers, ids.max() + 1, size), np.float32)
+            memory[key][:, :, ids] = kept
+    return memory
 
 
 def _sensor_arrays(seat: Any) -> list[tuple[str, np.ndarray]]:
@@ -211,29 +185,29 @@ def _task(old: Any) -> tuple[Any, dict[str, Any]]:
     """One of our tasks is made again, from the keywords that its scene shows. Any other is used as it is."""
     size = old.scene.size[0]
     count = {tag: slots.stop - slots.start for tag, slots in old.scene.layout.groups.items()}
-    match f"{type(old).__module__}:{type(old).__name__}".removeprefix(f"{__package__}.games."):
-        case "food_collector:FoodCollector":
+    match id := pickles.shipped_id(old):
+        case "GridworldSensors/FoodCollector-v0":
             keywords = {
                 "size": size,
                 "food": count["food"],
                 "poison": count["poison"],
                 "agents": count["agent"],
             }
-        case "grid_world:GridWorld":
+        case "GridworldSensors/GridWorld-v0":
             keywords = {"size": old.size, "walls": count["block"]}
-        case "push_block:PushBlock":
+        case "GridworldSensors/PushBlock-v0":
             keywords = {
                 "size": size,
                 "boxes": count["box"],
                 "heavy": int(old.heavy.sum()),
                 "agents": count["agent"],
             }
-        case "sorter:Sorter":
+        case "GridworldSensors/Sorter-v0":
             keywords = {"tiles": count["tile"], "fewest": old.fewest, "highest": old.highest}
-        case "tag:Tag":
+        case "GridworldSensors/Tag-v0":
             chaser, runner, _ = old.scene.bodies
             keywords = {"size": size, "chasers": chaser.count, "runners": runner.count}
             keywords |= {"obstacles": count["obstacle"], "runner_speed": runner.thrust / chaser.thrust}
         case _:
             return old, {}
-    return type(old), keywords
+    return id, keywords

@@ -1,28 +1,61 @@
-"""A simulation as its task, its arguments and a saved state, so that a pickle names nothing internal."""
+"""Pickles of a task's environments: the task, its arguments and a saved state, with nothing internal."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
-from gridworld_sensors.catalogue import TASKS
-from gridworld_sensors.core import states
+from gridworld_sensors import catalogue
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.policies.simple import as_given
+from gridworld_sensors.policies.simple import as_given, as_policy
 from gridworld_sensors.rules.factory import make_task
+from gridworld_sensors.scene_files import SceneTask
+from gridworld_sensors.storage import simulation_state
 
-_SHIPPED = {path for path, _ in TASKS.values()}
+_DERIVED = ("task", "world", "frameskip", "sensor_specs", "step_result", "_agents", "_batched", "_window")
+_SHIPPED = {path: id for id, path in catalogue.PATHS.items()}
+
+
+class Pickled:
+    """A base for the environments of a task. What `_derive` makes is left out of a pickle, and made again."""
+
+    simulation: Simulation
+
+    def _derive(self) -> None:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: value for name, value in vars(self).items() if name not in _DERIVED}
+        return kept | {"simulation": describe(self.simulation)}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes, simulation=rebuild(attributes["simulation"]))
+        self._derive()
+
+
+def copyable(spec: EnvSpec | None) -> EnvSpec | None:
+    """Gymnasium copies specs, which a model that is learning refuses. Its ModelPolicy can be copied."""
+    if spec is None or not (policies := spec.kwargs.get("policies")):
+        return spec
+    wrapped = {name: as_policy(each) if hasattr(each, "predict") else each for name, each in policies.items()}
+    return dataclasses.replace(spec, kwargs=spec.kwargs | {"policies": wrapped})
+
+
+def shipped_id(task: Any) -> str | None:
+    """The id of a shipped game. The task of a scene file is none."""
+    path = f"{type(task).__module__}:{type(task).__qualname__}"
+    return None if isinstance(task, SceneTask) else _SHIPPED.get(path)
 
 
 def describe(simulation: Simulation) -> dict[str, Any]:
     task = simulation.task
-    path = f"{type(task).__module__}:{type(task).__qualname__}"
+    id = shipped_id(task)
     return {
-        # One of ours is made again, as its attributes are internal. A file's, or a user's, pickles itself.
-        "task": (path, simulation.keywords)
-        if path in _SHIPPED and "path" not in simulation.keywords
-        else task,
+        # A shipped game is made again, as its attributes are internal. Any other task pickles itself.
+        "task": (id, simulation.keywords) if id else task,
         "worlds": len(simulation.world),
         "frameskip": simulation.frameskip,
         "arguments": {
@@ -31,7 +64,7 @@ def describe(simulation: Simulation) -> dict[str, Any]:
             "max_episode_steps": simulation.max_episode_steps,
             "threads": simulation.threads.count,
         },
-        "parameters": states.plain_settings(simulation),
+        "parameters": simulation_state.plain_settings(simulation),
         "players": [player.slots for player in simulation.players],
         "memories": [player.memory for player in simulation.players],
         "ends_with": simulation.ends_with,
@@ -39,7 +72,7 @@ def describe(simulation: Simulation) -> dict[str, Any]:
         "dismissed": simulation.roster.dismissed,
         "generators": simulation.generators,  # the objects, as an environment's `np_random` is one of them
         "last": tuple(simulation.last),
-        "state": None if simulation.needs_reset else states.save(simulation),
+        "state": None if simulation.needs_reset else simulation_state.save(simulation),
     }
 
 
@@ -71,7 +104,7 @@ def rebuild(described: dict[str, Any]) -> Simulation:
         assignment.next[:] = saved["next"]
     simulation.roster.assignments = [each for each in assignments if each.next.any()]
     if described["state"] is not None:
-        states.restore(simulation, described["state"])
+        simulation_state.restore(simulation, described["state"])
     for assignment, saved in zip(assignments, described["policies"], strict=True):
         assignment.now[:], assignment.agents.memory = saved["now"], saved["memory"]
         assignment.unheard = Result(*saved["unheard"])

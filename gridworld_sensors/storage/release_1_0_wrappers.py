@@ -1,5 +1,6 @@
 """The attributes of a wrapper and of a list of bodies as 1.0.0 pickled them, in today's form."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,15 @@ from gridworld_sensors.geometry.arrays import NONE
 _GONE = "_bodies", "_habits", "_given_arena", "_arena", "_rig", "_tags", "_latest"
 
 
-def upgraded_list(old: dict[str, Any]) -> dict[str, Any]:
+def open_body_list(bodies: Any, set_state: Callable, state: dict[str, Any]) -> None:
+    set_state(bodies, _upgraded_list(state) if "parts" in state else state)
+
+
+def open_wrapper(wrapper: Any, set_state: Callable, state: dict[str, Any]) -> None:
+    set_state(wrapper, _upgraded_wrapper(state) if "_rig" in state else state)
+
+
+def _upgraded_list(old: dict[str, Any]) -> dict[str, Any]:
     records, parts = old["records"], old["parts"]
     columns = {name: records[name] for name in ("position", "velocity", "angle", "spin", "alive")}
     columns |= {name: parts[name] for name in ("parent", "origin", "pointed")}
@@ -18,7 +27,7 @@ def upgraded_list(old: dict[str, Any]) -> dict[str, Any]:
     return {"kinds": zip(old["tags"], old["outlines"], strict=True), "columns": columns, "fields": {}}
 
 
-def upgraded_wrapper(old: dict[str, Any]) -> dict[str, Any]:
+def _upgraded_wrapper(old: dict[str, Any]) -> dict[str, Any]:
     rig, (y_down, ahead, colors) = vars(old["_rig"]), old["_habits"]
     forward = {1: "+x", -1: "-x", 1j: "+y", -1j: "-y"}[ahead.conjugate() if y_down else ahead]
     sensors = list(rig["sensors"].values())

@@ -1,7 +1,6 @@
 """What 1.0.0 stored still opens, and its tasks still play as they did."""
 
 import gzip
-import io
 import pickle
 
 import gymnasium as gym
@@ -9,7 +8,7 @@ import numpy as np
 import pytest
 from fixtures import make_format_2
 from fixtures.make_release_1_0 import play, trajectory
-from worlds import ROOT, every_task
+from worlds import ROOT
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import parallel_env
@@ -74,17 +73,7 @@ def test_format_2_goes_on_as_it_did():
         assert_close(make_format_2.play(envs, 6), stored["future"])
 
 
-@every_task
-def test_a_pickle_names_no_internal_class(id, keywords):
-    named = set()
-
-    class Reader(pickle.Unpickler):
-        def find_class(self, module, name):
-            if module.partition(".")[0] == "gridworld_sensors":
-                named.add(name)
-            return super().find_class(module, name)
-
-    envs = gym.make_vec(id, 2, **keywords)
-    envs.reset(seed=0)
-    Reader(io.BytesIO(pickle.dumps(envs))).load()
-    assert named - set(gs.__all__) <= {"TaskVectorEnv", "SceneTask"}
+def test_a_models_memory_goes_on():
+    stored = load("recurrent")
+    envs = pickle.loads(stored["env"])
+    assert_close([envs.step(np.zeros(2, int))[:4], envs.world.agents.velocity], stored["future"])
