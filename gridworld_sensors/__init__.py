@@ -29,14 +29,8 @@ from gridworld_sensors.storage.saved_states import restore_state, save_state
 from gridworld_sensors.storage.shipped_sensors import task_sensor
 from gridworld_sensors.viewer import play, record
 from gridworld_sensors.world.bodies import Group
-from gridworld_sensors.world.levels import (
-    random_maze,
-    random_rooms,
-    reachable,
-    tile_centres,
-    tiles_at,
-    walking_distances,
-)
+from gridworld_sensors.world.levels import random_maze, random_rooms, reachable, walking_distances
+from gridworld_sensors.world.placement.tiles import tile_centres, tiles_at
 from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon, Segment

@@ -14,7 +14,6 @@ import gridworld_sensors as gs
 from gridworld_sensors import registration
 from gridworld_sensors.adapters.env import TaskEnv
 from gridworld_sensors.adapters.vector import TaskVectorEnv
-from gridworld_sensors.world import starting
 
 ROOT = Path(__file__).parent.parent
 FOOD = "gridworld_sensors:GridworldSensors/FoodCollector-v0"
@@ -25,7 +24,8 @@ def begun(bodies, worlds=1, seed=0, **scene):
     if not any(isinstance(body, gs.Agent) for body in bodies):
         bodies = [gs.Agent(alive=False), *bodies]
     world = gs.World(gs.Scene(bodies=bodies, **scene), worlds)
-    starting.begin(world, np.arange(worlds, dtype=np.uint64) + np.uint64(seed))
+    world = world.fresh(np.arange(worlds, dtype=np.uint64) + np.uint64(seed))
+    world.settle()
     return world
 
 

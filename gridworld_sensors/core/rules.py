@@ -15,7 +15,6 @@ from gridworld_sensors.core.commands import Commands
 from gridworld_sensors.core.results import Arrays, Result, by_agent
 from gridworld_sensors.rules.declarations import overrides
 from gridworld_sensors.rules.task import Outcome, Task
-from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 
 QUANTITIES = ("position", "velocity", "angle", "spin")
@@ -42,7 +41,7 @@ class Rules:
             for index, rng in enumerate(generators):
                 self.task.reset(world.part(slice(index, index + 1)), rng)
             require_finite(world, "a task's `reset`")
-        starting.ready(world)
+        world.settle()
         if not self._opening:
             return self._rehearse(world)
         if not self._reported:

@@ -20,7 +20,6 @@ from gridworld_sensors.rules.parameters import Parameters
 from gridworld_sensors.rules.task import Task
 from gridworld_sensors.sensors.suite import Observed
 from gridworld_sensors.threads import Threads
-from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 
 INTERRUPTED = "an error interrupted the last step, and its results are lost: call reset()"
@@ -143,7 +142,7 @@ class Simulation:
         for world, rng in zip(indices, generators, strict=True):
             self.generators[world] = rng
         keys = np.array([rng.bit_generator.random_raw() for rng in generators], np.uint64)
-        fresh = starting.fresh(self.world, keys)
+        fresh = self.world.fresh(keys)
         self.parameters.draw(fresh, parameters or {})
         opening = self.rules.reset(fresh, generators)
         running, self.needs_reset = not self.needs_reset, "the last reset was interrupted: call reset() again"

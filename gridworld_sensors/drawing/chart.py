@@ -13,7 +13,7 @@ from gridworld_sensors.drawing.text import Typeface
 from gridworld_sensors.drawing.theme import Color
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.world.bodies import Bodies
-from gridworld_sensors.world.teams import team_color
+from gridworld_sensors.world.colors import team_color
 from gridworld_sensors.world.world import World
 
 GRIP = 4  # pixels by which the mouse may miss a body

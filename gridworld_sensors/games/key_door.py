@@ -12,7 +12,8 @@ from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.render import RenderSensor
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import View
-from gridworld_sensors.world.levels import random_rooms, reachable, tile_centres, tiles_at, walking_distances
+from gridworld_sensors.world.levels import random_rooms, reachable, walking_distances
+from gridworld_sensors.world.placement.tiles import tile_centres, tiles_at
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon
 from gridworld_sensors.world.world import World

@@ -59,6 +59,33 @@ def note_speed(mover: Record, body: Record) -> None:
 
 
 @helper
+def _kept_by_drag(traits: Record, h: float) -> float:
+    return 1 / (1 + traits.drag * h)
+
+
+@helper
+def driven(
+    velocity: complex, angle: float, push: complex, turn: float, traits: Record, h: float
+) -> tuple[complex, float]:
+    """An agent's velocity and spin after a substep's thrust and drag. `push` is right + ahead * 1j."""
+    if push.real:
+        velocity += scaled(rotation(angle) * push, traits.acceleration * h / max(length(push), 1.0))
+    elif push.imag:
+        velocity += scaled(rotation(angle) * 1j, push.imag * traits.acceleration * h)
+    return scaled(velocity, _kept_by_drag(traits, h)), turn * traits.turn_speed
+
+
+@helper
+def limited(velocity: complex, spin: float, rim: float, limit: float) -> tuple[complex, float]:
+    """Slow a body's travel and turning alike, which keeps it clear of what the solver kept it from."""
+    rim_speed = abs(spin) * rim
+    if rim_speed > limit or not within(velocity, limit):
+        factor = limit / max(rim_speed, length(velocity))
+        return scaled(velocity, factor), spin * factor if rim_speed else spin
+    return velocity, spin
+
+
+@helper
 def find_movers(
     bodies: np.ndarray, drive: np.ndarray, model: Model, settings: Settings, movers: np.ndarray
 ) -> int:
@@ -75,7 +102,7 @@ def find_movers(
         mover, hull = movers[count], model.hulls[slot]
         mover.slot, mover.fastest, mover.neighbours = slot, 0.0, 0
         mover.floor_friction, mover.centre = traits.floor_friction, traits.centre
-        mover.kept = 1 / (1 + traits.drag * settings.h)
+        mover.kept = _kept_by_drag(traits, settings.h)
         mover.rim = 0.0 if is_round(hull) else hull.reach + length(traits.centre)
         mover.speed_limit = settings.max_speed * (1 if is_round(hull) else 2)
         mover.start[0], mover.start[1] = body.position, body.velocity
@@ -111,12 +138,7 @@ def start_over(movers: np.ndarray, bodies: np.ndarray) -> bool:
 
 @helper
 def limit_speed(mover: Record, body: Record, limit: float) -> None:
-    """Slow a body's travel and turning alike, which keeps it clear of what the solver kept it from."""
-    rim_speed = abs(body.spin) * mover.rim
-    if rim_speed > limit or not within(body.velocity, limit):
-        factor = limit / max(rim_speed, length(body.velocity))
-        body.velocity = scaled(body.velocity, factor)
-        body.spin *= factor if rim_speed else 1.0
+    body.velocity, body.spin = limited(body.velocity, body.spin, mover.rim, limit)
 
 
 @helper
@@ -145,18 +167,13 @@ def accelerate(
         mover, slot = movers[m], movers[m].slot
         body = bodies[slot]
         mover.velocity, mover.spin = body.velocity, body.spin
-        body.spin *= mover.kept
         if slot < len(drive):  # agents have the first slots
-            traits = model.traits[slot]
-            body.spin = drive[slot, 1] * traits.turn_speed
-            if drive.shape[1] > 2 and drive[slot, 2]:
-                push = complex(-drive[slot, 2], drive[slot, 0])  # x is right and y is ahead
-                gain = traits.acceleration * settings.h / max(length(push), 1.0)
-                body.velocity += scaled(rotation(body.angle) * push, gain)
-            elif drive[slot, 0]:
-                gain = drive[slot, 0] * traits.acceleration * settings.h
-                body.velocity += scaled(rotation(body.angle) * 1j, gain)
-        body.velocity = scaled(body.velocity, mover.kept)
+            push = complex(-drive[slot, 2] if drive.shape[1] > 2 else 0.0, drive[slot, 0])
+            body.velocity, body.spin = driven(
+                body.velocity, body.angle, push, drive[slot, 1], model.traits[slot], settings.h
+            )
+        else:
+            body.velocity, body.spin = scaled(body.velocity, mover.kept), body.spin * mover.kept
         if mover.neighbours or mover.floor_friction:
             rows[hindered], hindered = m, hindered + 1
         plan(mover, body, settings)

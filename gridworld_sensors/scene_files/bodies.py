@@ -53,7 +53,7 @@ def load_scene(source: Source) -> tuple[Scene, TileMap | None, list[Draw]]:
     loose = [each.shape for each in entries if not each.symbols and each.shape.resolved_kind != "static"]
     positions = np.reshape([shape.position for shape in loose if shape.position], (-1, 2))
     tilemap = written.tilemap((symbol for entry in entries for symbol in entry.symbols), positions)
-    settings = {"size": tilemap.size, "walls": not tilemap.enclosed} | settings
+    settings = {"size": tilemap.grid.size, "walls": not tilemap.enclosed} | settings
     with source.at(written.key):
         shapes, draws = _stand(entries)
         walls = tilemap.boxes(most=limits.BODIES - total)
@@ -85,7 +85,7 @@ def _load_body(source: Source, index: int, table: Any, written: MapText | None) 
         if not len(places):
             raise ValueError(f"symbol {shown} is not on the map. Draw it there, or remove the body.")
         if kind is Box:
-            keywords.setdefault("size", written.grid.tile_size)
+            keywords.setdefault("size", written.grid.side)
         count = keywords.pop("count", None)
         most = len(places) if count is None else count
         if validation.whole("the count of this body on the map", most, limits.BODIES) > len(places):
@@ -171,13 +171,13 @@ def _check_room(source: Source, tilemap: TileMap, entries: list[Entry], walled: 
     solid = tilemap.walls.copy()
     for shape, _, places, count in entries:
         if isinstance(shape, Box) and shape.resolved_kind == "static" and count in (None, len(places)):
-            solid[*tilemap.tiles(places).T] |= min(_breadth(shape)) >= tilemap.tile_size
-    room_for = functools.cache(TileMap(solid, tilemap.tile_size).room_for)
+            solid[*tilemap.grid.tiles(places).T] |= min(_breadth(shape)) >= tilemap.grid.side
+    room_for = functools.cache(TileMap(solid, tilemap.grid.side).room_for)
     for index, (shape, _, places, _) in enumerate(entries):
         if shape.resolved_kind != "dynamic":
             continue
         points = places if len(places) or not shape.position else np.array([shape.position])
-        tiles = tilemap.tiles(points[tilemap.holds(points)])
+        tiles = tilemap.grid.tiles(points[tilemap.grid.holds(points)])
         width, height = _breadth(shape)
         wedged = tiles[~room_for((width, height), walled)[*tiles.T]] if len(tiles) else tiles
         if len(wedged):
@@ -186,7 +186,7 @@ def _check_room(source: Source, tilemap: TileMap, entries: list[Entry], walled: 
                 "starts inside a wall. Move it."
                 if solid[row, column]
                 else f"is {width:g} x {height:g}, which does not fit between the walls. Make it smaller, "
-                f"or raise `tile_size` from {tilemap.tile_size:g}."
+                f"or raise `tile_size` from {tilemap.grid.side:g}."
             )
             where = f"body {shape.tag!r}, in row {row + 1}, column {column + 1} of the map,"
             raise source.refusal(source.line_of("bodies", index), f"{where} {problem}")

@@ -11,7 +11,8 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.distance import from_body
-from gridworld_sensors.geometry.vectors import dot, length, rotation, scaled, within
+from gridworld_sensors.geometry.vectors import dot, length, scaled, within
+from gridworld_sensors.physics.movers import driven, limited
 
 SOLID, DEADLY, FINAL = 1, 2, 3  # what a body is to an agent; to touch a FINAL one ends the episode well
 MARGIN = 0.01  # the gap to keep, for what the model leaves out
@@ -47,10 +48,9 @@ def _gap_kept(
         command = first if step == 0 else then if step <= held else 0j
         gap, won = math.inf, False
         for _ in range(course.substeps):
-            velocity += scaled(rotation(angle) * 1j, command.real * traits.acceleration * h)
-            velocity = scaled(velocity, 1 / (1 + traits.drag * h))
-            velocity = scaled(velocity, course.max_speed / max(length(velocity), course.max_speed))
-            angle += command.imag * traits.turn_speed * h
+            velocity, spin = driven(velocity, angle, complex(0, command.real), command.imag, traits, h)
+            velocity, spin = limited(velocity, spin, 0.0, course.max_speed)
+            angle += spin * h
             position += scaled(velocity, h)
             for slot in near:
                 normal, distance = from_body(position, bodies[slot], course.hulls[slot], course.corners)

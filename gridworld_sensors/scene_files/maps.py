@@ -12,6 +12,7 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.scene_files.source import Source, refusal
 from gridworld_sensors.scene_files.tilemap import TileMap
 from gridworld_sensors.world.levels import reachable
+from gridworld_sensors.world.placement.tiles import TileGrid
 
 WALL, FLOOR = "wall", "floor"
 PLAIN = {"#": [WALL], ".": [FLOOR], " ": [FLOOR]}
@@ -42,7 +43,7 @@ class MapText:
             height = validation.whole("the map's height", len(self.rows), limits.MAP_SIDE)
             width = validation.whole("the map's width", max(map(len, self.rows)), limits.MAP_SIDE)
         self.codes = np.array([row.ljust(width) for row in self.rows]).view(np.uint32).reshape(height, width)
-        self.grid = TileMap(np.zeros((height, width), bool), tile_size)
+        self.grid = TileGrid(height, width, tile_size)
 
     def _split(self, text: str, start: int) -> None:
         """Find the rows, without the blank lines round them or the indentation that they share."""
@@ -96,7 +97,7 @@ class MapText:
             fenced = self.source.document.get("walls") is not False  # or else a way leads round the map
             ring = np.pad(walls, 1, constant_values=fenced)
             walls = ~reachable(ring, np.pad(marked & ~walls, 1))[1:-1, 1:-1]
-        return TileMap(walls, self.grid.tile_size)
+        return TileMap(walls, self.grid.side)
 
     def _check_characters(self, known: list[str]) -> None:
         for row, line in enumerate(self.rows):

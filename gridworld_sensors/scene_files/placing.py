@@ -1,22 +1,28 @@
-"""Placing a scene file's bodies at random: every one of them, and where an agent can get to it."""
+"""A scene file's placer: which bodies are barriers, how the arena is cut into cells, and where agents start.
+
+On a map whose barriers all fill their tiles the cells are the tiles, and the areas are exact. Elsewhere they
+are an eighth of the agent's width, and gaps are measured.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.scene_files.reach import NOWHERE, Reach
 from gridworld_sensors.scene_files.tilemap import TileMap
 from gridworld_sensors.scene_files.touches import Roles
-from gridworld_sensors.world import starting
+from gridworld_sensors.world.layout import Layout
+from gridworld_sensors.world.placement.barriers import Barriers, shut_cells
+from gridworld_sensors.world.placement.placer import Placer
+from gridworld_sensors.world.placement.reach import NOWHERE, Reach, locate
+from gridworld_sensors.world.placement.strays import POCKET
+from gridworld_sensors.world.placement.tiles import TileGrid, bordered, number_areas
 from gridworld_sensors.world.scene import Scene
-from gridworld_sensors.world.world import World
 
-ATTEMPTS = 100  # at laying out an episode
-PATIENCE = 30  # the first of those, which also ask that the episode is worth playing
-TRIES = 40  # at moving one body into reach
-POCKET = 0.1  # an area that is less than this share of the largest is no place to start
+CELLS = 1 << 20  # about the most, where they are not tiles
+CHANGING_CELLS = 1 << 16  # the same, where barriers are placed at random and each episode needs its own areas
+SQUEEZE = 0.999  # of its width, the narrowest gap that an agent passes
 
 
 class Draw(NamedTuple):
@@ -27,242 +33,105 @@ class Draw(NamedTuple):
     places: np.ndarray
 
 
-class Placer:
-    """Sets of areas are masks over their numbers, with two more elements, False, for the negative ones."""
+def placer_for(scene: Scene, tilemap: TileMap | None, draws: Sequence[Draw], roles: Roles) -> Placer:
+    layout = scene.layout
+    drawn = [
+        (np.arange(members.start, members.stop) + layout.groups[tag].start, places @ (1, 1j))
+        for tag, members, places in draws
+    ]
+    placer = Placer(layout.start, layout.scattered, layout.spun, draws=drawn)
+    placer.goals = np.flatnonzero((roles.prizes | roles.exits) & ~placer.random)
+    if reach := _survey(scene, tilemap, roles, placer.random):
+        placer.reach = reach._replace(starts=_starts(layout, reach, placer))
+    return placer
 
-    def __init__(self, scene: Scene, tilemap: TileMap | None, draws: Sequence[Draw], roles: Roles) -> None:
-        self.layout = layout = scene.layout
-        self.draws = [
-            (np.arange(members.start, members.stop) + layout.groups[tag].start, places @ (1, 1j))
-            for tag, members, places in draws
-        ]
-        self.places = {slot: places for slots, places in self.draws for slot in slots.tolist()}
-        self.drawn = np.array(list(self.places), int)
-        scattered, random, agents = np.zeros((3, layout.start.count), bool)
-        scattered[layout.scattered] = agents[layout.agents] = True
-        random[layout.scattered] = random[self.drawn] = True
-        self.scattered = {tag: scattered[None, slots] for tag, slots in layout.groups.items()}
-        self.scattered = {tag: mask for tag, mask in self.scattered.items() if mask.any()}
 
-        barriers = roles.barriers.copy()
-        loose = barriers & scattered
-        width = 2 * layout.model.hulls["radius"][layout.agents].min()
-        if (layout.model.traits["clearance"][loose] >= width).all():  # an agent can pass all round them
-            barriers &= ~loose
-        turning, hulls = np.zeros_like(random), layout.model.hulls[layout.spun]
-        turning[layout.spun] = hulls["last"] - hulls["first"] > 1
-        self.agents, self.random_agents = np.flatnonzero(agents), np.flatnonzero(agents & random)
-        self.random_barriers = np.flatnonzero(random & barriers)
-        self.others = np.flatnonzero(random & ~barriers & ~agents)
-        self.goals = np.flatnonzero((roles.prizes | roles.exits) & ~random)
-        # Nobody needs to get to these, so they may stay where they fell if their region leaves no choice.
-        self.optional = (
-            (roles.hazards & ~roles.exits) | roles.decor | (roles.barriers & ~roles.prizes & ~roles.exits)
-        )
-
-        self.reach = None
-        cornered = _fits_in_corner(scene, np.flatnonzero(~roles.barriers & ~agents), width / 2)
-        if cornered or np.count_nonzero(barriers) > 4 * scene.walls:
-            reach = Reach(scene, tilemap, barriers, random | turning, fine=cornered)
-            if not reach.by_tile or reach.fixed.max() > 0 or len(reach.changing):
-                self.reach = reach
-                things = ~(agents | self.optional)
-                self.starts = self._starts(reach, scene, things, random, bool(scattered[layout.agents].any()))
-
-    def _starts(
-        self, reach: Reach, scene: Scene, things: np.ndarray, random: np.ndarray, anywhere: bool
-    ) -> np.ndarray:
-        """The areas in which an agent is best started: those with a way to the most kinds of thing."""
-        traits, areas = self.layout.model.traits, reach.fixed
-        fixed = np.flatnonzero(things & ~random)
-        found = np.full(len(things), NOWHERE)
-        found[fixed] = reach.locate(World(scene, 1), areas, fixed)[0]
-        kinds = np.zeros(max(areas.max(), 0) + 3, int)
-        for slots in self.layout.groups.values():
-            near = _among(areas, found[slots])
-            for drawn, places in self.draws:
-                if slots.start <= drawn[0] < slots.stop and things[drawn[0]]:
-                    near |= _among(areas, areas[reach.cells(places[:, None].view(float))])
-            loose = np.setdiff1d(np.flatnonzero((things & random)[slots]) + slots.start, self.drawn)
-            for low, high in set(traits[["low", "high"]][loose].tolist()):
-                near |= _among(areas, areas[reach.window(low, high)])
-            kinds += near
-        best = kinds == kinds.max()
-        best[-2:] = False
-        return best & _roomy(areas, best) if anywhere else best
-
-    def reset(self, world: World, rng: np.random.Generator) -> None:
-        """Lay out a batch of one world, whose scattered bodies already have places."""
-        for attempt in range(ATTEMPTS):
-            missing = self._draw(world, rng)
-            if missing is None:
-                missing = self._scatter(world, attempt)
-            if missing is None and self.reach:
-                missing = self._bring_into_reach(self.reach, world, attempt)
-            if missing is None:
-                return
-        raise ValueError(
-            f"found no room for body {world.tags[world.records[0, missing]['tag']]!r} where an agent can get "
-            "to it. Open a way to its tiles or its region, or use fewer or smaller bodies."
-        )
-
-    def respawn(self, world: World, tag: str, where: np.ndarray) -> None:
-        """As `world.respawn`, but in reach. A body that finds no room there is left out."""
-        world.respawn(tag, where=where)
-        reach, group = self.reach, self.layout.groups[tag]
-        if reach is None:
-            return
-        slots, worlds = np.arange(group.start, group.stop), where.any(axis=1)
-        if not len(reach.changing) and group.start >= len(self.agents):  # most worlds need no closer look
-            home = reach.locate(world, reach.fixed, self.agents[:1])
-            worlds = ((reach.locate(world, reach.fixed, slots) != home) & where).any(axis=1)
-        for index in np.flatnonzero(worlds):
-            one, moved = world.part(slice(index, index + 1)), slots[where[index]]
-            if group.start < len(self.agents):
-                self._gather(reach, one, moved, reach.fixed, self.starts, "stray", redraw=False)
-                continue
-            areas = reach.areas(one)
-            homes = _among(areas, reach.locate(one, areas, self.agents))
-            strays = self._gather(reach, one, moved, areas, homes, "stray", redraw=False)
-            one.alive[0, strays[~self.optional[strays]]] = False
-
-    # Each of the next three returns the slot of a body for which the layout has no place, or None.
-
-    def _draw(self, world: World, rng: np.random.Generator) -> int | None:
-        """Draw tiles, no two the same."""
-        positions, taken = world.records["position"][0], set[complex]()
-        for slots, places in self.draws:
-            # The two give the same number, and the first is much the quicker.
-            picks = (
-                [rng.integers(len(places))] if len(slots) == 1 else rng.choice(len(places), len(slots), False)
-            )
-            chosen = places[picks]
-            if not taken.isdisjoint(chosen.tolist()):
-                free = places[~np.isin(places, list(taken))]
-                if len(free) < len(slots):
-                    return slots[0]
-                chosen = rng.choice(free, len(slots), replace=False)
-            positions[slots] = chosen
-            taken.update(chosen.tolist())
+def _survey(scene: Scene, tilemap: TileMap | None, roles: Roles, random: np.ndarray) -> Reach | None:
+    """The areas that the barriers leave, or None if an agent can always get to every free place."""
+    layout, slots = scene.layout, np.arange(len(random))
+    hulls, _, traits = layout.model
+    radius = float(hulls["radius"][layout.agents].min())
+    barriers, loose = roles.barriers, roles.barriers & np.isin(slots, layout.scattered)
+    if (traits["clearance"][loose] >= 2 * radius).all():  # an agent can pass all round them
+        barriers = barriers & ~loose
+    cornered = _fits_in_corner(layout, ~roles.barriers & (slots >= layout.agents.stop), radius)
+    if not cornered and np.count_nonzero(barriers) <= 4 * scene.walls:
         return None
+    changing = barriers & (random | np.isin(slots, layout.spun) & (hulls["last"] - hulls["first"] > 1))
+    by_tile = bool(tilemap and not cornered and _fills_tiles(scene, tilemap.grid, barriers, radius))
+    grid = _cells(scene, tilemap, radius, by_tile, CHANGING_CELLS if changing.any() else CELLS)
 
-    def _scatter(self, world: World, attempt: int) -> int | None:
-        slots = self.layout.scattered
-        if not len(slots):
-            return None
-        if attempt:
-            starting.place(world, slots, f"layout {attempt}")
-        elif self.draws:  # scattered bodies may now lie under those
-            for tag, mask in self.scattered.items():
-                world.respawn(tag, where=mask)
-        return next(iter(slots[~world.alive[0, slots]]), None)
-
-    def _bring_into_reach(self, reach: Reach, world: World, attempt: int) -> int | None:
-        patient, stream, areas = attempt < PATIENCE, f"reach {attempt}", reach.fixed
-        if patient:
-            self._gather(reach, world, self.random_agents, areas, self.starts, stream)
-        homes = _among(areas, reach.locate(world, areas, self.agents))
-        if len(reach.changing):
-            self._gather(reach, world, self.random_barriers, areas, homes, stream)
-            goals = self.goals[homes[reach.locate(world, areas, self.goals)[0]]]
-            free, areas = np.count_nonzero(homes[areas]), reach.areas(world)
-            homes = _among(areas, reach.locate(world, areas, self.agents))
-            needed = np.append(
-                goals if patient else goals[:0], self.random_barriers[~self.optional[self.random_barriers]]
-            )
-            cut_off = needed[~homes[reach.locate(world, areas, needed)[0]]]
-            if len(cut_off) and homes.any():
-                return cut_off[0]
-            if patient and np.count_nonzero(homes[areas]) < POCKET * min(free, np.count_nonzero(areas >= 0)):
-                return self.agents[0]
-        strays = self._gather(reach, world, self.others, areas, homes, stream)
-        return next(iter(strays[~self.optional[strays]]), None)
-
-    def _gather(
-        self,
-        reach: Reach,
-        world: World,
-        slots: np.ndarray,
-        areas: np.ndarray,
-        allowed: np.ndarray,
-        stream: str,
-        redraw: bool = True,
-    ) -> np.ndarray:
-        """Move some bodies into the `allowed` areas, unless they are there. Returns those left out."""
-        strays = slots[~allowed[reach.locate(world, areas, slots)[0]]]
-        if not len(strays) or not allowed.any():  # an agent that stands on no open cell tells nothing
-            return strays[:0]
-        good, regions = allowed[areas], dict[tuple[complex, complex], np.ndarray]()
-        for number, slot in enumerate(strays.tolist()):
-            before = world.records[:, slot].copy()
-            if redraw and slot in self.places:
-                trials = self._on_tiles(reach, world, slot, good, f"{stream} {slot}")
-            else:
-                trials = self._in_region(reach, world, slot, good, regions, f"{stream} {slot}")
-            if any(allowed[reach.locate(world, areas, strays[number : number + 1])[0, 0]] for _ in trials):
-                strays[number] = -1
-                continue
-            world.records[:, slot] = before
-            if not self.optional[slot]:  # the rest would fare no better
-                break
-        return strays[strays >= 0]
-
-    def _on_tiles(
-        self, reach: Reach, world: World, slot: int, good: np.ndarray, stream: str
-    ) -> Iterator[None]:
-        """Try a drawn body on other tiles of its own, which no other random body stands on."""
-        places, positions = self.places[slot], world.records["position"][0]
-        places = places[
-            good[reach.cells(places[:, None].view(float))] & ~np.isin(places, positions[self.drawn])
-        ]
-        scattered, reaches = self.layout.scattered, self.layout.model.hulls["reach"]
-        for luck in world.random(stream, TRIES if len(places) else 0)[0]:
-            place = places[int(luck * len(places))]
-            if (np.abs(positions[scattered] - place) > reaches[scattered] + reaches[slot]).all():
-                positions[slot] = place
-                yield
-
-    def _in_region(
-        self, reach: Reach, world: World, slot: int, good: np.ndarray, regions: dict, stream: str
-    ) -> Iterator[None]:
-        """Try a body at free places, each near a good cell of its region. `regions` keeps those cells."""
-        low, high = self.layout.model.traits[["low", "high"]][slot].tolist()
-        if (low, high) not in regions:
-            rows, columns = reach.window(low, high)
-            regions[low, high] = np.argwhere(good[rows, columns]) + np.array([rows.start, columns.start])
-        cells = regions[low, high]
-        half = self.layout.model.hulls["reach"][slot] + reach.raster.side / 2
-        for trial, luck in enumerate(world.random(stream, TRIES if len(cells) else 0)[0]):
-            centre = reach.centre(*cells[int(luck * len(cells))])
-            left, right = _span(centre.real, half, low.real, high.real)
-            bottom, top = _span(centre.imag, half, low.imag, high.imag)
-            starting.place(
-                world, np.array([slot]), f"{stream} {trial}", (complex(left, bottom), complex(right, top))
-            )
-            yield
+    # Half a cell at least, so that no barrier is thin enough to slip between two open cells.
+    berth = max(radius - grid.side / 2, 0.499 * grid.side)
+    fixed = Barriers(np.flatnonzero(barriers & ~changing), berth, 2 * radius * SQUEEZE)
+    areas = bordered(np.zeros(grid[:2], bool))
+    away = np.zeros(areas.shape if berth < radius and not by_tile else (0, 0), complex)
+    shut_cells(layout.start.records[0], layout.model, fixed, grid, areas, away)
+    number_areas(areas, np.empty(areas.size, np.int32))
+    if by_tile and areas.max() <= 0 and not changing.any():
+        return None
+    # An open cell this near a body lets an agent touch it, and is not on the far side of something else.
+    touch = np.where(barriers, radius + 0.501 * grid.side, radius - grid.side / 2)
+    optional = roles.decor | (roles.hazards | roles.barriers & ~roles.prizes) & ~roles.exits
+    moving, unknown = fixed._replace(slots=np.flatnonzero(changing)), np.zeros(0, bool)
+    return Reach(grid, areas[None], layout.agents.stop, touch, optional, unknown, moving, away)
 
 
-def _span(centre: float, half: float, low: float, high: float) -> tuple[float, float]:
-    """An interval about a centre, slid or cut so as to lie from `low` to `high`."""
-    start = max(min(centre - half, high - 2 * half), low)
-    return start, min(start + 2 * half, high)
+def _cells(scene: Scene, tilemap: TileMap | None, radius: float, by_tile: bool, budget: int) -> TileGrid:
+    side = max(radius / 4, math.sqrt(math.prod(scene.size) / budget), max(scene.size) / 4096)
+    if tilemap and (by_tile or radius < 4 * tilemap.grid.side):
+        side = tilemap.grid.side / (1 if by_tile else max(round(tilemap.grid.side / side), 1))
+    closed = scene.walls or (tilemap and tilemap.enclosed)
+    margin = 0 if closed else math.ceil(2 * radius / side) + 1  # room to walk round the outside
+    columns, rows = (max(round(extent / side), 1) + 2 * margin for extent in scene.size)
+    return TileGrid(rows, columns, side)
 
 
-def _among(areas: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """Some areas as a set."""
-    chosen = np.zeros(max(areas.max(), 0) + 3, bool)
-    chosen[numbers] = True
-    chosen[-2:] = False
-    return chosen
+def _starts(layout: Layout, reach: Reach, placer: Placer) -> np.ndarray:
+    """The set of areas in which an agent is best started: those with a way to the most kinds of thing."""
+    areas, slots = reach.areas[0, 1:-1, 1:-1], np.arange(layout.start.count)
+    things = ~reach.optional & (slots >= reach.agents)
+    fixed, found = slots[things & ~placer.random], np.full(len(slots), NOWHERE)
+    locate(layout.start.records[0], fixed, layout.model, reach, reach.areas[0], found)
+    scattered = layout.scattered[things[layout.scattered]]
+    kinds = np.zeros(max(areas.max(), 0) + 3, int)
+    for group in layout.groups.values():
+        near = np.zeros(len(kinds), bool)
+        near[found[: len(fixed)][(group.start <= fixed) & (fixed < group.stop)]] = True
+        for (first, *_), _ in placer.draws:
+            if group.start <= first < group.stop and things[first]:
+                near[areas[*reach.grid.tiles(placer.tiles[first][:, None].view(float)).T]] = True
+        loose = scattered[(group.start <= scattered) & (scattered < group.stop)]
+        for low, high in set(layout.model.traits[["low", "high"]][loose].tolist()):
+            (top, left), (bottom, right) = reach.grid.tiles([(low.real, high.imag), (high.real, low.imag)])
+            near[areas[top : bottom + 1, left : right + 1]] = True
+        kinds[:-2] += near[:-2]
+    best = kinds == kinds.max()
+    best[-2:] = False
+    if (layout.scattered < reach.agents).any():  # an agent that may land anywhere avoids small pockets
+        sizes = np.bincount(areas[areas >= 0], minlength=len(best)) * best
+        best &= sizes >= POCKET * sizes.max()
+    return best
 
 
-def _roomy(areas: np.ndarray, among: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(areas[areas >= 0], minlength=len(among)) * among
-    return sizes >= POCKET * sizes.max()
+def _fills_tiles(scene: Scene, grid: TileGrid, barriers: np.ndarray, radius: float) -> bool:
+    """Whether an agent fits in a tile, and every barrier on the map is made of whole tiles."""
+    layout, side = scene.layout, grid.side
+    slots = np.flatnonzero(barriers)
+    bodies, hulls = layout.start.records[0, slots], layout.model.hulls[slots]
+    corner = bodies["position"] + layout.model.corners["point"][hulls["first"]] + complex(*grid.size) / 2
+    opposite = 2 * (bodies["position"] + complex(*grid.size) / 2) - corner
+    lines = np.stack([corner.real, corner.imag, opposite.real, opposite.imag]) / side
+    on_lines = (np.abs(lines - np.rint(lines)) < 1e-6).all(axis=0)
+    is_box = np.isclose(hulls["area"], np.abs((lines[2] - lines[0]) * (lines[3] - lines[1])) * side**2)
+    upright = (bodies["angle"] == 0) & ~layout.model.traits["any_angle"][slots] & (hulls["area"] > 0)
+    outside = ~grid.holds(layout.start.position[0, slots]) & scene.walls
+    whole = (on_lines & is_box & upright & ~np.isin(slots, layout.scattered)) | outside
+    return bool(2 * radius <= 1.01 * side and whole.all())
 
 
-def _fits_in_corner(scene: Scene, slots: np.ndarray, radius: float) -> bool:
+def _fits_in_corner(layout: Layout, among: np.ndarray, radius: float) -> bool:
     """Whether any of some bodies is so small that a round agent might not touch it in a corner."""
-    hulls, clearance = scene.layout.model.hulls[slots], scene.layout.model.traits["clearance"][slots]
+    hulls, clearance = layout.model.hulls[among], layout.model.traits["clearance"][among]
     inner = np.maximum(hulls["radius"], hulls["area"] / (4 * hulls["reach"]))  # about its inscribed radius
     return bool(((clearance + inner) * math.sqrt(2) + inner < radius * (math.sqrt(2) - 1)).any())

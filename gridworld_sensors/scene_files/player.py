@@ -6,7 +6,7 @@ from gridworld_sensors.rules.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.scene_files import braking, routes
 from gridworld_sensors.scene_files.tilemap import TileMap
 from gridworld_sensors.scene_files.touches import Roles
-from gridworld_sensors.world.levels import bordered
+from gridworld_sensors.world.placement.tiles import bordered
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.world import World
 
@@ -26,7 +26,7 @@ class Player:
         goal = roles.prizes * routes.PRIZE + roles.exits * routes.EXIT
         avoided = roles.hazards | (roles.static & ~roles.walls)
         # What fills a tile is passed by the route alone: a swerve would end in the opposite wall.
-        small = reach < (tilemap.tile_size / 2 if tilemap else np.inf)
+        small = reach < (tilemap.grid.side / 2 if tilemap else np.inf)
         self.prizes, self.exits = np.flatnonzero(roles.prizes), np.flatnonzero(roles.exits)
         self.goals, self.dodged = np.flatnonzero(goal), np.flatnonzero(avoided & small)
         self.kinds = goal[self.goals], goal[self.dodged]
@@ -48,10 +48,10 @@ class Player:
                 for level in levels
             ]
             plans = plans if shut.any() else plans[:-2]
-            radius = min(reach[layout.agents].max(), tilemap.tile_size / 2)
+            radius = min(reach[layout.agents].max(), tilemap.grid.side / 2)
             tables = np.asarray(marks), np.array(plans, routes.PLAN), bordered(tilemap.walls)
             self.atlas = routes.Atlas(
-                model.hulls, model.corners, model.traits, *tables, tilemap.tile_size, radius
+                model.hulls, model.corners, model.traits, *tables, tilemap.grid[:], radius
             )
         if (roles.deadly & roles.still).any():
             parts = np.select(

@@ -9,8 +9,8 @@ from gridworld_sensors.compiling import helper, kernel, record
 from gridworld_sensors.geometry.arrays import Record
 from gridworld_sensors.geometry.distance import from_body
 from gridworld_sensors.geometry.vectors import dot, length, rotation, scaled, within
-from gridworld_sensors.scene_files.reach import Raster, cell_of, centre_of, shut_near
-from gridworld_sensors.world.levels import BLOCKED, spread
+from gridworld_sensors.world.placement.barriers import shut_near
+from gridworld_sensors.world.placement.tiles import BLOCKED, TileGrid, cell_of, centre_of, spread
 
 PRIZE, EXIT = 1, 2
 # A body that the route heeds. `goal` is 0, PRIZE or EXIT, and `danger` is 0 for one that may be crossed.
@@ -32,29 +32,29 @@ class Atlas(NamedTuple):
     landmarks: np.ndarray
     plans: np.ndarray  # in order of preference
     walls: np.ndarray  # the map, ready to flood
-    tile_size: float
+    grid: tuple[int, int, float]
     radius: float  # of the widest agent that fits a tile
 
 
 @helper
 def _prepare(bodies: np.ndarray, atlas: Atlas, plan: Record, steps: np.ndarray, queue: np.ndarray) -> int:
     """Mark what is in the way, and queue the goals' tiles. Returns how many of those there are."""
-    raster, tail = Raster(steps.shape[0], steps.shape[1], atlas.tile_size), 0
-    for row in range(raster.rows):
-        for column in range(raster.columns):
+    grid, tail = TileGrid(*atlas.grid), 0
+    for row in range(steps.shape[0]):
+        for column in range(steps.shape[1]):
             steps[row, column] = atlas.walls[row, column]
     for mark in atlas.landmarks:
         body = bodies[mark.slot]
         if not body.alive:
             continue
-        row, column = cell_of(body.position, raster)
+        row, column = cell_of(body.position, grid)
         if mark.goal == plan.goal and steps[row, column] != 0:
-            steps[row, column], queue[tail] = 0, row * raster.columns + column
+            steps[row, column], queue[tail] = 0, row * steps.shape[1] + column
             tail += 1
         elif mark.goal != plan.goal and mark.danger >= plan.danger:
             steps[row, column] = 0 if steps[row, column] == 0 else BLOCKED
             if mark.deadly:
-                shut_near(body, atlas.hulls[mark.slot], atlas.corners, 0.99 * atlas.radius, raster, steps)
+                shut_near(body, atlas.hulls[mark.slot], atlas.corners, 0.99 * atlas.radius, grid, steps)
     return tail
 
 
@@ -109,15 +109,15 @@ def _is_clear(bodies: np.ndarray, atlas: Atlas, agent: int, target: complex) -> 
 def _follow(bodies: np.ndarray, atlas: Atlas, plan: Record, scratch: tuple, targets: np.ndarray) -> int:
     """Give a target to each agent that has none, and has a way by this plan. Returns how many got one."""
     steps, flat, queue = scratch
-    raster = Raster(steps.shape[0], steps.shape[1], atlas.tile_size)
+    grid = TileGrid(*atlas.grid)
     head, tail, served = 0, _prepare(bodies, atlas, plan, steps, queue), 0
     for agent in range(len(targets)):
         if not math.isnan(targets[agent].real):
             continue
         body, traits = bodies[agent], atlas.traits[agent]
-        row, column = cell_of(body.position, raster)
+        row, column = cell_of(body.position, grid)
         while head < tail and not 0 <= steps[row, column] < flat[queue[head]]:  # flood only as far as needed
-            tail = spread(flat, raster.columns, queue[head], flat[queue[head]] + 1, queue, tail)
+            tail = spread(flat, steps.shape[1], queue[head], flat[queue[head]] + 1, queue, tail)
             head += 1
         onward = _downhill(steps, row, column)
         if steps[onward] < 0:
@@ -126,11 +126,11 @@ def _follow(bodies: np.ndarray, atlas: Atlas, plan: Record, scratch: tuple, targ
         if steps[row, column] == 0:
             targets[agent] = _nearest(bodies, atlas.landmarks, plan.goal, body.position)
             continue
-        targets[agent] = centre_of(onward[0], onward[1], raster)
+        targets[agent] = centre_of(onward[0], onward[1], grid)
         backing = dot(body.velocity, rotation(body.angle) * 1j) < -0.9 * length(body.velocity)
         crawling = backing or length(body.velocity) * traits.drag <= CRAWL * traits.acceleration
         if crawling and steps[row, column] > 0 and not _is_clear(bodies, atlas, agent, targets[agent]):
-            middle = centre_of(row, column, raster)  # it has stopped at a corner, and must go round
+            middle = centre_of(row, column, grid)  # it has stopped at a corner, and must go round
             targets[agent] = middle + scaled(targets[agent] - middle, 0.25)
     return served
 

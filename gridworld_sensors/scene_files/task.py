@@ -9,7 +9,7 @@ import numpy as np
 from gridworld_sensors import validation
 from gridworld_sensors.rules.task import Outcome, Task
 from gridworld_sensors.scene_files.bodies import arena_key, load_scene
-from gridworld_sensors.scene_files.placing import Placer
+from gridworld_sensors.scene_files.placing import placer_for
 from gridworld_sensors.scene_files.player import Player
 from gridworld_sensors.scene_files.rules import load_touches
 from gridworld_sensors.scene_files.sensors import load_sensors
@@ -17,7 +17,6 @@ from gridworld_sensors.scene_files.source import Source
 from gridworld_sensors.scene_files.tables import check_format
 from gridworld_sensors.scene_files.tilemap import TileMap
 from gridworld_sensors.scene_files.touches import Roles, TouchTable
-from gridworld_sensors.world import starting
 from gridworld_sensors.world.world import World
 
 PARSED = ("max_episode_steps", "step_reward", "scene", "sensors", "extra_sensors", "draws", "touches")
@@ -50,9 +49,8 @@ class SceneTask(Task):
         self.touches = load_touches(source, self.scene)
         with source.at(arena_key(source)):
             self.prepare(tilemap)
-            trial = World(self.scene, 1)  # finds out whether there is room
-            starting.begin(trial, np.zeros(1, np.uint64))
-            self._placer.reset(trial, np.random.default_rng(0))
+            trial = World(self.scene, 1).fresh(np.zeros(1, np.uint64))  # finds out whether there is room
+            self._placer.lay_out(trial, np.random.default_rng(0))
         self.remember({"path": source.path, "text": source.text, "map_text": source.map_text})
 
     def remember(self, origin: dict[str, Any]) -> None:
@@ -63,13 +61,13 @@ class SceneTask(Task):
         """Derive the rules, the placer and the script from what was parsed."""
         roles = Roles(self.scene, self.touches, hurried=self.step_reward < 0)
         self._table = TouchTable(self.scene, self.touches)
-        self._placer = Placer(self.scene, tilemap, self.draws, roles)
+        self._placer = placer_for(self.scene, tilemap, self.draws, roles)
         self._player = Player(self.scene, tilemap, roles)
         if not (self.draws or self._placer.reach) and type(self).reset is SceneTask.reset:
             vars(self)["reset"] = super().reset  # a batch then makes no call for each world
 
     def reset(self, world: World, rng: np.random.Generator) -> None:
-        self._placer.reset(world, rng)
+        self._placer.lay_out(world, rng)
 
     def step(self, world: World) -> Outcome:
         earned, touched, ended, busy = self._table.apply(world)
@@ -77,7 +75,7 @@ class SceneTask(Task):
             if touch.respawn:
                 due = touched[:, slots] | ~world.alive[:, slots]  # one that found no room tries again
                 if np.count_nonzero(due):
-                    self._placer.respawn(world, tag, due)
+                    self._placer.respawn(world, slots, due)
             elif busy[number]:
                 world.remove(tag, where=touched[:, slots])
                 if touch.end == "last":

@@ -1,34 +1,23 @@
-"""Square tiles, centred on the origin, with row 0 at the top."""
+"""A scene file's map: its walls as shapes, and the room that they leave."""
 
 import math
 
 import numpy as np
 
 from gridworld_sensors import limits
-from gridworld_sensors.world.levels import tile_centres, tiles_at
-from gridworld_sensors.world.maps import rectangles
+from gridworld_sensors.world.placement.tiles import TileGrid
+from gridworld_sensors.world.placement.walls import rectangles
 from gridworld_sensors.world.shapes import Box, Boxes, Shape
 
 
 class TileMap:
     def __init__(self, walls: np.ndarray, tile_size: float) -> None:
         self.walls = walls
-        self.tile_size = tile_size
-        self.size = walls.shape[1] * tile_size, walls.shape[0] * tile_size
+        self.grid = TileGrid(walls.shape[0], walls.shape[1], tile_size)
 
     @property
     def enclosed(self) -> bool:
         return bool(self.walls[[0, -1]].all() and self.walls[:, [0, -1]].all())
-
-    def centres(self, tiles: np.ndarray) -> np.ndarray:
-        return tile_centres(tiles, self.walls.shape, self.tile_size)
-
-    def tiles(self, points: np.ndarray) -> np.ndarray:
-        return tiles_at(points, self.walls.shape, self.tile_size)
-
-    def holds(self, points: np.ndarray) -> np.ndarray:
-        """Which points are on the map."""
-        return (np.abs(points) <= np.divide(self.size, 2)).all(axis=-1)
 
     def boxes(self, most: int = limits.BODIES) -> list[Shape]:
         """The walls. Each straight face is the side of one box, so that it has no seam to catch on.
@@ -36,8 +25,8 @@ class TileMap:
         More than `most` come as one shape that holds them all.
         """
         top, bottom, left, right = rectangles(self.walls).T
-        centres = self.centres(np.stack([top + bottom - 1, left + right - 1], axis=-1) / 2)
-        sizes = np.stack([right - left, bottom - top], axis=-1) * self.tile_size
+        centres = self.grid.centres(np.stack([top + bottom - 1, left + right - 1], axis=-1) / 2)
+        sizes = np.stack([right - left, bottom - top], axis=-1) * self.grid.side
         if len(centres) > most:
             return [Boxes(tag="wall", centres=centres, sizes=sizes)]
         return [
@@ -49,7 +38,7 @@ class TileMap:
         """The tiles that lie in some clear rectangle of a size. Off the map is clear, unless `walled`."""
         clear = ~self.walls
         # A hundredth of a tile is squeezed in, as physics lets bodies overlap a little.
-        spans = [max(math.ceil(side / self.tile_size - 0.01), 1) for side in size[::-1]]
+        spans = [max(math.ceil(side / self.grid.side - 0.01), 1) for side in size[::-1]]
         spans = [min(span, side + 1) for span, side in zip(spans, clear.shape, strict=True)]
         clear = np.pad(clear, [(span - 1, span - 1) for span in spans], constant_values=not walled)
         return _window_sums(_window_sums(clear, *spans) == math.prod(spans), *spans) > 0

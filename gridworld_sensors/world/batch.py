@@ -4,7 +4,7 @@ None of this is for tasks. What they may do is in world.py.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,19 +13,13 @@ from gridworld_sensors.geometry.arrays import ShapeTables, read_only
 from gridworld_sensors.physics.contacts import NO_CONTACTS, contacts_of, with_contacts
 from gridworld_sensors.world import states
 from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.placement.placer import Draft
 from gridworld_sensors.world.randomness import EPISODE
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.tables import Tables
 
 _NUMBERS = read_only(np.arange(limits.WORLDS))
 _EPISODE_BYTES = np.dtype((np.void, EPISODE.itemsize))
-
-
-class Draft(NamedTuple):
-    """What is remembered of fresh worlds while a task resets them. Both are (worlds, bodies)."""
-
-    drawn: np.ndarray  # where chance last put each body, or NaN; one that is still there may be moved again
-    lost: np.ndarray  # the declared bodies that have found no room
 
 
 class Batch(Bodies):
@@ -68,11 +62,30 @@ class Batch(Bodies):
             raise ValueError(f"drive has shape {drive.shape}, not (worlds, agents, 2 or 3)")
         self.contacts = layout.stepper.advance(self.records, self.episodes, drive, self.shapes, self.traits)
 
-    def blank(self, worlds: int) -> Self:
-        """New worlds of the same scene, in which no episode has begun."""
+    def fresh(self, keys: np.ndarray) -> Self:
+        """New worlds for a task to reset, one for each episode key, with their bodies placed."""
         new = self._sibling()
-        new._blank(worlds)
+        new._blank(len(keys))
+        new.episodes["key"] = keys
+        new.draft = self.scene.layout.placer.begin(new)
         return new
+
+    def settle(self) -> None:
+        """Once a task has reset each fresh world, follow its changes, and refuse what cannot be."""
+        draft, layout, own = self.draft, self.scene.layout, self.tables.own
+        if draft and (own or np.count_nonzero(draft.lost)):
+            self.follow_properties()
+            self.tables.drop_unchanged()
+            layout.placer.settle(self, draft, self.scale != 1 if "scale" in own else None, "ready")
+            if np.count_nonzero(draft.lost) and len(lost := (draft.lost & ~self.alive).nonzero()[1]):
+                raise layout.placer.no_room(lost[0])
+            if layout.map and (buried := layout.map.buried(self.records, layout.dynamic, own["areas"])):
+                x, y = self.position[buried]
+                raise ValueError(
+                    f"the map leaves no room for body {layout.tag_of(buried[1])!r}: it has a wall at "
+                    f"({x:g}, {y:g}), where the body was put"
+                )
+        self.draft = None
 
     def part(self, worlds: slice | np.ndarray) -> Self:
         """Some of the worlds: a view for a slice, and a copy for an array of indices.

@@ -8,9 +8,8 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import BODY, NONE, Shapes, read_only, shared
 from gridworld_sensors.geometry.outline import tabulate
-from gridworld_sensors.world.colors import Color, tag_colors
+from gridworld_sensors.world.colors import Color, sided_tags, tag_colors, team_color
 from gridworld_sensors.world.shapes import Agent, Shape, require_shape
-from gridworld_sensors.world.teams import sided_tags, team_color
 
 MOST_TAGS = np.iinfo(BODY["tag"]).max
 Arrays = dict[str, np.ndarray]

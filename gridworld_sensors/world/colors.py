@@ -1,10 +1,13 @@
-"""The colours of tags: Okabe and Ito's colour-blind-safe palette, then some of Paul Tol's."""
+"""The colours of tags and of teams.
+
+Tags have Okabe and Ito's colour-blind-safe palette, then some of Paul Tol's.
+"""
 
 import colorsys
 import functools
 import itertools
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pygame
@@ -29,6 +32,8 @@ _PALETTE = (
     (136, 34, 85),
 )
 _CUSTOMARY = {"wall": (128, 132, 140), "agent": _BLUE, "food": _GREEN, "poison": _RED}
+# Hue, saturation and value: a light blue, then a darker red, so that the first two differ in grey too.
+_FAMILIES = ((0.58, 0.55, 1.0), (0.02, 0.9, 0.9), (0.14, 0.8, 1.0), (0.8, 0.6, 0.9), (0.4, 0.8, 0.8))
 
 
 @functools.lru_cache(maxsize=256)
@@ -44,6 +49,31 @@ def color_by_name(tag: str) -> Color:
     hue, saturation, value = (byte / 255 for byte in zlib.crc32(tag.encode()).to_bytes(4)[:3])
     bright = colorsys.hsv_to_rgb(hue, 0.3 + 0.4 * saturation, 0.75 + 0.25 * value)
     return _CUSTOMARY.get(tag) or tuple(round(255 * part) for part in bright)
+
+
+def sided_tags(tags: Iterable[str], members: Iterable[tuple[str, int | None]]) -> tuple[str, ...]:
+    """The tags whose bodies take their look from their team. `members` is each body's tag and team.
+
+    There are none unless some tag starts on several teams. Then they are all but those that start on exactly
+    one, since a body that starts on none, such as a shot, may join any.
+    """
+    teams: dict[str, set[int]] = {tag: set() for tag in tags}
+    for tag, team in members:
+        if team is not None:
+            teams[tag].add(team)
+    if all(len(each) < 2 for each in teams.values()):
+        return ()
+    return tuple(tag for tag, each in teams.items() if len(each) != 1)
+
+
+def team_color(tag: str, team: int) -> Color:
+    """A team's colour, in a shade that depends on the tag alone."""
+    turns, family = divmod(team, len(_FAMILIES))
+    hue, saturation, value = _FAMILIES[family]
+    a, b, c = (byte / 255 for byte in zlib.crc32(tag.encode()).to_bytes(4)[:3])
+    hue += 0.1 * (a - 0.5) + 0.382 * turns
+    shade = colorsys.hsv_to_rgb(hue % 1, saturation - 0.2 * b, value - 0.2 * c)
+    return tuple(round(255 * part) for part in shade)
 
 
 def as_color(what: str, value: Any) -> Color:

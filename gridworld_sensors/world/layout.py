@@ -2,7 +2,8 @@
 
 import functools
 import hashlib
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,17 +16,29 @@ from gridworld_sensors.physics.stepper import Stepper
 from gridworld_sensors.physics.traits import DECOR, DYNAMIC, KINDS, STATIC, TRAITS, TRIGGER, Model, Settings
 from gridworld_sensors.world.bodies import Bodies, usual_color
 from gridworld_sensors.world.colors import Color, tag_colors
-from gridworld_sensors.world.maps import SHUT, TileGrid
+from gridworld_sensors.world.placement.placer import Placer
+from gridworld_sensors.world.placement.reach import Reach
+from gridworld_sensors.world.placement.tiles import TileGrid, bordered
+from gridworld_sensors.world.placement.walls import MapSlots
 from gridworld_sensors.world.shapes import Agent, Boxes, Shape
-
-if TYPE_CHECKING:
-    from gridworld_sensors.world.scene import Scene
 
 
 class Layout:
     """A scene's bodies in slots: agents first, then group by group."""
 
-    def __init__(self, scene: "Scene", declared: list[Shape]) -> None:
+    def __init__(
+        self,
+        declared: list[Shape],
+        size: tuple[float, float],
+        tags: Sequence[str],
+        fields: tuple[Mapping[str, Any], Mapping[str, Any]],
+        timing: tuple[float, int, float],
+        tiles: tuple[TileGrid, int, bool] | None,
+    ) -> None:
+        """`fields` are those of bodies and of worlds, and `timing` is dt, substeps and max_speed.
+
+        `tiles` is the map's grid, the number of its slots, and whether the arena has walls.
+        """
         members: dict[str, list[Shape]] = {}
         for body in sorted(declared, key=lambda body: not isinstance(body, Agent)):
             members.setdefault(body.tag, []).append(body)
@@ -39,18 +52,16 @@ class Layout:
         self.agents = slice(0, len(agents))
         self.behaviours = tuple(dict.fromkeys(agent.tag for agent in agents))
         self.sides = _sides(declared, agents)
-        self.size = scene.size[0], scene.size[1]
+        self.size = size
 
         shapes, which = _distinct(ordered)
-        self.start = _start(
-            ordered, Bodies.of(shapes, tags=[*members, *scene.tags], limit=len(shapes)), which
-        )
+        self.start = _start(ordered, Bodies.of(shapes, tags=[*members, *tags], limit=len(shapes)), which)
         self.tags = self.start.tags
         self.colors: dict[str, Color] = dict(zip(self.tags, tag_colors(self.tags), strict=True))
         self.colors |= {
             tag: self.start.color[0, at.start] for tag, at in self.groups.items() if at.stop > at.start
         }
-        self.fields = _fields(scene, shapes, which)  # what one world starts with
+        self.fields = _fields(*fields, shapes, which)  # what one world starts with
 
         rows = {names: row for row, names in enumerate(dict.fromkeys([(), *(b.ignore for b in shapes)]))}
         # Whether a body with each row passes through each tag in each relation: (rows, tags, 3).
@@ -59,19 +70,16 @@ class Layout:
         self.traits = read_only(traits.take(which)[None])
         self.model = Model(*self.start.shapes_of(0), self.traits[0])
         self.area = float(self.model.hulls["area"].sum())
-        self.dt, self.substeps, self.max_speed = scene.dt, scene.substeps, scene.max_speed
+        self.dt, self.substeps, self.max_speed = timing
 
-        unplaced = np.flatnonzero(np.take([body.position is None and body.alive for body in shapes], which))
-        # Large bodies go first, while there is still room for them.
-        self.scattered = unplaced[np.argsort(-self.model.hulls["area"][unplaced], kind="stable")]
+        unplaced = [body.position is None and body.alive for body in shapes]
+        self.scattered = np.flatnonzero(np.take(unplaced, which))
         spun = [body.position is not None and body.angle is None for body in shapes]
         self.spun = np.flatnonzero(np.take(spun, which))
 
         self.dynamic = np.flatnonzero(self.model.traits["kind"] == DYNAMIC)
-        self.undrawn = np.full(count, np.nan)  # added to the positions, this leaves those that chance drew
-        self.undrawn[self.scattered] = 0
         self.tinted = np.take([body.color is None and body.tag in self.start.sided for body in shapes], which)
-        self.grid = _grid(scene, self.groups)
+        self.map = tiles and _map(*tiles, size, self.groups["wall"])
         self._shapes, self._which, self._usual = shapes, which, dict[str, np.ndarray]()
         self._mobile_before = np.append(0, np.isin(self.model.traits["kind"], (DYNAMIC, TRIGGER)).cumsum())
 
@@ -94,8 +102,10 @@ class Layout:
             return getattr(_unshared(self.start.shapes_of(0)), name)
         if name == "traits":
             return self.model.traits
-        if name == "areas" and self.grid:
-            return np.where(self.grid.ringed == SHUT, SHUT, 1).astype(np.int32)
+        if name == "areas" and self.map:
+            areas = bordered(np.zeros(self.map.floor[:2], bool))
+            areas[1:-1, 1:-1] = 0
+            return areas
         absent = 0.0 if name == "thrust" else 1.0
         declared = (getattr(body, name, None) for body in self._shapes)
         return np.take([absent if value is None else value for value in declared], self._which)
@@ -116,11 +126,17 @@ class Layout:
         return palette
 
     @functools.cached_property
+    def placer(self) -> Placer:
+        """A task's rules are unknown, so only the walls of its map count as barriers."""
+        reach = self.map and Reach.by_world(self.map.floor, self.agents.stop, self.start.count)
+        return Placer(self.start, self.scattered, self.spun, reach)
+
+    @functools.cached_property
     def stepper(self) -> Stepper:
         mobile = np.flatnonzero(np.isin(self.model.traits["kind"], (DYNAMIC, TRIGGER)))
         ends = int(mobile[-1]) + 1, int(self.dynamic[-1]) + 1
         grid = ordering_grid(self.size, self.model.hulls["reach"])
-        settings = Settings(self.dt / self.substeps, self.substeps, self.max_speed, *ends, *grid)
+        settings = Settings(self.dt / self.substeps, self.substeps, self.max_speed, ends[0], ends[1], *grid)
         return Stepper(self.start.count, len(mobile), self.ignores, settings)
 
     @functools.cached_property
@@ -133,7 +149,7 @@ class Layout:
             *(hulls[name] for name in ("radius", "first", "last")),
             corners["point"],
             traits["kind"],
-            np.sort(self.scattered),
+            self.scattered,
         ]
         digest = hashlib.sha256("\0".join(self.tags).encode())
         for column in columns:
@@ -187,13 +203,9 @@ def _unshared(shapes: Shapes) -> Shapes:
     return Shapes(hulls, shapes.corners.take(sources))
 
 
-def _grid(scene: "Scene", groups: dict[str, slice]) -> TileGrid | None:
-    if scene.tiles is None:
-        return None
-    (rows, columns), (width, height), side = scene.tiles, scene.size, scene.tile_size
-    stop = groups["wall"].stop - 4 * scene.walls  # the arena's own come last
-    margins = ((width - columns * side) / 2, (height - rows * side) / 2) if scene.walls else (np.inf, np.inf)
-    return TileGrid.of((rows, columns), side, slice(stop - scene.map_slots, stop), margins)
+def _map(grid: TileGrid, count: int, walled: bool, size: tuple[float, float], walls: slice) -> MapSlots:
+    stop = walls.stop - 4 * walled  # the arena's own come last
+    return MapSlots.of(grid, slice(stop - count, stop), size if walled else (np.inf, np.inf))
 
 
 def _sides(declared: list[Shape], agents: list[Agent]) -> dict[tuple[str, int], np.ndarray]:
@@ -206,10 +218,12 @@ def _sides(declared: list[Shape], agents: list[Agent]) -> dict[tuple[str, int], 
     return {side: read_only(np.array(slots, np.int64)) for side, slots in sides.items()}
 
 
-def _fields(scene: "Scene", shapes: list[Shape], which: np.ndarray) -> dict[str, np.ndarray]:
+def _fields(
+    of_bodies: Mapping[str, Any], of_worlds: Mapping[str, Any], shapes: list[Shape], which: np.ndarray
+) -> dict[str, np.ndarray]:
     fields = {}
-    for name, value in scene.body_fields.items():
+    for name, value in of_bodies.items():
         usual = np.asarray(value)
         validation.affordable(f"field {name!r}", len(which) * usual.nbytes)
         fields[name] = np.array([(body.fields or {}).get(name, usual) for body in shapes], usual.dtype)[which]
-    return fields | {name: np.array(value) for name, value in scene.world_fields.items()}
+    return fields | {name: np.array(value) for name, value in of_worlds.items()}

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.compiling import helper, kernel
-
-BLOCKED, UNSEEN = -2, -1  # in an array that is being flooded
+from gridworld_sensors.compiling import kernel
+from gridworld_sensors.world.placement.tiles import bordered, spread
 
 
 def random_maze(shape: Sequence[int], rng: np.random.Generator) -> np.ndarray:
@@ -102,50 +101,12 @@ def reachable(walls: Any, start: Any) -> np.ndarray:
     return np.isfinite(walking_distances(walls, start))
 
 
-def tile_centres(tiles: Any, shape: Sequence[int], tile_size: float) -> np.ndarray:
-    """The (x, y) of the middle of some `tiles`, each a (row, column): (..., 2).
-
-    The map is centred on the origin, has `shape` (rows, columns), and its tiles are `tile_size` across.
-    """
-    return (np.asarray(tiles)[..., ::-1] + 0.5 - np.divide(shape[::-1], 2)) * (tile_size, -tile_size)
-
-
-def tiles_at(positions: Any, shape: Sequence[int], tile_size: float) -> np.ndarray:
-    """The (row, column) under some `positions`, each an (x, y): (..., 2).
-
-    `shape` and `tile_size` are as for `tile_centres`. A position off the map gets the nearest tile.
-    """
-    tiles = np.asarray(positions)[..., ::-1] / (-tile_size, tile_size) + np.divide(shape, 2)
-    return tiles.clip(0, np.subtract(shape, 1)).astype(int)
-
-
 def _sides(shape: Sequence[int]) -> tuple[int, int]:
     rows, columns = validation.pair("a map's shape", shape)
     return (
         validation.whole("a map's rows", rows, limits.MAP_SIDE, low=3),
         validation.whole("a map's columns", columns, limits.MAP_SIDE, low=3),
     )
-
-
-# What follows is for the package's own searches.
-
-
-def bordered(walls: np.ndarray) -> np.ndarray:
-    """A map to flood: BLOCKED or UNSEEN, with a BLOCKED ring round it, so that no step leaves the array."""
-    values = np.full((walls.shape[0] + 2, walls.shape[1] + 2), BLOCKED, np.int32)
-    np.subtract(UNSEEN, walls, out=values[1:-1, 1:-1])
-    return values
-
-
-@helper
-def spread(values: np.ndarray, width: int, tile: int, value: int, queue: np.ndarray, tail: int) -> int:
-    """Give `value` to the UNSEEN tiles beside one of a flattened map, and queue them. Returns the tail."""
-    for beside in (tile - width, tile + width, tile - 1, tile + 1):
-        if values[beside] == UNSEEN:
-            values[beside] = value
-            queue[tail] = beside
-            tail += 1
-    return tail
 
 
 @kernel

@@ -13,7 +13,8 @@ from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.world.description import Description
 from gridworld_sensors.world.layout import Layout
-from gridworld_sensors.world.maps import most_boxes
+from gridworld_sensors.world.placement.tiles import TileGrid
+from gridworld_sensors.world.placement.walls import most_boxes
 from gridworld_sensors.world.shapes import Agent, Box, Boxes, Point, Shape, require_shape, starting_values
 
 WALL = 1.0  # the thickness of the arena's walls, which stand outside it
@@ -189,4 +190,13 @@ class Scene(Description):
 
     @functools.cached_property
     def layout(self) -> Layout:
-        return Layout(self, [*self.bodies, *self._walls()])
+        return Layout(
+            [*self.bodies, *self._walls()],
+            size=(self.size[0], self.size[1]),
+            tags=self.tags,
+            fields=(self.body_fields, self.world_fields),
+            timing=(self.dt, self.substeps, self.max_speed),
+            tiles=(TileGrid(self.tiles[0], self.tiles[1], self.tile_size), self.map_slots, self.walls)
+            if self.tiles
+            else None,
+        )

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gridworld_sensors.geometry.arrays import NONE
-from gridworld_sensors.world.maps import WALL
 from gridworld_sensors.world.tables import PROPERTIES, Tables
 
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ def tables_of(world: "Batch") -> dict[str, np.ndarray]:
     """What a batch's own tables follow from. They are made anew from this, so none can be damaged."""
     own, rows = world.tables.own, world.shapes.rows
     sources = {f"property/{name}": own[name][rows] for name in PROPERTIES if name in own}
-    return sources | ({"map": own["areas"][rows, 1:-1, 1:-1] == WALL} if "areas" in own else {})
+    return sources | ({"map": tiled.walls(own["areas"][rows])} if (tiled := world.scene.layout.map) else {})
 
 
 def tables_from(world: "Batch", state: Mapping[str, np.ndarray]) -> Tables:
@@ -30,9 +29,9 @@ def tables_from(world: "Batch", state: Mapping[str, np.ndarray]) -> Tables:
     layout = world.scene.layout
     tables, bodies = Tables(layout, len(world)), world.records[0].copy()
     try:
-        if layout.grid:
-            for row, walls in enumerate(layout.grid.checked(state["map"], len(world))):
-                layout.grid.build(
+        if layout.map:
+            for row, walls in enumerate(layout.map.checked(state["map"], len(world))):
+                layout.map.build(
                     walls, bodies, *(tables.own[name][row] for name in ("hulls", "corners", "areas"))
                 )
         for name in PROPERTIES:
@@ -52,8 +51,8 @@ def check(world: "Batch", state: Mapping[str, np.ndarray]) -> None:
         for name in PROPERTIES
         if f"property/{name}" in state
     }
-    if grid := world.scene.layout.grid:
-        own["map"] = np.empty((len(rows), grid.rows, grid.columns), bool)
+    if tiled := world.scene.layout.map:
+        own["map"] = np.empty((len(rows), *tiled.grid[:2]), bool)
     for name in sorted(own.keys() | state.keys()):
         if name in state and not isinstance(state[name], np.ndarray):
             raise ValueError(f"the state is damaged: its {name!r} is no array")

@@ -28,7 +28,7 @@ class Tables:
         self.own: dict[str, np.ndarray] = {}
         self.hulls, self.corners, _ = layout.start.shapes  # these three are read-only
         self.traits = layout.traits
-        for name in ("hulls", "corners", "areas") if layout.grid else ():
+        for name in ("hulls", "corners", "areas") if layout.map else ():
             self.writable(name)
 
     def writable(self, name: str) -> np.ndarray:
@@ -82,7 +82,7 @@ class Tables:
             if low:
                 validation.positive(what, values[wrong][0])
             validation.number(what, values[wrong][0], low, high)
-        if name == "scale" and layout.grid and (values[:, layout.grid.slots] != 1).any():
+        if name == "scale" and layout.map and (values[:, layout.map.slots] != 1).any():
             raise ValueError("the walls of a map cannot be scaled: the scene's tile_size sets their size")
 
     def _derive_traits(self, rows: slice, given: dict[str, np.ndarray]) -> None:
@@ -104,8 +104,8 @@ class Tables:
         hulls, corners = self.writable("hulls")[rows], self.writable("corners")[rows]
         usual, outline = self.layout.usual("hulls"), self.layout.usual("corners")
         plain = np.ones(len(usual), bool)  # the map's boxes have sizes of their own
-        if self.layout.grid:
-            plain[self.layout.grid.slots] = False
+        if self.layout.map:
+            plain[self.layout.map.slots] = False
         for name, power in (("radius", 1), ("reach", 1), ("area", 2)):
             np.copyto(hulls[name], usual[name] * scale**power, where=plain)
         slots = np.arange(len(usual)).repeat(usual["last"] - usual["first"])

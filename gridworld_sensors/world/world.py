@@ -10,11 +10,10 @@ from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.geometry.broad_phase import NODE
 from gridworld_sensors.physics.step import tabulate_contacts
-from gridworld_sensors.world import arranging, emitting, queries
+from gridworld_sensors.world import emitting, queries
 from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.bodies import Group
-from gridworld_sensors.world.maps import WALL, TileGrid
-from gridworld_sensors.world.placement import scatter
+from gridworld_sensors.world.placement.walls import MapSlots
 from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.randomness import fill_uniform, stream_number
 
@@ -51,8 +50,7 @@ class World(Batch):
     @property
     def walls(self) -> np.ndarray:
         """Each world's map, as `set_map` was given it: (worlds, rows, columns), read-only."""
-        self._grid()
-        return read_only(self.tables.own["areas"][self.shapes.rows, 1:-1, 1:-1] == WALL)
+        return read_only(self._map().walls(self.tables.own["areas"][self.shapes.rows]))
 
     def group(self, tag: str) -> Group:
         """The bodies that start with this tag."""
@@ -168,7 +166,8 @@ class World(Batch):
             return
         mask = mask.copy()  # it may be a view of what is about to change
         if at is None:
-            self._scatter(slots, mask)
+            self.follow_properties()
+            self.scene.layout.placer.respawn(self, slots, mask)
             return
         points = np.asarray(at, float)
         if points.shape not in ((2,), (len(self), 2), (*mask.shape, 2)):
@@ -231,35 +230,23 @@ class World(Batch):
 
         Bodies whose places were drawn at random move clear of them, and to where an agent can walk.
         """
-        grid, own = self._grid(), self.tables.own
+        tiled, own = self._map(), self.tables.own
         if not self.draft:
             raise ValueError("a map lasts for an episode, so set_map works only in a task's `reset`")
         for bodies, row, each in zip(
-            self.records, self.shapes.rows, grid.checked(walls, len(self)), strict=True
+            self.records, self.shapes.rows, tiled.checked(walls, len(self)), strict=True
         ):
-            grid.build(each, bodies, own["hulls"][row], own["corners"][row], own["areas"][row])
+            tiled.build(each, bodies, own["hulls"][row], own["corners"][row], own["areas"][row])
         if np.count_nonzero(self.records["position"] == self.draft.drawn):
             self.follow_properties()
             changed = np.zeros(self.records.shape, bool)
-            changed[:, grid.slots] = True
-            arranging.arrange(self, self.draft, changed, "map")
+            changed[:, tiled.slots] = True
+            self.scene.layout.placer.settle(self, self.draft, changed, "map")
 
-    def _grid(self) -> TileGrid:
-        if self.scene.layout.grid is None:
+    def _map(self) -> MapSlots:
+        if self.scene.layout.map is None:
             raise ValueError("this scene has no map. Give it one with Scene(tiles=(rows, columns)).")
-        return self.scene.layout.grid
-
-    def _scatter(self, slots: slice, mask: np.ndarray) -> None:
-        layout = self.scene.layout
-        self.follow_properties()
-        scatter(self, np.arange(slots.start, slots.stop), mask, "respawn")
-        if self.draft:
-            np.copyto(self.draft.drawn[:, slots], self.records["position"][:, slots], where=mask)
-            self.draft.lost[:, slots] |= mask & ~self.alive[:, slots] & layout.start.alive[:, slots]
-        if layout.grid:
-            moved = np.zeros(self.records.shape, bool)
-            moved[:, slots] = mask
-            arranging.bring_into_reach(self, layout.grid, moved, "respawn in reach")
+        return self.scene.layout.map
 
     def _for_each(self, what: str, value: Any, slots: slice, low: float, high: float) -> np.ndarray:
         """One number, one for each world or one for each body, as the last: (worlds, bodies)."""

@@ -11,8 +11,7 @@ from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import BODY, CORNER, HULL, NONE, OBSERVER, Shapes, read_only
 from gridworld_sensors.sensors.view import View, place_observers
 from gridworld_sensors.world.bodies import MOST_TAGS, Bodies
-from gridworld_sensors.world.colors import color_by_name
-from gridworld_sensors.world.teams import sided_tags
+from gridworld_sensors.world.colors import color_by_name, sided_tags
 from gridworld_sensors.wrapping.body_list import BodyList, Kinds, packed
 from gridworld_sensors.wrapping.body_records import embody, restate
 from gridworld_sensors.wrapping.conventions import Arena, Conventions

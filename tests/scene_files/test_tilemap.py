@@ -18,7 +18,7 @@ def random_maps(count):
 
 def test_boxes_cover_exactly_the_wall_tiles_and_no_straight_face_has_a_seam():
     for walls, tilemap in random_maps(60):
-        centres = tilemap.centres(np.moveaxis(np.indices(walls.shape), 0, -1))
+        centres = tilemap.grid.centres(np.moveaxis(np.indices(walls.shape), 0, -1))
         covers = [
             (abs(centres - box.position) < np.divide(box.size, 2)).all(axis=-1) for box in tilemap.boxes()
         ]

@@ -11,7 +11,6 @@ from worlds import assert_same, begun, run
 import gridworld_sensors as gs
 from gridworld_sensors.core.checkpoint import Checkpoint
 from gridworld_sensors.threads import Threads
-from gridworld_sensors.world import starting
 
 BODIES = [gs.Agent(count=4), gs.Circle(tag="food", count=6, fields={"n": 2})]
 
@@ -41,7 +40,7 @@ def test_a_part_may_take_a_world_many_times():
 def test_a_fresh_world_has_touched_nothing_and_has_its_starting_fields():
     world = jostling()
     world["n"] = 9
-    world.put(np.array([1]), starting.fresh(world, np.array([7], np.uint64)))
+    world.put(np.array([1]), world.fresh(np.array([7], np.uint64)))
     assert world.touching(world, world).any(axis=(1, 2)).tolist() == [True, False, True, True, True]
     assert world["n"][1].tolist() == [0] * 4 + [2] * 6 + [0] * 4
 

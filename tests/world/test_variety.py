@@ -10,8 +10,7 @@ import pytest
 from worlds import assert_same, begun, core, run
 
 import gridworld_sensors as gs
-from gridworld_sensors.world import starting
-from gridworld_sensors.world.maps import most_boxes, rectangles
+from gridworld_sensors.world.placement.walls import most_boxes, rectangles
 
 TAGS = ["wall", "crate", "ball"]
 SENSORS = [
@@ -46,10 +45,10 @@ def make(scene, setup=None, worlds=1, **keywords):
 def prepared(bodies, setup, worlds=1, **scene):
     """Worlds that `setup(world, index)` has reset."""
     whole = gs.World(gs.Scene(bodies=bodies, **scene), worlds)
-    fresh = starting.fresh(whole, np.arange(worlds, dtype=np.uint64))
+    fresh = whole.fresh(np.arange(worlds, dtype=np.uint64))
     for index in range(worlds):
         setup(fresh.part(slice(index, index + 1)), index)
-    starting.ready(fresh)
+    fresh.settle()
     whole.put(np.arange(worlds), fresh)
     return whole
 

@@ -25,7 +25,7 @@ from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import roles_of
 from gridworld_sensors.sensors.detect.occlusion import shadows_for
 from gridworld_sensors.world.bodies import Bodies
-from gridworld_sensors.world.teams import team_color
+from gridworld_sensors.world.colors import team_color
 
 ROWS = 4096  # of one surface: few enough to stay in the cache, and for SDL's 16-bit coordinates
 _PROJECT, _CLOSE_SEAMS = Entries(project), Entries(close_seams)

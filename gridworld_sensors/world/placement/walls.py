@@ -1,4 +1,4 @@
-"""A map of square tiles, centred on the origin with row 0 at the top, as boxes and as areas of floor."""
+"""The walls of a map as boxes, and the slots that a scene keeps for those of `set_map`."""
 
 from typing import Any, NamedTuple
 
@@ -6,37 +6,37 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record
-from gridworld_sensors.geometry.vectors import clamp
+from gridworld_sensors.world.placement.tiles import (
+    BLOCKED,
+    UNSEEN,
+    TileGrid,
+    cell_of,
+    centre_of,
+    number_areas,
+)
 
-# In a map's areas, floor has the number of its connected area, from 1. A ring of tiles stands for all that
-# is off the map: it is floor where there is room to walk round, and else SHUT.
-WALL, SHUT, _UNSEEN = 0, -1, -2
 _BITS = 16  # of each of the four numbers in a rectangle's key
 _MASK = 2**_BITS - 1
 
 
-class TileGrid(NamedTuple):
-    rows: int
-    columns: int
-    side: float
-    slots: slice  # of the boxes
-    ringed: np.ndarray  # (rows + 2, columns + 2) the areas before any is numbered
+class MapSlots(NamedTuple):
+    """A world's map is kept as boxes in `slots`, and as the numbered areas of a bordered `floor`.
+
+    Where there is room to walk round the map, the floor has one more tile on each side, for all that room.
+    """
+
+    grid: TileGrid
+    floor: TileGrid
+    slots: slice
 
     @classmethod
-    def of(
-        cls, shape: tuple[int, int], side: float, slots: slice, margins: tuple[float, float]
-    ) -> "TileGrid":
-        """`margins` is the room beside the map, and above it."""
-        ringed = np.full((shape[0] + 2, shape[1] + 2), _UNSEEN, np.int32)
-        if margins[0] < side / 2:
-            ringed[:, [0, -1]] = SHUT
-        if margins[1] < side / 2:
-            ringed[[0, -1]] = SHUT
-        return cls(*shape, side, slots, ringed)
+    def of(cls, grid: TileGrid, slots: slice, arena: tuple[float, float]) -> "MapSlots":
+        wider, taller = (outer - inner >= grid.side for outer, inner in zip(arena, grid.size, strict=True))
+        return cls(grid, TileGrid(grid.rows + 2 * taller, grid.columns + 2 * wider, grid.side), slots)
 
     def checked(self, walls: Any, worlds: int) -> np.ndarray:
         """A user's walls as bools of shape (worlds, rows, columns)."""
-        walls, shape = np.asarray(walls), (self.rows, self.columns)
+        walls, shape = np.asarray(walls), self.grid[:2]
         if walls.shape not in (shape, (worlds, *shape)):
             raise ValueError(
                 f"the map has shape {walls.shape}, not the scene's tiles, (rows, columns) = {shape}"
@@ -49,10 +49,6 @@ class TileGrid(NamedTuple):
         maps[...] = walls
         return maps
 
-    def centres(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The complex position of each of some tiles, by its row and column in a map's areas."""
-        return ((columns - 0.5 - self.columns / 2) + 1j * (self.rows / 2 + 0.5 - rows)) * self.side
-
     def build(
         self, walls: np.ndarray, bodies: np.ndarray, hulls: np.ndarray, corners: np.ndarray, areas: np.ndarray
     ) -> None:
@@ -60,9 +56,22 @@ class TileGrid(NamedTuple):
         boxes, room = rectangles(walls), self.slots.stop - self.slots.start
         if len(boxes) > room:
             raise ValueError(f"the map takes {len(boxes)} boxes, and the scene's max_walls is {room}")
-        _build(boxes, self.rows, self.columns, self.side, bodies[self.slots], hulls[self.slots], corners)
-        areas[...] = self.ringed
-        _number_areas(walls, areas, np.empty(areas.size, np.int64))
+        _build(boxes, self.grid[:], bodies[self.slots], hulls[self.slots], corners)
+        areas[1:-1, 1:-1] = UNSEEN
+        np.copyto(self._on_map(areas), BLOCKED, where=walls)
+        number_areas(areas, np.empty(areas.size, np.int32))
+
+    def walls(self, areas: np.ndarray) -> np.ndarray:
+        """The maps that some worlds' areas were built from: (worlds, rows, columns)."""
+        return self._on_map(areas) == BLOCKED
+
+    def buried(self, worlds: np.ndarray, slots: np.ndarray, areas: np.ndarray) -> tuple[int, int] | None:
+        """The world and the slot of a living body among `slots` that is on a wall, if any is."""
+        return _find_buried(worlds, slots, areas, self.floor[:])
+
+    def _on_map(self, areas: np.ndarray) -> np.ndarray:
+        top, left = 1 + (self.floor.rows > self.grid.rows), 1 + (self.floor.columns > self.grid.columns)
+        return areas[..., top:-top, left:-left]
 
 
 def most_boxes(rows: int, columns: int) -> int:
@@ -169,59 +178,30 @@ def _resize_box(hull: Record, corners: np.ndarray, width: float, height: float) 
 
 @kernel
 def _build(
-    boxes: np.ndarray,
-    rows: int,
-    columns: int,
-    side: float,
-    bodies: np.ndarray,
-    hulls: np.ndarray,
-    corners: np.ndarray,
+    boxes: np.ndarray, grid: TileGrid, bodies: np.ndarray, hulls: np.ndarray, corners: np.ndarray
 ) -> None:
+    grid = TileGrid(*grid)
     for k in range(len(bodies)):
         bodies[k].alive = k < len(boxes)
         if k < len(boxes):
             top, bottom, left, right = boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3]
-            bodies[k].position = complex(
-                (left + right - columns) / 2 * side, (rows - top - bottom) / 2 * side
-            )
-            _resize_box(hulls[k], corners, (right - left) * side, (bottom - top) * side)
+            bodies[k].position = centre_of((top + bottom + 1) / 2, (left + right + 1) / 2, grid)
+            _resize_box(hulls[k], corners, (right - left) * grid.side, (bottom - top) * grid.side)
         else:
             bodies[k].position = 0j
-            _resize_box(hulls[k], corners, side, side)
+            _resize_box(hulls[k], corners, grid.side, grid.side)
 
 
 @kernel
-def look_up_areas(
-    worlds: np.ndarray, slots: np.ndarray, areas: np.ndarray, rows: np.ndarray, side: float, out: np.ndarray
-) -> None:
-    """Fill `out`, (worlds, slots), with the area that each body is in. `rows` is each world's of `areas`."""
-    height, width = areas.shape[1:]
+def _find_buried(
+    worlds: np.ndarray, slots: np.ndarray, areas: np.ndarray, floor: TileGrid
+) -> tuple[int, int] | None:
+    floor = TileGrid(*floor)
     for world in range(len(worlds)):
-        for k in range(len(slots)):
-            position = worlds[world, slots[k]].position
-            row = int(clamp(height / 2 - position.imag / side, 0.0, height - 1.0))
-            column = int(clamp(width / 2 + position.real / side, 0.0, width - 1.0))
-            out[world, k] = areas[rows[world], row, column]
-
-
-@kernel
-def _number_areas(walls: np.ndarray, areas: np.ndarray, stack: np.ndarray) -> None:
-    height, width = areas.shape
-    for row in range(height - 2):
-        for column in range(width - 2):
-            if walls[row, column]:
-                areas[row + 1, column + 1] = WALL
-    number = 0
-    for top in range(height):
-        for left in range(width):
-            if areas[top, left] != _UNSEEN:
-                continue
-            number += 1
-            areas[top, left], stack[0], size = number, top << _BITS | left, 1
-            while size:
-                size -= 1
-                y, x = stack[size] >> _BITS, stack[size] & _MASK
-                for row, column in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
-                    if 0 <= row < height and 0 <= column < width and areas[row, column] == _UNSEEN:
-                        areas[row, column], stack[size] = number, row << _BITS | column
-                        size += 1
+        for slot in slots:
+            body = worlds[world, slot]
+            x, y = 2 * body.position.real / floor.side, 2 * body.position.imag / floor.side
+            inside = abs(x) <= floor.columns and abs(y) <= floor.rows
+            if body.alive and inside and areas[world][cell_of(body.position, floor)] == BLOCKED:
+                return world, slot
+    return None
