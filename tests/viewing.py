@@ -107,7 +107,7 @@ class Poked(App):
         self.send(pygame.MOUSEWHEEL, x=right, y=up)
 
     def at(self, x, y):
-        return tuple(map(round, self.screen.world.chart.pixels(np.array(complex(x, y)))))
+        return tuple(map(round, self.screen.world.viewport.pixels(np.array(complex(x, y)))))
 
     def pixels(self):
         return pixels_of(self.screen.surface)

@@ -8,8 +8,8 @@ import pygame
 from gridworld_sensors import validation
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing import scoreboard
-from gridworld_sensors.drawing.chart import bounds_of
 from gridworld_sensors.drawing.text import Typeface
+from gridworld_sensors.drawing.viewport import bounds_of
 from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.rules.declarations import overrides
 from gridworld_sensors.sensors.camera.camera import overview

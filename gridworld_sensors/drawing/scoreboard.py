@@ -7,8 +7,8 @@ import pygame
 from pygame import Rect
 
 from gridworld_sensors.drawing import theme
-from gridworld_sensors.drawing.chart import Chart, bounds_of
 from gridworld_sensors.drawing.text import Typeface
+from gridworld_sensors.drawing.viewport import Viewport, bounds_of
 from gridworld_sensors.world.bodies import Bodies
 
 LETTERS = 15  # pixels
@@ -43,9 +43,9 @@ def draw_whole(
     floor.center = rect.center
     surface.set_clip(floor)
     surface.fill(theme.FLOOR)
-    chart = Chart(floor, centre, scale)
-    chart.draw(surface, world, chart.shown(world), finished)
-    chart.write_labels(surface, world, face)
+    viewport = Viewport(floor, centre, scale)
+    viewport.draw(surface, world, viewport.shown(world), finished)
+    viewport.write_labels(surface, world, face)
     surface.set_clip(None)
 
 

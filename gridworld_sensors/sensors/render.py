@@ -8,7 +8,7 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import kernel
-from gridworld_sensors.drawing.pictures import resized
+from gridworld_sensors.drawing.resizing import resized
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.camera.camera import draw_views
 from gridworld_sensors.sensors.camera.projection import Lens

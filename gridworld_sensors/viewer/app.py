@@ -213,16 +213,16 @@ class App:
         if self.sheet:
             self.sheet = None if self.sheet.enter() else self.sheet
             return
-        view, chart = self.session.view, self.screen.world.chart
-        if self.paused and self.session.movable and view is not None and chart.rect.collidepoint(pixel):
-            slot = chart.body_at(view.world, pixel)
+        view, viewport = self.session.view, self.screen.world.viewport
+        if self.paused and self.session.movable and view is not None and viewport.rect.collidepoint(pixel):
+            slot = viewport.body_at(view.world, pixel)
             if slot is not None:
-                self._dragged = slot, view.world.records["position"][0, slot] - chart.place(pixel)
+                self._dragged = slot, view.world.records["position"][0, slot] - viewport.place(pixel)
 
     def _drag(self, turn: float = 0.0) -> None:
         if self._dragged and self.mouse:
             slot, offset = self._dragged
-            self.session.move(slot, self.screen.world.chart.place(self.mouse) + offset, turn)
+            self.session.move(slot, self.screen.world.viewport.place(self.mouse) + offset, turn)
 
     def _wheel(self, right: int, down: int) -> None:
         if self.sheet:

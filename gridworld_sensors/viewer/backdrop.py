@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 from pygame import Rect
 
-from gridworld_sensors.drawing.chart import Chart
+from gridworld_sensors.drawing.viewport import Viewport
 
 SHADE = (125, 125, 125)  # the frame is multiplied by this, so that lines show on a white one
 
@@ -30,14 +30,14 @@ def backdrop_of(world: Any, pixels: np.ndarray) -> Backdrop:
     return Backdrop(pixels, centre, size * max(sides / size), True)
 
 
-def draw_backdrop(surface: pygame.Surface, chart: Chart, backdrop: Backdrop) -> None:
-    """Only the part that is in sight is scaled, however far the chart is zoomed."""
+def draw_backdrop(surface: pygame.Surface, viewport: Viewport, backdrop: Backdrop) -> None:
+    """Only the part that is in sight is scaled, however far the viewport is zoomed."""
     height, width = backdrop.pixels.shape[:2]
     half = complex(*backdrop.sides).conjugate() / 2
-    corner, far = np.array(chart.pixels(np.array([backdrop.centre - half, backdrop.centre + half])))
+    corner, far = np.array(viewport.pixels(np.array([backdrop.centre - half, backdrop.centre + half])))
     scale = np.maximum(far - corner, 1) / (width, height)
-    first = np.floor((chart.rect.topleft - corner) / scale).clip(0, (width, height)).astype(int)
-    last = np.ceil((chart.rect.bottomright - corner) / scale).clip(0, (width, height)).astype(int)
+    first = np.floor((viewport.rect.topleft - corner) / scale).clip(0, (width, height)).astype(int)
+    last = np.ceil((viewport.rect.bottomright - corner) / scale).clip(0, (width, height)).astype(int)
     if (last <= first).any():
         return
     part = np.ascontiguousarray(backdrop.pixels[first[1] : last[1], first[0] : last[0], :3], np.uint8)
@@ -45,6 +45,6 @@ def draw_backdrop(surface: pygame.Surface, chart: Chart, backdrop: Backdrop) -> 
     source = pygame.image.frombuffer(part.data, part.shape[1::-1], "RGB").convert(surface)
     resize = pygame.transform.scale if scale.min() >= 1 else pygame.transform.smoothscale
     surface.blit(resize(source, place.size), place)
-    shade = pygame.Surface(place.clip(chart.rect).size, 0, surface)
+    shade = pygame.Surface(place.clip(viewport.rect).size, 0, surface)
     shade.fill(SHADE)
-    surface.blit(shade, place.clip(chart.rect), special_flags=pygame.BLEND_RGB_MULT)
+    surface.blit(shade, place.clip(viewport.rect), special_flags=pygame.BLEND_RGB_MULT)

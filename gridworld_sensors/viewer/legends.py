@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gridworld_sensors.drawing.chart import colors_of
 from gridworld_sensors.drawing.theme import Color
+from gridworld_sensors.drawing.viewport import colors_of
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.viewer.canvas import Focus, listing
 from gridworld_sensors.world.bodies import Bodies

@@ -1,4 +1,4 @@
-"""Where each sensor looks, drawn on black, to be added to the ground of the chart."""
+"""Where each sensor looks, drawn on black, to be added to the ground of the viewport."""
 
 import functools
 
@@ -6,8 +6,8 @@ import numpy as np
 import pygame
 
 from gridworld_sensors.drawing import theme
-from gridworld_sensors.drawing.chart import Chart
 from gridworld_sensors.drawing.theme import Color
+from gridworld_sensors.drawing.viewport import Viewport
 from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
@@ -17,7 +17,7 @@ from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.canvas import Canvas
 from gridworld_sensors.viewer.panels.cells import GridPanel
 from gridworld_sensors.viewer.panels.panel import SensorPanel
-from gridworld_sensors.viewer.reading import Reading
+from gridworld_sensors.viewer.sensor_readings import Reading
 
 _SQUARE = np.array([0, 1, 1 + 1j, 1j])
 LAYERS = ("grid", "camera", "links", "rays")  # from the floor up
@@ -52,9 +52,9 @@ def _sight_lines(tags: tuple[str, ...], occluders: tuple[str, ...], length: floa
 class Overlay:
     """One sensor's overlay in one frame."""
 
-    def __init__(self, canvas: Canvas, chart: Chart, panel: SensorPanel, kind: str) -> None:
+    def __init__(self, canvas: Canvas, viewport: Viewport, panel: SensorPanel, kind: str) -> None:
         assert panel.reading.view is not None
-        self.surface, self.chart, self.panel, self.kind = canvas.layer, chart, panel, kind
+        self.surface, self.viewport, self.panel, self.kind = canvas.layer, viewport, panel, kind
         self.view: View = panel.reading.view
         self.position, self.axes = (complex(self.view.records[name][0]) for name in ("position", "axes"))
         self.color = theme.OVERLAYS[kind]
@@ -65,7 +65,7 @@ class Overlay:
         sensor = self.panel.reading.sensor
         if isinstance(sensor, GridSensor):
             border = self._cells(sensor, _square(*sensor.shape))
-            pygame.draw.polygon(self.surface, self._faded(0.06), self.chart.pixels(border))
+            pygame.draw.polygon(self.surface, self._faded(0.06), self.viewport.pixels(border))
         elif isinstance(sensor, RenderSensor) and sensor.occluders:
             self._in_sight(sensor, self._pixels(sensor, _square(*sensor.shape)))
 
@@ -73,7 +73,7 @@ class Overlay:
         getattr(self, f"_{self.kind}")(self.panel.reading.sensor)
 
     def _lines(self, points: np.ndarray, color: Color, closed: bool = False) -> None:
-        pygame.draw.aalines(self.surface, color, closed, self.chart.pixels(points))
+        pygame.draw.aalines(self.surface, color, closed, self.viewport.pixels(points))
 
     def _faded(self, share: float, color: Color | None = None) -> Color:
         return theme.mix(theme.BLACK, color or self.color, 0.9 * share)
@@ -93,20 +93,20 @@ class Overlay:
     def _grid(self, sensor: GridSensor) -> None:
         (rows, columns), (width, height) = sensor.shape, np.broadcast_to(sensor.cell_size, 2)
         at = functools.partial(self._cells, sensor)
-        if min(width, height) * self.chart.scale >= 4 and isinstance(self.panel, GridPanel):
+        if min(width, height) * self.viewport.scale >= 4 and isinstance(self.panel, GridPanel):
             pixels = self.panel.pixels()
             down, across = (pixels != theme.FLOOR).any(axis=-1).nonzero()
-            near = self.chart.in_sight(at(across + 1j * down), width + height)
+            near = self.viewport.in_sight(at(across + 1j * down), width + height)
             down, across = down[near], across[near]
             shades = (pixels[down, across] * 0.28).astype(int).tolist()
-            squares = self.chart.pixels(at((across + 1j * down)[:, None] + _SQUARE))
+            squares = self.viewport.pixels(at((across + 1j * down)[:, None] + _SQUARE))
             for shade, square in zip(shades, squares, strict=True):
                 pygame.draw.polygon(self.surface, shade, square)
             ends = [[c, c + rows * 1j] for c in range(1, columns)]
             ends += [[r * 1j, columns + r * 1j] for r in range(1, rows)]
             faint = self._faded(0.2 if len(ends) <= SMOOTH_LINES else 0.16)
             line = pygame.draw.aaline if len(ends) <= SMOOTH_LINES else pygame.draw.line
-            for start, end in self.chart.pixels(at(np.array(ends, complex))):
+            for start, end in self.viewport.pixels(at(np.array(ends, complex))):
                 line(self.surface, faint, start, end)
         self._lines(at(_square(rows, columns)), self._faded(0.8), closed=True)
         if self.focus is not None:
@@ -132,16 +132,16 @@ class Overlay:
             inside, beyond = -((self.position - corner) / edge).imag, ((ends - corner) / edge).imag
             if inside > 0:
                 ends = self.position + (ends - self.position) * inside / (inside + beyond.clip(0))
-        pygame.draw.polygon(self.surface, self._faded(0.1), self.chart.pixels(ends))
+        pygame.draw.polygon(self.surface, self._faded(0.1), self.viewport.pixels(ends))
 
     def _links(self, sensor: BufferSensor) -> None:
         self._lines(
             self.position + sensor.range * np.exp(2j * np.pi * np.arange(96) / 96), self._faded(0.3), True
         )
         rows, slots = self.panel.reading.marks
-        origin = self.chart.pixels(np.array(self.position))
+        origin = self.viewport.pixels(np.array(self.position))
         for row, end in zip(
-            rows, self.chart.pixels(self.view.world.records["position"][0, slots]), strict=True
+            rows, self.viewport.pixels(self.view.world.records["position"][0, slots]), strict=True
         ):
             pygame.draw.aaline(
                 self.surface, theme.WHITE if row == self.focus else self._faded(0.75), origin, end
@@ -151,16 +151,19 @@ class Overlay:
         """Each ray is as long as the observation says, in the colour of the tag that it reports."""
         table = self.panel.reading.newest.reshape(len(sensor.angles), -1)
         (start,), (directions,) = sensor.aim(self.view)
-        origin, ends = self.chart.pixels(np.array(start)), start + directions * sensor.length * table[:, -1]
+        origin, ends = (
+            self.viewport.pixels(np.array(start)),
+            start + directions * sensor.length * table[:, -1],
+        )
         if any(sensor.offset):
             pygame.draw.aacircle(self.surface, self.color, origin, 2)
-        for ray, (row, end) in enumerate(zip(table, self.chart.pixels(ends), strict=True)):
+        for ray, (row, end) in enumerate(zip(table, self.viewport.pixels(ends), strict=True)):
             hit = self.panel.tag_color(sensor.tags[int(row[:-2].argmax())]) if row[:-2].any() else None
             color = theme.WHITE if ray == self.focus else self._faded(0.3 if row[-2] else 0.9, hit)
             pygame.draw.aaline(self.surface, color, origin, end)
             if not row[-2]:
                 pygame.draw.aacircle(
-                    self.surface, color, end, min(max(sensor.radius * self.chart.scale, 3), 1e4), 1
+                    self.surface, color, end, min(max(sensor.radius * self.viewport.scale, 3), 1e4), 1
                 )
 
 

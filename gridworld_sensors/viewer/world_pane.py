@@ -7,8 +7,8 @@ import pygame
 from pygame import Rect
 
 from gridworld_sensors.drawing import scoreboard, theme
-from gridworld_sensors.drawing.chart import Chart, bounds_of, is_walled
 from gridworld_sensors.drawing.text import Typeface
+from gridworld_sensors.drawing.viewport import Viewport, bounds_of, is_walled
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer import parameters
 from gridworld_sensors.viewer.backdrop import Backdrop, backdrop_of, draw_backdrop
@@ -20,15 +20,15 @@ from gridworld_sensors.viewer.sessions import Session
 
 NOTCH = 1.25  # of the wheel
 ZOOMS = (-4, 28)  # notches
-SMALLEST_AGENT = 2.5  # its radius in pixels, below which the chart starts zoomed in
+SMALLEST_AGENT = 2.5  # its radius in pixels, below which the viewport starts zoomed in
 HEADING = 14  # pixels by which the line that shows the observer's heading passes its edge
 
 
 class WorldPane:
-    """The chart fits the arena, or when zoomed in follows the watched agent."""
+    """The viewport fits the arena, or when zoomed in follows the watched agent."""
 
     def __init__(self, session: Session) -> None:
-        self.session, self.chart = session, Chart(Rect(), 0j, 1.0)
+        self.session, self.viewport = session, Viewport(Rect(), 0j, 1.0)
         self.zoom: int | None = None
         self.still = False  # while a body is dragged, or the world would slide under the mouse
         self.shows_frame = True  # a wrapped game's own, under its bodies
@@ -64,7 +64,7 @@ class WorldPane:
             canvas.wheels.append((inner, self.zoom_by))
             self._frame(view, inner, backdrop)
             self._contents(canvas, view, backdrop)
-            top = self.chart.rect.top
+            top = self.viewport.rect.top
         else:
             top = inner.top if picture is None else canvas.image(picture, inner).top
         canvas.text(
@@ -72,54 +72,60 @@ class WorldPane:
         )
 
     def _frame(self, view: View, rect: Rect, backdrop: Backdrop | None) -> None:
-        """Settle the chart's area, scale and centre."""
-        world, chart = view.world, self.chart
+        """Settle the viewport's area, scale and centre."""
+        world, viewport = view.world, self.viewport
         centre, sides = (backdrop.centre, backdrop.sides) if backdrop else bounds_of(world)
         whole = float(min(rect.size / sides))
         if self.zoom is None:
             radius = world.shapes_of(0).hulls["reach"][view.slots[0]] * whole
             tiny = self.session.simulation is not None and 0 < radius < SMALLEST_AGENT
             self.zoom = min(int(np.log(SMALLEST_AGENT / radius) / np.log(NOTCH)) + 1, ZOOMS[1]) if tiny else 0
-        chart.scale = whole * NOTCH**self.zoom
+        viewport.scale = whole * NOTCH**self.zoom
         snug = (is_walled(world) or backdrop) and self.zoom >= 0
-        chart.rect = Rect(0, 0, *(np.minimum(sides * chart.scale + 1, rect.size) if snug else rect.size))
-        chart.rect.center = rect.center
-        half, agent = np.divide(chart.rect.size, 2 * chart.scale), view.position[0]
+        viewport.rect = Rect(
+            0, 0, *(np.minimum(sides * viewport.scale + 1, rect.size) if snug else rect.size)
+        )
+        viewport.rect.center = rect.center
+        half, agent = np.divide(viewport.rect.size, 2 * viewport.scale), view.position[0]
         middle, slack = (centre.real, centre.imag), np.maximum(sides / 2 - half, 0)
         near = agent.clip(middle - slack, middle + slack)
         if not self.still:  # a frame stays in sight, even if faulty glue puts the agent far from it
-            chart.centre = complex(*(near if backdrop else near.clip(agent - half, agent + half)))
+            viewport.centre = complex(*(near if backdrop else near.clip(agent - half, agent + half)))
 
     def _contents(self, canvas: Canvas, view: View, backdrop: Backdrop | None) -> None:
-        world, chart, surface = view.world, self.chart, canvas.surface
-        slot = chart.body_at(world, canvas.mouse) if canvas.mouse and canvas.hovers(chart.rect) else None
+        world, viewport, surface = view.world, self.viewport, canvas.surface
+        slot = (
+            viewport.body_at(world, canvas.mouse) if canvas.mouse and canvas.hovers(viewport.rect) else None
+        )
         if slot is not None:
             canvas.focus = describe_body(world, slot)
-        surface.set_clip(chart.rect)
+        surface.set_clip(viewport.rect)
         surface.fill(theme.FLOOR)
         if backdrop:
-            draw_backdrop(surface, chart, backdrop)
+            draw_backdrop(surface, viewport, backdrop)
             self._overlays(canvas)
-            chart.trace(surface, world)
+            viewport.trace(surface, world)
         else:
-            ground, rest = chart.layers(world)
-            chart.draw(surface, world, ground)
+            ground, rest = viewport.layers(world)
+            viewport.draw(surface, world, ground)
             self._overlays(canvas)
-            chart.draw(surface, world, rest, self.session.finished)
-            chart.write_labels(surface, world, canvas.bold)
-        _mark_observer(surface, chart, view)
+            viewport.draw(surface, world, rest, self.session.finished)
+            viewport.write_labels(surface, world, canvas.bold)
+        _mark_observer(surface, viewport, view)
         for slot in canvas.focus.slots[:100]:
-            chart.ring(surface, world, slot, theme.WHITE)
+            viewport.ring(surface, world, slot, theme.WHITE)
         surface.set_clip(None)
 
     def _overlays(self, canvas: Canvas) -> None:
         """They are drawn on black and added as light, so that the ground shows through."""
-        layer, rect = canvas.layer, self.chart.rect
+        layer, rect = canvas.layer, self.viewport.rect
         layer.set_clip(rect)
         layer.fill(theme.BLACK)
         hidden = self.hidden - {canvas.focus.sensor}
         shown = [
-            Overlay(canvas, self.chart, *each) for each in self.overlays.items() if each[0].name not in hidden
+            Overlay(canvas, self.viewport, *each)
+            for each in self.overlays.items()
+            if each[0].name not in hidden
         ]
         draw_overlays(shown)
         canvas.surface.blit(layer, rect, rect, pygame.BLEND_RGB_ADD)
@@ -152,14 +158,14 @@ class WorldPane:
         rect.height -= canvas.gap // 2
 
 
-def _mark_observer(surface: pygame.Surface, chart: Chart, view: View) -> None:
+def _mark_observer(surface: pygame.Surface, viewport: Viewport, view: View) -> None:
     """A ring, and a line along its heading unless its body shows that."""
     world, slot, color = view.world, int(view.slots[0]), theme.mix(theme.FLOOR, theme.WHITE, 0.8)
-    chart.ring(surface, world, slot, color)
+    viewport.ring(surface, world, slot, color)
     hull, observer = world.shapes_of(0).hulls[slot], view.records[0]
     if not hull["pointed"]:
-        ahead = 1j * observer["axes"] * np.array([0, hull["reach"] + HEADING / chart.scale])
-        pygame.draw.aaline(surface, theme.WHITE, *chart.pixels(observer["position"] + ahead))
+        ahead = 1j * observer["axes"] * np.array([0, hull["reach"] + HEADING / viewport.scale])
+        pygame.draw.aaline(surface, theme.WHITE, *viewport.pixels(observer["position"] + ahead))
 
 
 class WorldAlone:

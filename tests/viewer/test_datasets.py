@@ -16,7 +16,7 @@ from worlds import FOOD, ROOT
 
 import gridworld_sensors as gs
 from gridworld_sensors.cli import main
-from gridworld_sensors.viewer import demonstrations, showing
+from gridworld_sensors.viewer import demonstrations, play_and_record
 
 minari = pytest.importorskip("minari")
 SHORT = ["record", "FoodCollector", "--set", "max_episode_steps=4"]
@@ -50,7 +50,7 @@ def test_the_command_writes_episodes_that_replay_with_exact_pictures(minari_home
 
 def test_the_keyboards_episodes_are_marked_and_keep_their_parameters():
     app = Poked(gym.make(skirmish.ID), "keyboard")
-    with showing._collecting(app.session, "mine-v0"):
+    with play_and_record._collecting(app.session, "mine-v0"):
         app.tap("n")
         app.hold("w", "f")
         app.tap("n", "p", "n", "m", "0", ".", "3", "r", "n", "n")
@@ -137,7 +137,7 @@ def test_files_change_places_without_links_too(tmp_path, monkeypatch):
 
 
 def test_an_endless_episode_is_cut(monkeypatch):
-    monkeypatch.setattr(showing, "LONGEST_EPISODE", 7)
+    monkeypatch.setattr(play_and_record, "LONGEST_EPISODE", 7)
     gs.record(gym.make("Pendulum-v1", max_episode_steps=-1), None, dataset="mine", episodes=2)
     assert lengths("mine-v0") == [7, 7]
 

@@ -219,8 +219,8 @@ def test_each_episodes_own_map_and_sizes_are_drawn():
     app = Poked(env := TaskEnv(Shifting), size=SMALL)
     for _ in range(4):
         app.tap("r")
-        pixels, chart = app.pixels(), app.screen.world.chart
+        pixels, viewport = app.pixels(), app.screen.world.viewport
         grey = [[pixels[app.at(x, y)[::-1]][1] > 100 for x in range(-4, 5, 2)] for y in range(4, -5, -2)]
         np.testing.assert_array_equal(grey, env.world.walls[0])
-        across = np.ptp(np.argwhere((pixels[: chart.rect.bottom] == RED).all(axis=-1))[:, 1])
-        assert across == pytest.approx(env.world.agents.scale.item() * chart.scale, abs=3)
+        across = np.ptp(np.argwhere((pixels[: viewport.rect.bottom] == RED).all(axis=-1))[:, 1])
+        assert across == pytest.approx(env.world.agents.scale.item() * viewport.scale, abs=3)

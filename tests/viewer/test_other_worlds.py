@@ -57,7 +57,7 @@ def spot(unit=1, **keywords):
 def test_bodies_are_drawn_over_the_games_frame_so_that_wrong_glue_shows(keywords, lines_up, is_guess):
     app = Poked(spot(**keywords))
     app.tap("o")
-    pixels = app.pixels()[: app.screen.world.chart.rect.bottom, :640].astype(int)
+    pixels = app.pixels()[: app.screen.world.viewport.rect.bottom, :640].astype(int)
     red, green = (np.argwhere(pixels[..., k] > pixels[..., 1 - k] + 100) for k in (0, 1))
     assert (np.abs(red.mean(axis=0) - green.mean(axis=0)).max() < 2) == lines_up
     assert any("give arena=" in words for words in app.words()) == is_guess

@@ -17,8 +17,8 @@ SIZES = [(640, 480), (1280, 720), (700, 1100), (1920, 1080)]
 
 def assert_tidy(app):
     """No text overlaps another, or leaves its area; and no number is cut short."""
-    whole, chart = app.screen.canvas.surface.get_rect(), app.screen.world.chart.rect
-    texts = [text for text in app.written() if text[1].width and not chart.contains(text[1])]
+    whole, viewport = app.screen.canvas.surface.get_rect(), app.screen.world.viewport.rect
+    texts = [text for text in app.written() if text[1].width and not viewport.contains(text[1])]
     for index, (words, taken, given) in enumerate(texts):
         assert whole.contains(taken), words
         assert given.inflate(0, 2).contains(taken), words
@@ -112,10 +112,10 @@ def test_hovering_a_cell_gives_its_values_and_outlines_it_where_its_body_lies():
     focus = app.hover(green[0][::-1] + card.topleft + 3)
     assert (focus.title, focus.slots) == ("grid[3, 9]", [1])
     assert dict(focus.rows) == {"food[t-1]": "0", "poison[t-1]": "0", "food": "1", "poison": "0"}
-    chart = app.screen.world.chart
+    viewport = app.screen.world.viewport
     white = np.argwhere(
-        (app.pixels()[:, : chart.rect.right] > 200).all(axis=-1)
-        & (plain[:, : chart.rect.right] < 200).all(axis=-1)
+        (app.pixels()[:, : viewport.rect.right] > 200).all(axis=-1)
+        & (plain[:, : viewport.rect.right] < 200).all(axis=-1)
     )
     np.testing.assert_allclose(white.min(axis=0)[::-1], app.at(-4, 2), atol=2)
     np.testing.assert_allclose(white.max(axis=0)[::-1], app.at(-3, 1), atol=2)
@@ -189,7 +189,7 @@ def test_a_scenes_labels_are_written_on_its_bodies():
     face = types.SimpleNamespace(
         width=len, height=1, write=lambda _, text, *rest: written.append(float(text))
     )
-    app.screen.world.chart.write_labels(app.screen.surface, world, face)
+    app.screen.world.viewport.write_labels(app.screen.surface, world, face)
     assert sorted(written) == sorted(numbers[numbers != 0])
 
 

@@ -10,7 +10,7 @@ from gridworld_sensors.viewer.panels.bars import BarsPanel
 from gridworld_sensors.viewer.panels.cells import GridPanel, PicturePanel
 from gridworld_sensors.viewer.panels.panel import SensorPanel
 from gridworld_sensors.viewer.panels.table import RayPanel, TablePanel
-from gridworld_sensors.viewer.reading import Reading
+from gridworld_sensors.viewer.sensor_readings import Reading
 
 
 def panel_for(reading: Reading, colors: Mapping[str, Color]) -> SensorPanel:

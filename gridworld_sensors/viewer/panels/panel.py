@@ -9,7 +9,7 @@ from gridworld_sensors.drawing import theme
 from gridworld_sensors.drawing.theme import Color
 from gridworld_sensors.sensors.spec import ObservationType
 from gridworld_sensors.viewer.canvas import Canvas
-from gridworld_sensors.viewer.reading import Reading
+from gridworld_sensors.viewer.sensor_readings import Reading
 
 
 class Panel(ABC):

@@ -15,7 +15,7 @@ from gridworld_sensors.rollout.matches import SoloMatch, match_of
 from gridworld_sensors.rollout.seats import Seats
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.key_maps import IDLE_NAMES, action_names, check_table, in_words, keys_for
-from gridworld_sensors.viewer.reading import Reading, read
+from gridworld_sensors.viewer.sensor_readings import Reading, read
 from gridworld_sensors.viewer.sessions.session import Player, Score, Session, choose_policy, describe
 
 

@@ -18,7 +18,7 @@ from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.demonstrations import Demonstrations
 from gridworld_sensors.viewer.keyboard import ARROWS, Keyboard, KeyMap
 from gridworld_sensors.viewer.parameters import values_of
-from gridworld_sensors.viewer.reading import Reading
+from gridworld_sensors.viewer.sensor_readings import Reading
 
 CURVE = 2_000  # steps of the return that are kept
 

@@ -20,7 +20,7 @@ from gridworld_sensors.sensors.suite import Observed
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.key_maps import TaskKeys, check_table, in_words, keys_for
 from gridworld_sensors.viewer.keyboard import KeyboardPolicy
-from gridworld_sensors.viewer.reading import Reading, read
+from gridworld_sensors.viewer.sensor_readings import Reading, read
 from gridworld_sensors.viewer.sessions.session import Player, Score, Session, choose_policy, describe
 from gridworld_sensors.world.shapes import Agent
 

@@ -47,7 +47,7 @@ def colors_of(world: Bodies, bodies: np.ndarray) -> list:
     return colors
 
 
-class Chart:
+class Viewport:
     """Maps the first world of a batch to an area of a surface, and draws its bodies there."""
 
     def __init__(self, rect: Rect, centre: complex, scale: float) -> None:
