@@ -13,7 +13,7 @@ from worlds import ROOT
 from gridworld_sensors import cli, limits
 
 PAGES = [ROOT / "README.md", ROOT / "envs/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-RELEASED = ROOT / "tests/fixtures/manual-1.0"
+RELEASED = sorted((ROOT / "tests/fixtures").glob("manual-*/*.md"))
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding environment")
 
@@ -49,9 +49,9 @@ def test_a_pages_examples_run_from_top_to_bottom(page, run):
     run(page, ROOT / "envs")
 
 
-@pytest.mark.parametrize("page", sorted(RELEASED.glob("*.md")), ids=lambda page: page.name)
-def test_the_examples_of_the_first_release_still_run(page, run):
-    run(page, RELEASED / "envs")
+@pytest.mark.parametrize("page", RELEASED, ids=lambda page: f"{page.parent.name}/{page.name}")
+def test_the_examples_of_earlier_releases_still_run(page, run):
+    run(page, page.with_name("envs"))
 
 
 def test_the_tutorial_prints_what_it_says_and_its_commands_work(run, reader, capsys):
@@ -90,10 +90,41 @@ def test_the_readme_lists_every_page():
     assert [name for name in pages if f"(docs/{name})" not in readme] == []
 
 
-def test_the_limits_page_states_every_limit():
-    page = (ROOT / "docs/limits.md").read_text("utf-8")
-    for name, limit in vars(limits).items():
-        if name.isupper():
-            assert any(
-                f in page for f in (f"{limit:,.0f}", f"{limit / 2**20:g} MiB", f"{limit / 2**30:g} GiB")
-            ), name
+# Each row of the table of sizes, and the limits that it states, in its order.
+LIMITS = {
+    "worlds in a batch": "WORLDS",
+    "bodies in a world": "BODIES",
+    "worlds times bodies": "BODIES_IN_BATCH",
+    "one batch of observations, or one field": "BATCH_BYTES",
+    "a grid's side": "GRID_SIDE",
+    "a picture's side": "PICTURE_SIDE",
+    "a buffer's rows": "BUFFER_ROWS",
+    "rays on each side": "RAYS_PER_SIDE",
+    "values in a vector or a row": "CHANNELS",
+    "frames in a stack": "STACK",
+    "a polygon's vertices": "VERTICES",
+    "substeps in a step": "SUBSTEPS",
+    "frames in a step, under `frameskip`": "FRAMESKIP",
+    "threads": "THREADS",
+    "a coordinate, a size or a speed": "MAGNITUDE",
+    "a scene file": "SCENE_FILE_BYTES",
+    "a scene file's sensors, and its bodies' fields": "SCENE_FILE_SENSORS SCENE_FILE_FIELDS",
+    "a map": "MAP_SIDE",
+    "a map file": "MAP_FILE_BYTES",
+    "a configured network": "LAYERS LAYER_SIZE",
+    "a rollout or a replay buffer of `train`": "BATCH_BYTES",
+    "a recording": "RECORDED_STEPS GIF_PIXELS",
+}
+
+
+def test_each_row_of_the_limits_page_states_its_own_limit():
+    table = (ROOT / "docs/limits.md").read_text("utf-8").split("|---|---|\n")[1].partition("\n\n")[0]
+    units = {"": 1, " MiB": 2**20, " GiB": 2**30}
+    stated = {
+        what: [int(n.replace(",", "")) * units[unit] for n, unit in re.findall(r"(\d[\d,]*)( [MG]iB)?", most)]
+        for what, most in re.findall(r"^\| (.*?) \| (.*) \|$", table, re.MULTILINE)
+    }
+    assert stated == {
+        what: [getattr(limits, name) for name in names.split()] for what, names in LIMITS.items()
+    }
+    assert set(" ".join(LIMITS.values()).split()) == set(filter(str.isupper, vars(limits)))

@@ -96,7 +96,7 @@ class SetEncoder(Encoder):
     heads then pick rows out. The last feature is how full the buffer is. An empty buffer gives zeros.
     """
 
-    GAIN = 4  # what matters is mostly near, so its offsets are a small part of their bounds
+    _GAIN = 4  # what matters is mostly near, so its offsets are a small part of their bounds
 
     def __init__(
         self,
@@ -108,7 +108,7 @@ class SetEncoder(Encoder):
         heads: int = 2,
         extremes: bool = True,
     ) -> None:
-        super().__init__([self.GAIN * factor for factor in scale])
+        super().__init__([self._GAIN * factor for factor in scale])
         self.size, self.extremes = heads * width + 1, extremes
         self.embedding = nn.Linear((3 if extremes else 1) * shape[-1], width)
         self.conditioning = Conditioning(goal_size, width)

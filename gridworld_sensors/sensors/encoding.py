@@ -21,7 +21,7 @@ Encode = Callable[[Seen], Any]
 
 @dataclass(frozen=True)
 class Encoder:
-    """A function of `Seen`, with the bounds and the names of its channels. `encoder` makes one."""
+    """A `function` of `Seen`, with the names of its `channels` and their `low` and `high`. See `encoder`."""
 
     function: Encode
     low: Bound

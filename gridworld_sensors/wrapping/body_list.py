@@ -42,9 +42,12 @@ kinds_of = functools.lru_cache(maxsize=64)(Kinds)
 
 
 class BodyList(Sequence[Shape]):
-    """Bodies held as arrays. An index gives a Circle, Polygon or Segment, and `+` joins it to any list."""
+    """What a reader gives. An index gives a Circle, Polygon or Segment, and `+` joins it to any list.
 
-    sources: Any = None  # the game's own objects, kept alive so that nothing new takes a parent's address
+    It keeps the game's own objects alive, as its `sources`, so that nothing new takes a parent's address.
+    """
+
+    sources: Any = None
 
     def __init__(
         self, kinds: tuple[Kinds, ...], records: np.ndarray, fields: Fields, sources: Any = None
