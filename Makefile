@@ -4,7 +4,7 @@ CONSTRAINTS ?= constraints.txt
 BIN = $(VENV)/bin
 PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
-.PHONY: demo docs test pytest lint test-bounds test-installs test-lowest test-rllib test-trainers soak benchmark
+.PHONY: demo docs test pytest lint test-bounds test-installs test-lowest test-newest test-rllib test-rllib-newest test-trainers soak benchmark
 
 demo: $(VENV)/installed-train
 	$(BIN)/gridworld-sensors train FoodCollector
@@ -36,6 +36,17 @@ test-lowest: .venv-mlagents/installed
 	test -d .venv-lowest || micromamba create -q -y -p ./.venv-lowest -c conda-forge \
 		python=3.11 pip pytorch-cpu=2.5.1 numpy=2.0.0
 	$(MAKE) pytest PYTHON=true VENV=.venv-lowest CONSTRAINTS=constraints-lowest.txt
+
+# pip warns that these pass our upper bounds, and installs them. Gymnasium comes last, as others hold it back.
+test-newest:
+	$(MAKE) VENV=.venv-newest .venv-newest/moviepy
+	.venv-newest/bin/pip install -q --upgrade \
+		minari numba numpy onnx onnxruntime pettingzoo pygame-ce pymunk sb3-contrib stable-baselines3 torch
+	.venv-newest/bin/pip install -q --upgrade gymnasium
+	$(MAKE) pytest VENV=.venv-newest
+
+test-rllib-newest:
+	$(MAKE) test-rllib RAY="--upgrade 'ray[rllib]'"
 
 # Heavy libraries, some of which pin an older Gymnasium, have environments of their own.
 test-rllib:
