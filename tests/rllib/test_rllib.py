@@ -16,6 +16,7 @@ from ray.rllib.core.rl_module import RLModule
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
+import gridworld_sensors as gs
 from gridworld_sensors.adapters.rllib import SensorModule, configure, configure_multi_agent
 from gridworld_sensors.adapters.vector import TaskVectorEnv
 from gridworld_sensors.registration import resolve
@@ -55,6 +56,33 @@ def test_an_environment_that_is_no_task_is_sampled_in_copies():
     sampler = runner(resolve(ENVS / "pymunk_game.py")[0])
     assert isinstance(sampler.env.unwrapped, gym.vector.SyncVectorEnv)
     assert sum(map(len, sampler.sample(num_timesteps=9))) == 9
+
+
+class Nested(gym.Env):
+    action_space = gym.spaces.Discrete(2)
+    observation_space = gym.spaces.Dict(
+        door=gym.spaces.Discrete(3, start=5),
+        ship=gym.spaces.Tuple([gym.spaces.Box(0, 9), gym.spaces.Box(0, 255, (6, 6, 3), np.uint8)]),
+        mission=gym.spaces.Text(9),
+    )
+
+    def reset(self, seed=None, options=None):
+        return {"door": 7, "ship": (np.float32([4]), np.ones((6, 6, 3), np.uint8)), "mission": "go"}, {}
+
+    def step(self, action):
+        return self.reset()[0], 0.0, True, False, {}
+
+
+def test_a_wrapped_games_own_observation_reaches_the_module():
+    me = gs.Circle(tag="me", position=(0, 0))
+    gym.register(
+        "Nested-v0", lambda: gs.SensorObservation(Nested(), [gs.VectorSensor()], bodies=lambda _: [me])
+    )
+    sampler = runner("Nested-v0")
+    seen = sampler.sample(num_episodes=1)[0].get_observations(0)
+    assert (seen["door"].tolist(), seen["ship/0"].tolist()) == ([0, 0, 1], [4])
+    kinds = {name: each["kind"] for name, each in sampler.module.model_config["sensors"].items()}
+    assert kinds == {"door": "vector", "ship/0": "vector", "ship/1": "visual", "state": "vector"}
 
 
 def stances_are_allowed(episode):

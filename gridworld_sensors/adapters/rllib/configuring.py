@@ -8,20 +8,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 from ray import cloudpickle
 from ray.rllib.algorithms import Algorithm, AlgorithmConfig
 from ray.rllib.core.rl_module.multi_rl_module import MultiRLModuleSpec
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
-from ray.tune.registry import ENV_CREATOR, _global_registry, register_env
+from ray.tune.registry import register_env
 
 from gridworld_sensors import registration
 from gridworld_sensors.adapters.rllib import environments
 from gridworld_sensors.adapters.rllib.module import SensorModule
 from gridworld_sensors.networks import describe
 from gridworld_sensors.policies.simple import as_given, as_policy
-from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.spec import ObservationSpec
 
 Config = TypeVar("Config", bound=AlgorithmConfig)
 
@@ -33,8 +32,8 @@ def configure(config: Config, env_id: str | os.PathLike, **keywords: Any) -> Con
     `config`.
     """
     spec, keywords = _portable(env_id, keywords)
-    with gym.make(spec, **keywords) as probe:
-        module = _module(probe.get_wrapper_attr("sensors"))
+    with environments.make(spec, keywords) as probe:
+        module = _module(probe.specs)
         probe.reset()
         probe.step(probe.action_space.sample())  # compiles once, here, where no sampling timeout runs
     register_env(spec.id, functools.partial(environments.make, spec))
@@ -54,7 +53,7 @@ def configure_multi_agent(config: Config, env_id: str | os.PathLike, **keywords:
     probe = environments.ManyAgents(spec, keywords)
     probe.reset()
     probe.step({agent: probe.action_spaces[agent].sample() for agent in probe.agents})
-    modules = {behaviour: _module(probe.env.sensors[agent]) for agent, behaviour in probe.behaviours.items()}
+    modules = {group.behaviour: _module(group.suite.specs) for group in probe.env.simulation.players}
     probe.close()
     register_env(name := f"{spec.id}-agents", functools.partial(environments.ManyAgents, spec))
     config.environment(name, env_config=keywords)
@@ -77,16 +76,15 @@ def set_parameters(algorithm: Algorithm, /, **values: Any) -> None:
                 env.unwrapped.set_parameters(**values)
 
     assert algorithm.config
-    probe = _global_registry.get(ENV_CREATOR, algorithm.config.env)(dict(algorithm.config.env_config))
+    probe = algorithm.env_creator(algorithm.config.env_config)
     probe.unwrapped.set_parameters(**values)  # RLlib would restart a runner that refused them
     probe.close()
     for group in filter(None, (algorithm.env_runner_group, algorithm.eval_env_runner_group)):
         group.foreach_env_runner(tell)
 
 
-def _module(sensors: Mapping[str, Sensor]) -> RLModuleSpec:
-    described = describe({name: sensor.spec for name, sensor in sensors.items()})
-    return RLModuleSpec(module_class=SensorModule, model_config={"sensors": described})
+def _module(specs: Mapping[str, ObservationSpec]) -> RLModuleSpec:
+    return RLModuleSpec(module_class=SensorModule, model_config={"sensors": describe(specs)})
 
 
 def _behaviour(behaviours: Mapping[str, str], agent: str, *episode: Any, **more: Any) -> str:

@@ -1,4 +1,4 @@
-"""What an env runner builds. A module is shown observations alone, so action masks join those."""
+"""What an env runner builds. A module is shown one flat dict of arrays, so action masks join that."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +12,8 @@ from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
 from gridworld_sensors.adapters.introspection import simulation_of
 from gridworld_sensors.adapters.pettingzoo import parallel_env
+from gridworld_sensors.policies.observations import leaves, readable
+from gridworld_sensors.sensors.spec import ObservationSpec
 
 MASK = "action_mask"
 
@@ -19,8 +21,7 @@ MASK = "action_mask"
 def make(spec: EnvSpec, settings: Mapping[str, Any]) -> Any:
     """RLlib adds `num_envs` to the settings when it wants a whole batch."""
     if "num_envs" not in settings:
-        env = gym.make(spec, **settings)
-        return _Masked(env) if _has_masks(env) else env
+        return Shown(gym.make(spec, **settings))
     envs = gym.make_vec(spec, **settings)
     return _MaskedBatch(envs) if _has_masks(envs) else envs
 
@@ -34,13 +35,34 @@ def _with_mask(space: Any, actions: spaces.Space) -> spaces.Dict:
     return spaces.Dict({**space, MASK: spaces.Box(0, 1, (spaces.flatdim(actions),), np.float32)})
 
 
-class _Masked(gym.ObservationWrapper):
+class Shown(gym.ObservationWrapper):
+    """One environment. Each part of a wrapped game's own observation is a picture or becomes a vector.
+
+    `specs` describes all that a module should encode.
+    """
+
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
-        self.observation_space = _with_mask(env.observation_space, env.action_space)
+        self.specs, parts = dict(env.get_wrapper_attr("sensor_specs")), leaves(env.observation_space)
+        self._masked, self._flattened, shown = _has_masks(env), {}, {}
+        for name in readable(env.observation_space)[0]:
+            shown[name] = part = parts[name]
+            if name in self.specs or name == MASK:
+                continue
+            if part.dtype == np.uint8 and len(part.shape) == 3:
+                self.specs[name] = ObservationSpec.visual(shape=part.shape, dtype=np.uint8)
+            else:
+                self.specs[name], self._flattened[name] = ObservationSpec.vector(spaces.flatdim(part)), part
+                shown[name] = self.specs[name].space
+        self.observation_space = _with_mask(shown, env.action_space) if self._masked else spaces.Dict(shown)
 
     def observation(self, observation: Any) -> Any:
-        return observation | {MASK: self.get_wrapper_attr("action_masks")().astype(np.float32)}
+        parts = leaves(observation)
+        for name, space in self._flattened.items():
+            parts[name] = np.asarray(spaces.flatten(space, parts[name]), np.float32)
+        if self._masked:
+            parts[MASK] = self.get_wrapper_attr("action_masks")().astype(np.float32)
+        return {name: parts[name] for name in self.observation_space}  # type: ignore[attr-defined]
 
 
 class _MaskedBatch(gym.vector.VectorObservationWrapper):
@@ -63,9 +85,9 @@ class ManyAgents(MultiAgentEnv):
         self.env = env = parallel_env(spec.id, **spec.kwargs | {"player": None} | dict(settings))
         self.possible_agents = list(env.possible_agents)
         self.action_spaces = dict(env.action_spaces)
-        self.behaviours = {agent: group.behaviour for agent, (group, _) in env._agents.items()}
+        self.behaviours = {agent: group.behaviour for agent, (group, _) in env.members.items()}
         self.observation_spaces = {
-            agent: _with_mask(space, env.action_spaces[agent]) if env._agents[agent][0].masked else space
+            agent: _with_mask(space, env.action_spaces[agent]) if env.members[agent][0].masked else space
             for agent, space in env.observation_spaces.items()
         }
 
