@@ -36,6 +36,7 @@ def directive(entry):
     """An entry of the API reference as mkdocstrings takes it, under the anchor that its heading had."""
     name, source, handed, members = entry.groups()
     options = {"members": re.findall(r"\w+", members or "") or False, "merge_init_into_class": not handed}
+    options["inherited_members"] = bool(members)
     path = f"{source.replace('/', '.')}.{name}"
     return f'<span id="{name.lower()}"></span>\n\n::: {path}\n    options: {json.dumps(options)}\n'
 

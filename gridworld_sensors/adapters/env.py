@@ -5,24 +5,19 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
-from gridworld_sensors.adapters import rendering
+from gridworld_sensors.adapters.task_adapter import GymnasiumAdapter
 from gridworld_sensors.core.keys import keys_to_action
 from gridworld_sensors.core.results import first_rows
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.policies.policy import consult
 from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rules.factory import Factory
-from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.storage.pickles import Pickled, copyable
-from gridworld_sensors.storage.records import record_of
 
 Observation = dict[str, np.ndarray]
 
 
-class TaskEnv(Pickled, gym.Env[Any, Any]):
+class TaskEnv(GymnasiumAdapter, gym.Env[Any, Any]):
     """One world. The caller controls one agent, and the episode ends when that agent finishes.
 
     Args:
@@ -55,39 +50,10 @@ class TaskEnv(Pickled, gym.Env[Any, Any]):
         render_mode: str | None = None,
         **keywords: Any,
     ) -> None:
-        self.simulation = Simulation(task, 1, keywords, sensors=sensors, continuous=continuous)
-        agent = self.simulation.add_named_player(player, team=False)
-        self.simulation.set_policies(policies)
+        simulation = Simulation(task, 1, keywords, sensors=sensors, continuous=continuous)
+        agent = simulation.add_named_player(player, team=False)
         self.observation_space, self.action_space = agent.suite.space, agent.codec.space
-        self.metadata = rendering.with_frame_rate(self.metadata, render_mode, self.simulation)
-        self.render_mode = render_mode
-        self._derive()
-
-    def _derive(self) -> None:
-        simulation = self.simulation
-        self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
-        self._agents = simulation.players[0]
-        # For `policy_kwargs` in another process, where a sensor's own functions may not pickle.
-        self.sensor_specs = self._agents.suite.specs
-        self._window = Window(type(self.task).__name__, self.metadata["render_fps"])
-
-    @property
-    def sensors(self) -> dict[str, Sensor]:
-        """By name, in the order of the observation space."""
-        return dict(self._agents.suite.sensors)
-
-    @property
-    def environment_record(self) -> dict[str, Any]:
-        """As plain data, for `policy_kwargs` in another process."""
-        return record_of(self.spec, self.sensors, self.simulation)
-
-    @property
-    def spec(self) -> EnvSpec | None:  # type: ignore[override]
-        return vars(self).get("spec")
-
-    @spec.setter
-    def spec(self, spec: EnvSpec | None) -> None:
-        vars(self)["spec"] = copyable(spec)
+        self._adopt(simulation, policies, render_mode)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -115,14 +81,6 @@ class TaskEnv(Pickled, gym.Env[Any, Any]):
         reward = result.reward.item(agent.first)
         return observation, reward, result.terminated.item(), result.truncated.item(), info
 
-    def set_parameters(self, **values: Any) -> None:
-        """Give parameters their `values`, each a number or a `Uniform`, from the next episode."""
-        self.simulation.set_parameters(values)
-
-    def set_policies(self, policies: Mapping[str, Any]) -> None:
-        """Change who plays other agents, from the next episode. It takes what the keyword `policies` does."""
-        self.simulation.set_policies(policies)
-
     def scripted_action(self) -> Any:
         """What the task's reference policy would do now."""
         return self.simulation.scripted_action(self._agents)[0]
@@ -139,10 +97,3 @@ class TaskEnv(Pickled, gym.Env[Any, Any]):
     def get_keys_to_action(self) -> dict[tuple[str, ...], Any]:
         """The controls' keys, alone and together, for `gymnasium.utils.play`."""
         return keys_to_action(self._agents.codec)
-
-    def render(self) -> Any:
-        return rendering.render_one(self.simulation, self.render_mode, self._window)
-
-    def close(self) -> None:
-        self._window.close()
-        self.simulation.close()

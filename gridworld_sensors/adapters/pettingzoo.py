@@ -10,13 +10,11 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import public_paths, registration, validation
-from gridworld_sensors.adapters import rendering
+from gridworld_sensors.adapters.task_adapter import TaskAdapter
 from gridworld_sensors.core import world_vector
 from gridworld_sensors.core.agents import Agents, slots_of
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.storage.pickles import Pickled
 from gridworld_sensors.wrapping.parallel_wrapper import ParallelSensorObservation
 
 validation.require_extra("pettingzoo", "pettingzoo")
@@ -54,7 +52,7 @@ def parallel_env(
     )
 
 
-class TaskParallelEnv(Pickled, ParallelEnv):
+class TaskParallelEnv(TaskAdapter, ParallelEnv):
     """One world, of agents named behaviour_0, behaviour_1 and so on. One that finishes leaves `agents`.
 
     Attributes:
@@ -67,7 +65,7 @@ class TaskParallelEnv(Pickled, ParallelEnv):
     def __init__(
         self, simulation: Simulation, policies: Mapping[str, Any] | None, render_mode: str | None
     ) -> None:
-        self.simulation, task = simulation, simulation.task
+        task = simulation.task
         handed_over = (
             [slot for name in policies for slot in slots_of(task, name)]
             if isinstance(policies, Mapping)
@@ -78,27 +76,24 @@ class TaskParallelEnv(Pickled, ParallelEnv):
                 simulation.add_player(slots)
         if not simulation.players:
             raise ValueError("every behaviour was given a policy, which leaves no agent to control")
-        simulation.set_policies(policies)
-        self.metadata = rendering.with_frame_rate(self.metadata, render_mode, simulation)
-        self.metadata["name"], self.render_mode = type(task).__name__, render_mode
-        self._derive()
-        self.possible_agents = list(self._agents)
-        self.observation_spaces = {name: group.suite.space for name, (group, _) in self._agents.items()}
+        self._adopt(simulation, policies, render_mode)
+        self.metadata["name"] = type(task).__name__
+        self.possible_agents = list(self.members)
+        self.observation_spaces = {name: group.suite.space for name, (group, _) in self.members.items()}
         # Copies, so that seeding or sampling one agent's space leaves the others' alone.
         self.action_spaces = {
-            name: copy.deepcopy(group.codec.space) for name, (group, _) in self._agents.items()
+            name: copy.deepcopy(group.codec.space) for name, (group, _) in self.members.items()
         }
 
     def _derive(self) -> None:
-        simulation = self.simulation
-        self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
+        super()._derive()
         groups = self.task.scene.layout.groups
-        self._agents: dict[str, tuple[Agents, int]] = {  # each one's player, and its row there
+        self.members: dict[str, tuple[Agents, int]] = {  # each one's player, and its row there
             f"{group.behaviour}_{slot - groups[group.behaviour].start}": (group, row)
-            for group in simulation.players
+            for group in self.simulation.players
             for row, slot in enumerate(group.slots)
         }
-        self._window = Window(self.metadata["name"], self.metadata["render_fps"])
+        self._playing: tuple[bytes, list[str]] = b"", []  # `agents`, and who had finished when it was listed
 
     @property
     def agents(self) -> list[str]:  # type: ignore[override]
@@ -106,12 +101,17 @@ class TaskParallelEnv(Pickled, ParallelEnv):
         last = self.simulation.last
         if self.simulation.needs_reset or last.ended[0]:
             return []
-        return [name for name, (group, row) in self._agents.items() if not last.finished[0, group.slots[row]]]
+        if (key := last.finished.tobytes()) != self._playing[0]:
+            self._playing = (
+                key,
+                [name for name, (group, row) in self.members.items() if not key[group.slots[row]]],
+            )
+        return self._playing[1]
 
     @property
     def sensors(self) -> dict[str, dict[str, Sensor]]:
         """By agent, and then by name."""
-        return {name: dict(group.suite.sensors) for name, (group, _) in self._agents.items()}
+        return {name: dict(group.suite.sensors) for name, (group, _) in self.members.items()}
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -129,16 +129,17 @@ class TaskParallelEnv(Pickled, ParallelEnv):
         return world_vector.vector(self.world)[0]
 
     def observation_space(self, agent: str) -> spaces.Space:
-        return self.observation_spaces[validation.one_of("agent", agent, self._agents)]
+        return self.observation_spaces[validation.one_of("agent", agent, self.members)]
 
     def action_space(self, agent: str) -> spaces.Space:
-        return self.action_spaces[validation.one_of("agent", agent, self._agents)]
+        return self.action_spaces[validation.one_of("agent", agent, self.members)]
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[ByAgent, ByAgent]:
         """Start an episode from `seed`. `options` are values of parameters, for this episode alone."""
         parameters = self.simulation.parameters.from_options(options)
         self.simulation.seed(seed if seed is None else [seed])
         self.simulation.reset(None, parameters)
+        self._playing = b"", []
         return self._look(self.possible_agents)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
@@ -149,11 +150,11 @@ class TaskParallelEnv(Pickled, ParallelEnv):
         if not isinstance(actions, Mapping):
             raise TypeError(f"step takes a dict with an action for each agent, not {actions!r}")
         for agent in actions:
-            validation.one_of("agent", agent, self._agents)
+            validation.one_of("agent", agent, self.members)
         commands = {group: np.zeros((group.count, group.codec.width)) for group in self.simulation.players}
         slots = {}
         for agent in playing:
-            group, row = self._agents[agent]
+            group, row = self.members[agent]
             commands[group][row], slots[agent] = self._command(agent, actions), int(group.slots[row])
         result = self.simulation.step(list(commands.values()))
         observations, infos = self._look(playing)
@@ -167,7 +168,7 @@ class TaskParallelEnv(Pickled, ParallelEnv):
         if agent not in actions:
             raise ValueError(f"agent {agent!r} was given no action")
         try:
-            return self._agents[agent][0].codec.decode(actions[agent])
+            return self.members[agent][0].codec.decode(actions[agent])
         except (TypeError, ValueError) as error:
             raise type(error)(f"agent {agent!r}: {error}") from None
 
@@ -175,7 +176,7 @@ class TaskParallelEnv(Pickled, ParallelEnv):
         looks = {group: self.simulation.observe(group) for group in self.simulation.players}
         observations, infos = {}, {}
         for agent in agents:
-            group, row = self._agents[agent]
+            group, row = self.members[agent]
             observations[agent], info = (
                 {key: rows[row] for key, rows in part.items()} for part in looks[group]
             )
@@ -189,26 +190,11 @@ class TaskParallelEnv(Pickled, ParallelEnv):
             self.render()
         return observations, infos
 
-    def set_parameters(self, **values: Any) -> None:
-        """Give parameters their `values`, each a number or a `Uniform`, from the next episode."""
-        self.simulation.set_parameters(values)
-
-    def set_policies(self, policies: Mapping[str, Any]) -> None:
-        """Give new `policies` to the agents that were handed over, from the next episode."""
-        self.simulation.set_policies(policies)
-
     def scripted_action(self) -> ByAgent:
         """What the task's reference policy would do now, as a dict that `step` takes."""
         actions = {group: self.simulation.scripted_action(group) for group in self.simulation.players}
-        asked = self.agents or self.possible_agents
-        return {name: actions[group][row] for name, (group, row) in self._agents.items() if name in asked}
-
-    def render(self) -> Any:
-        return rendering.render_one(self.simulation, self.render_mode, self._window)
-
-    def close(self) -> None:
-        self._window.close()
-        self.simulation.close()
+        asked = set(self.agents or self.possible_agents)
+        return {name: actions[group][row] for name, (group, row) in self.members.items() if name in asked}
 
 
 public_paths.claim(__name__)

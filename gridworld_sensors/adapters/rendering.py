@@ -1,40 +1,16 @@
-"""The render modes of a task's environments."""
-
-from typing import Any
+"""The pictures of a task's environments."""
 
 import numpy as np
 import pygame
 
-from gridworld_sensors import validation
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.drawing import scoreboard
 from gridworld_sensors.drawing.text import Typeface
 from gridworld_sensors.drawing.viewport import bounds_of
-from gridworld_sensors.drawing.window import Window
 from gridworld_sensors.rules.declarations import overrides
 from gridworld_sensors.sensors.camera.camera import overview
 
 LONGEST = 512  # pixels along the arena's longer side
-
-
-def with_frame_rate(
-    metadata: dict[str, Any], render_mode: str | None, simulation: Simulation
-) -> dict[str, Any]:
-    """An environment's own copy of its class's metadata, once `render_mode` is found there."""
-    if render_mode is not None:
-        validation.one_of("render_mode", render_mode, metadata["render_modes"])
-    return metadata | {"render_fps": max(round(1 / (simulation.task.scene.dt * simulation.frameskip)), 1)}
-
-
-def render_one(simulation: Simulation, render_mode: str | None, window: Window) -> np.ndarray | None:
-    """What `render` does for a batch of one world."""
-    if render_mode is None:
-        return None
-    picture = pictures(simulation)[0]
-    if render_mode == "human":
-        window.show(picture)
-        return None
-    return picture
 
 
 def pictures(simulation: Simulation) -> np.ndarray:

@@ -10,17 +10,16 @@ from gymnasium.vector.utils import batch_space
 
 from gridworld_sensors import registration
 from gridworld_sensors.adapters import rendering
+from gridworld_sensors.adapters.task_adapter import GymnasiumAdapter
 from gridworld_sensors.core.results import Arrays, rows_of
 from gridworld_sensors.core.simulation import INTERRUPTED, Simulation
 from gridworld_sensors.policies.policy import consult
 from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rules.factory import Factory
-from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.storage.pickles import Pickled, copyable
-from gridworld_sensors.storage.records import record_of
+from gridworld_sensors.storage.pickles import copyable
 
 
-class TaskVectorEnv(Pickled, VectorEnv):
+class TaskVectorEnv(VectorEnv, GymnasiumAdapter):
     """Many worlds in one simulation. Every array that it takes or returns is (num_envs, ...).
 
     Args:
@@ -47,6 +46,7 @@ class TaskVectorEnv(Pickled, VectorEnv):
     """
 
     metadata = {"render_modes": ["rgb_array"], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    _batched: Any = None
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class TaskVectorEnv(Pickled, VectorEnv):
     ) -> None:
         self.autoreset_mode, self._limit = AutoresetMode(autoreset_mode), max_episode_steps
         limit = registration.time_limit(max_episode_steps, None)
-        self.simulation = Simulation(
+        simulation = Simulation(
             task,
             num_envs,
             keywords,
@@ -76,26 +76,12 @@ class TaskVectorEnv(Pickled, VectorEnv):
             max_episode_steps=limit,
             threads=threads,
         )
-        agents = self.simulation.add_named_player(player, team)
-        self.simulation.set_policies(policies)
+        agents = simulation.add_named_player(player, team)
         self.num_envs = num_envs * agents.count
         self.single_observation_space, self.single_action_space = agents.suite.space, agents.codec.space
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.metadata = rendering.with_frame_rate(self.metadata, render_mode, self.simulation)
-        self.metadata["autoreset_mode"], self.render_mode = self.autoreset_mode, render_mode
-        self._derive()
-
-    def _derive(self) -> None:
-        simulation = self.simulation
-        self.task, self.world, self.frameskip = simulation.task, simulation.world, simulation.frameskip
-        self._agents = simulation.players[0]
-        self.sensor_specs = self._agents.suite.specs
-        self._batched: Any = None
-
-    @property
-    def sensors(self) -> dict[str, Sensor]:
-        """By name, in the order of the observation space."""
-        return dict(self._agents.suite.sensors)
+        self._adopt(simulation, policies, render_mode)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
 
     @property
     def observation_space(self) -> Any:  # type: ignore[override]
@@ -103,16 +89,7 @@ class TaskVectorEnv(Pickled, VectorEnv):
         self._batched = self._batched or batch_space(self.single_observation_space, self.num_envs)
         return self._batched
 
-    @property
-    def environment_record(self) -> dict[str, Any]:
-        """As plain data, for `policy_kwargs` in another process."""
-        return record_of(self.spec, self.sensors, self.simulation)
-
-    @property
-    def spec(self) -> EnvSpec | None:  # type: ignore[override]
-        return vars(self).get("spec")
-
-    @spec.setter
+    @GymnasiumAdapter.spec.setter  # type: ignore[attr-defined]
     def spec(self, spec: EnvSpec | None) -> None:
         """`gym.make_vec` tells the id only here, and so what `max_episode_steps=None` stands for."""
         vars(self)["spec"] = copyable(spec)
@@ -223,14 +200,6 @@ class TaskVectorEnv(Pickled, VectorEnv):
             finals[row] = {key: values[row].copy() for key, values in observations.items()}
         last = _batched({key: values.copy() for key, values in info.items()}, rows)
         return {"final_obs": finals, "_final_obs": rows, "final_info": last, "_final_info": rows.copy()}
-
-    def set_parameters(self, **values: Any) -> None:
-        """Give parameters their `values`, each a number or a `Uniform`, from each world's next episode."""
-        self.simulation.set_parameters(values)
-
-    def set_policies(self, policies: Mapping[str, Any]) -> None:
-        """Change who plays other agents, from each world's next episode. It takes what `policies` does."""
-        self.simulation.set_policies(policies)
 
     def scripted_action(self) -> np.ndarray:
         """What the task's reference policy would do now, for every row."""

@@ -40,6 +40,7 @@ HULL = record(
     pointed=bool,  # whether pictures mark the way it faces
     decor=bool,  # whether it is only ever drawn
     trigger=bool,  # whether bodies pass over it, so that it is drawn under them
+    lingers=bool,  # whether its own camera shows it, though it is not alive
 )
 
 # A corner of a core, and the side that runs from it to the next, in the body's frame.

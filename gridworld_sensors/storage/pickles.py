@@ -15,7 +15,8 @@ from gridworld_sensors.rules.factory import make_task
 from gridworld_sensors.scene_files import SceneTask
 from gridworld_sensors.storage import simulation_state
 
-_DERIVED = ("task", "world", "frameskip", "sensor_specs", "step_result", "_agents", "_batched", "_window")
+_DERIVED = {"task", "world", "frameskip", "sensor_specs", "step_result", "members"}
+_DERIVED |= {"_agents", "_batched", "_playing", "_window"}
 _SHIPPED = {path: id for id, path in catalogue.PATHS.items()}
 
 

@@ -95,14 +95,14 @@ class Observers:
             return []
         if self._ended and len(self._ended) == len(self._slots):  # the game has restarted by itself
             self._begin(env)
-        listed, slots, vanished, view = self._find(env, agents, locate, leaving)
+        listed, slots, view = self._find(env, agents, locate, leaving)
         if self._ended or list(slots) != list(self._slots):
             self._regroup(agents)
         self._stepped |= self._listed is not None
         self._listed, self._slots, self._view = listed, slots, view
         self._arena = view.world.arena  # type: ignore[assignment]  # a Snapshot's is an Arena
         self._ended = {agent for agent in leaving if agent in slots}
-        looks = _sense(self.suite, view, vanished, peek=False)
+        looks = _by_row(self.suite.look(view), len(slots))
         if len(self._ended) == len(slots):
             self._vocabulary.report()
         return looks
@@ -112,8 +112,8 @@ class Observers:
         self.require_started()
         if not self._slots:
             return {}
-        _, slots, vanished, view = self._find(env, self._slots, locate, self._slots)
-        looks = _sense(self.suite, view, vanished, peek=True)
+        _, slots, view = self._find(env, self._slots, locate, self._slots)
+        looks = _by_row(self.suite.look(view, peek=True), len(slots))
         return {agent: look.observations for agent, look in zip(slots, looks, strict=True)}
 
     def views(self, env: Any) -> dict[Any, View]:
@@ -127,8 +127,8 @@ class Observers:
 
     def _find(
         self, env: Any, agents: Iterable[Any], locate: Locate, leaving: Collection[Any]
-    ) -> tuple[BodyList, dict[Hashable, int], list[int], View]:
-        """The game's bodies, each agent's slot, the rows of those whose bodies have vanished, and the view.
+    ) -> tuple[BodyList, dict[Hashable, int], View]:
+        """The game's bodies, each agent's slot among them, and the view from those.
 
         A game may remove an agent's body as the agent finishes. So if one of `leaving` has none, a dead body
         stands in, where its own last was.
@@ -140,25 +140,25 @@ class Observers:
             listed = BodyList.of(self._read_bodies(game))
             listed = listed if self._static is None else listed + self._static
         world = Snapshot(listed, self._tags, self._conventions)
-        slots, vanished, earlier = dict[Hashable, int](), list[int](), list[int]()
-        for row, agent in enumerate(agents):
+        slots, vanished = dict[Hashable, int](), list[Any]()
+        for agent in agents:
             observer = locate(game, agent) if self.has_bodies else 0
             slot = None if observer is None else world.slot_of(observer)
             if slot is None:
                 if agent not in leaving or agent not in self._slots:
                     raise _missing(observer, len(listed), agent)
                 slot = len(listed) + len(vanished)
-                vanished.append(row)
-                earlier.append(self._slots[agent])
+                vanished.append(agent)
             slots[agent] = slot
         if vanished and self._listed is not None:
-            last = self._listed.take(earlier)
+            last = self._listed.take([self._slots[agent] for agent in vanished])
             last.records["alive"] = last.records["compound"] = False
             listed += last
             world = Snapshot(listed, self._tags, self._conventions)
+            world.linger([slots[agent] for agent in vanished])
         given = self._given_arena
         arena = self._conventions.arena(given(game)) if callable(given) else given or self._arena
-        return listed, slots, vanished, self._open(world, slots, env, arena)
+        return listed, slots, self._open(world, slots, env, arena)
 
     def _open(self, world: Snapshot, slots: Mapping[Any, int], env: Any, arena: Arena | None) -> View:
         """The view from `slots`, of a snapshot that is told what lies outside its list."""
@@ -233,25 +233,6 @@ def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dic
 def _plain_tags(sensors: Iterable[Sensor]) -> tuple[str, ...]:
     """The tags that some sensors read, in an order that does not depend on theirs."""
     return tuple(sorted({split_tag(name, ())[0] for name in named_tags(sensors)}))
-
-
-def _sense(suite: SensorSuite, view: View, vanished: Sequence[int], peek: bool) -> list[Observed]:
-    """A look for each row of `view`. Those in `vanished` look in turn, as only they see their bodies."""
-    if not vanished:
-        return _by_row(suite.look(view, peek=peek), len(view))
-
-    def look(rows: Any) -> list[Observed]:
-        part = View(view.world, view.records[rows], view.env)
-        return _by_row(suite.look(part, np.array(rows), peek=peek), len(rows))
-
-    present = np.delete(np.arange(len(view)), vanished).tolist()
-    looks = dict(zip(present, look(present), strict=True)) if present else {}
-    alive = view.world.records["alive"][0]
-    for row in vanished:
-        alive[view.slots[row]] = True
-        [looks[row]] = look([row])
-        alive[view.slots[row]] = False
-    return [looks[row] for row in range(len(view))]
 
 
 def _by_row(look: Observed, count: int) -> list[Observed]:

@@ -70,6 +70,10 @@ class Snapshot(Bodies):
         embody(self._given, parents, self.conventions.y_down, self._hulls, observers)
         return View(self, observers, env)
 
+    def linger(self, slots: list[int]) -> None:
+        """Let the cameras on some dead bodies show them. Nobody else sees them."""
+        self._hulls["lingers"][slots] = True
+
     def members(self) -> set[Member]:
         """The pairs of a tag and a team that the bodies have."""
         pairs = set(zip(self.records["tag"][0].tolist(), self.records["team"][0].tolist(), strict=True))

@@ -161,7 +161,7 @@ def test_bad_actions_are_refused_and_move_nothing(change, message):
     ],
 )
 def test_bad_keywords_are_refused(keywords, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((TypeError, ValueError), match=message):
         parallel_env(TAG, **keywords)
 
 

@@ -59,9 +59,6 @@ class TrainerCommunicator(Communicator):
             actions[side] = self._actions[side].read(sent.get(name, ()), request, name)
         return actions
 
-    def close(self) -> None:
-        self._connection.close()
-
     def _name(self, request: Request) -> str:
         return self._names.get(request.behaviour, request.behaviour)
 

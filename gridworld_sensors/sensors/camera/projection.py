@@ -297,7 +297,10 @@ def project(
             if view == 0 or len(tables[0]) > 1:
                 ground = _ground_area(hulls)
         middle, axes = camera_of(observer, lens)
-        near, kept, layer = scratch.near[: find_near(middle, reach, side, bodies, hulls, scratch)], 0, 0
+        found = find_near(middle, reach, side, bodies, hulls, scratch)
+        if hulls[observer.slot].lingers:
+            scratch.near[found], found = observer.slot, found + 1
+        near, kept, layer = scratch.near[:found], 0, 0
         for k in range(len(near)):
             slot = near[kept] = near[k]
             centre = to_pixels(bodies[slot].position - middle, axes, lens)
