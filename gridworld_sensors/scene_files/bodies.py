@@ -12,7 +12,7 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.scene_files.maps import FLOOR, PLAIN, WALL, MapText, load_map
-from gridworld_sensors.scene_files.placing import Draw
+from gridworld_sensors.scene_files.placement import Draw
 from gridworld_sensors.scene_files.source import Source
 from gridworld_sensors.scene_files.tables import SCENE_KEYS, entries_of, known_table
 from gridworld_sensors.scene_files.tilemap import TileMap

@@ -9,7 +9,7 @@ import numpy as np
 from gridworld_sensors import validation
 from gridworld_sensors.rules.task import Outcome, Task
 from gridworld_sensors.scene_files.bodies import arena_key, load_scene
-from gridworld_sensors.scene_files.placing import placer_for
+from gridworld_sensors.scene_files.placement import placer_for
 from gridworld_sensors.scene_files.player import Player
 from gridworld_sensors.scene_files.rules import load_touches
 from gridworld_sensors.scene_files.sensors import load_sensors

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from gridworld_sensors.scene_files.placing import Draw
+from gridworld_sensors.scene_files.placement import Draw
 from gridworld_sensors.scene_files.task import PARSED, SceneTask
 from gridworld_sensors.scene_files.tilemap import TileMap
 from gridworld_sensors.scene_files.touches import Touch

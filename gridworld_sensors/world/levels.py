@@ -91,9 +91,9 @@ def walking_distances(walls: Any, start: Any) -> np.ndarray:
         raise ValueError(f"start must be a (row, column) within {walls.shape}, or bools like it, not {given}")
     steps = bordered(walls)
     steps[1:-1, 1:-1][where] = 0
-    _count_steps(steps.ravel(), steps.shape[1], np.empty(steps.size, np.int32))
-    inner = steps[1:-1, 1:-1]
-    return np.where(inner < 0, np.float32(np.inf), inner.astype(np.float32))
+    distances = np.empty(walls.shape, np.float32)
+    _count_steps(steps.ravel(), np.empty(steps.size, np.int32), distances)
+    return distances
 
 
 def reachable(walls: Any, start: Any) -> np.ndarray:
@@ -110,9 +110,9 @@ def _sides(shape: Sequence[int]) -> tuple[int, int]:
 
 
 @kernel
-def _count_steps(steps: np.ndarray, width: int, queue: np.ndarray) -> None:
+def _count_steps(steps: np.ndarray, queue: np.ndarray, distances: np.ndarray) -> None:
     """Breadth first, from the tiles whose `steps` are 0."""
-    head = tail = 0
+    width, head, tail = distances.shape[1] + 2, 0, 0
     for tile in range(len(steps)):
         if steps[tile] == 0:
             queue[tail] = tile
@@ -120,3 +120,6 @@ def _count_steps(steps: np.ndarray, width: int, queue: np.ndarray) -> None:
     while head < tail:
         tail = spread(steps, width, queue[head], steps[queue[head]] + 1, queue, tail)
         head += 1
+    for row, column in np.ndindex(distances.shape):
+        count = steps[(row + 1) * width + column + 1]
+        distances[row, column] = count if count >= 0 else np.inf

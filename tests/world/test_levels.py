@@ -72,3 +72,6 @@ def test_bad_input_is_refused(call, advice):
 def test_tiles_and_positions_read_like_a_map():
     assert tile_centres([(0, 0), (1, 2)], (2, 3), 2).tolist() == [[-2, 1], [2, -1]]
     assert tiles_at([(-1.1, 0.1), (2, -1), (99, 99)], (2, 3), 2).tolist() == [[0, 0], [1, 2], [0, 2]]
+    assert tiles_at(np.array([[np.nan, 0.1], [2, -1]])[::-1], (2, 3), 2).tolist() == [[1, 2], [0, 0]]
+    with pytest.raises(ValueError, match=r"positions must have shape \(..., 2\), not \(4,\)"):
+        tiles_at([0, 0, 1, 1], (2, 3), 2)

@@ -39,7 +39,10 @@ def tile_centres(tiles: Any, shape: Sequence[int], tile_size: float) -> np.ndarr
 
     The map is centred on the origin, has `shape` (rows, columns), and its tiles are `tile_size` across.
     """
-    return (np.asarray(tiles)[..., ::-1] + 0.5 - np.divide(shape[::-1], 2)) * (tile_size, -tile_size)
+    given = _pairs("tiles", tiles)
+    centres = np.empty(given.shape)
+    _fill_centres(given.reshape(-1, 2), (shape[0], shape[1], float(tile_size)), centres.reshape(-1, 2))
+    return centres
 
 
 def tiles_at(positions: Any, shape: Sequence[int], tile_size: float) -> np.ndarray:
@@ -47,19 +50,28 @@ def tiles_at(positions: Any, shape: Sequence[int], tile_size: float) -> np.ndarr
 
     `shape` and `tile_size` are as for `tile_centres`. A position off the map gets the nearest tile.
     """
-    tiles = np.asarray(positions)[..., ::-1] / (-tile_size, tile_size) + np.divide(shape, 2)
-    return tiles.clip(0, np.subtract(shape, 1)).astype(int)
+    given = _pairs("positions", positions)
+    tiles = np.empty(given.shape, int)
+    _fill_tiles(given.reshape(-1, 2), (shape[0], shape[1], float(tile_size)), tiles.reshape(-1, 2))
+    return tiles
+
+
+def _pairs(what: str, values: Any) -> np.ndarray:
+    pairs = np.array(values, float, order="C")
+    if pairs.shape[-1:] != (2,):
+        raise ValueError(f"{what} must have shape (..., 2), not {pairs.shape}")
+    return pairs
 
 
 @helper
 def centre_of(row: float, column: float, grid: TileGrid) -> complex:
-    """The middle of a cell: `tile_centres` for compiled code."""
-    return complex((column - 0.5 - grid.columns / 2) * grid.side, (grid.rows / 2 + 0.5 - row) * grid.side)
+    """The middle of a cell."""
+    return complex((column - 0.5 - grid.columns / 2) * grid.side, (row - 0.5 - grid.rows / 2) * -grid.side)
 
 
 @helper
 def cell_of(point: complex, grid: TileGrid) -> tuple[int, int]:
-    """The cell under a point, or the nearest inside the border: `tiles_at` for compiled code."""
+    """The cell under a point, or the nearest inside the border."""
     row = clamp(grid.rows / 2 - point.imag / grid.side, 0.0, grid.rows - 1.0)
     column = clamp(grid.columns / 2 + point.real / grid.side, 0.0, grid.columns - 1.0)
     return int(row) + 1, int(column) + 1
@@ -69,6 +81,20 @@ def cell_of(point: complex, grid: TileGrid) -> tuple[int, int]:
 def cells_under(low: complex, high: complex, grid: TileGrid) -> tuple[int, int, int, int]:
     """The top, left, bottom and right cells of a box."""
     return cell_of(complex(low.real, high.imag), grid) + cell_of(complex(high.real, low.imag), grid)
+
+
+@kernel
+def _fill_centres(tiles: np.ndarray, grid: TileGrid, centres: np.ndarray) -> None:
+    for k in range(len(tiles)):
+        centre = centre_of(tiles[k, 0] + 1, tiles[k, 1] + 1, TileGrid(*grid))
+        centres[k, 0], centres[k, 1] = centre.real, centre.imag
+
+
+@kernel
+def _fill_tiles(points: np.ndarray, grid: TileGrid, tiles: np.ndarray) -> None:
+    for k in range(len(points)):
+        row, column = cell_of(complex(points[k, 0], points[k, 1]), TileGrid(*grid))
+        tiles[k, 0], tiles[k, 1] = row - 1, column - 1
 
 
 def bordered(walls: np.ndarray) -> np.ndarray:
