@@ -29,12 +29,11 @@ def _entry(env_id: str, given: dict[str, Any]) -> str:
     shown = given if env_id == registration.SCENE_ID else own
     keywords = [f"{name}={given.get(name, own[name].default)}" for name in shown]
     sides = env.task.scene.layout.sides
-    tags = [tag for tag, _ in sides]
     facts = {
         "id": [env_id],
         "sensors": sensors,
         "actions": [str(env.action_space)],
-        "behaviours": [tag if tags.count(tag) == 1 else f"{tag}/{team}" for tag, team in sides],
+        "behaviours": [str(side.among(sides)) for side in sides],
         "keywords": keywords,
         "parameters": [
             f"{name}={_shown(value)}" for name, value in env.simulation.parameters.settings.items()

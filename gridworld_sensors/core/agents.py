@@ -16,6 +16,7 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.suite import ALL, Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.threads import Threads
+from gridworld_sensors.world.sides import Side, side_of, sides_named
 from gridworld_sensors.world.world import World
 
 
@@ -119,15 +120,15 @@ class Agents:
 
     def _side(self, slots: np.ndarray) -> tuple[Any, str]:
         """Their team and its name. A batch that has several teams gets the team of each row."""
-        teams = np.zeros(self.rules.agents, int)
-        for (_, team), members in self.rules.task.scene.layout.sides.items():
-            teams[members] = team
-        own, behaviour = set(teams[self.slots].tolist()), self.behaviour
-        if len(own) > 1:
-            return teams[slots], behaviour
-        (team,) = own
-        alone = len(set(teams[self.rules.commands.slots[behaviour]])) == 1
-        return team, behaviour if alone else f"{behaviour}/{team}"
+        sides, teams = self.rules.task.scene.layout.sides, np.zeros(self.rules.agents, int)
+        for side, members in sides.items():
+            teams[members] = side.team
+        first, *others = set(teams[self.slots].tolist())
+        return (
+            (teams[slots], self.behaviour)
+            if others
+            else (first, str(Side(self.behaviour, first).among(sides)))
+        )
 
     def _random(self, rows: Any, count: int) -> np.ndarray:
         return rows_of(self.world.random("policy", (self.rules.agents, count)), self.index)[rows]
@@ -141,22 +142,12 @@ class Agents:
 
 
 def behaviour_of(task: Task, slot: int) -> str:
-    return next(behaviour for (behaviour, _), slots in task.scene.layout.sides.items() if slot in slots)
+    return side_of(task.scene.layout.sides, slot).behaviour
 
 
 def sides_of(task: Task, name: str) -> list[np.ndarray]:
-    """The slots of each team that a name means: "BEHAVIOUR/TEAM", or a bare behaviour for all its teams."""
-    layout = task.scene.layout
-    behaviour, _, team = str(name).rpartition("/")
-    if name in layout.behaviours or behaviour not in layout.behaviours:
-        validation.one_of("behaviour", name, layout.behaviours)
-        return [slots for (tag, _), slots in layout.sides.items() if tag == name]
-    teams = {str(number): slots for (tag, number), slots in layout.sides.items() if tag == behaviour}
-    if team not in teams:
-        raise ValueError(
-            f"unknown team {team!r} in {name!r}. The teams of {behaviour!r} are {', '.join(teams)}"
-        )
-    return [teams[team]]
+    """The slots of each team that a name means."""
+    return [task.scene.layout.sides[side] for side in sides_named(name, task.scene.layout.sides)]
 
 
 def slots_of(task: Task, name: str) -> np.ndarray:

@@ -10,6 +10,7 @@ from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.rollout.episodes import Episode
 from gridworld_sensors.training.learner import Learner
 from gridworld_sensors.training.setup import Setup
+from gridworld_sensors.world.sides import Side, side_of
 
 FIRST_RATING = 1200.0
 K = 2.0  # the most that one game moves a rating: small, as games come by the thousand
@@ -21,22 +22,18 @@ def sides(setup: Setup) -> tuple[str, str]:
     if not setup.is_task:
         raise ValueError(f"--self-play needs a task with two teams, and {setup.name} is not a task")
     with setup.with_keywords(team=False).open(1) as envs:
-        layout, first = envs.task.scene.layout, envs.simulation.players[0].slots[0]
-    own = next(side for side, slots in layout.sides.items() if first in slots)
-    behaviours = [behaviour for behaviour, _ in layout.sides]
-    names = {
-        (tag, team): tag if behaviours.count(tag) == 1 else f"{tag}/{team}" for tag, team in layout.sides
-    }
-    rivals = [side for side in names if side[1] != own[1]]
+        every = envs.task.scene.layout.sides
+        own = side_of(every, envs.simulation.players[0].first)
+    rivals = [side for side in every if side.team != own.team]
     if len(rivals) != 1:
-        found = ", ".join(names[side] for side in rivals) or "none"
+        found = ", ".join(str(side.among(every)) for side in rivals) or "none"
         raise ValueError(
-            f"--self-play needs one side on another team than {names[own]}, and {setup.name} has {found}"
+            f"--self-play needs one side on another team than {own.among(every)}, and {setup.name} has {found}"
         )
-    for tag, team in (own, rivals[0]):
-        if taken := {tag, f"{tag}/{team}"} & set(setup.keywords.get("policies", ())):
-            raise ValueError(f"--self-play plays {min(taken)} itself, so --other cannot")
-    return names[own], names[rivals[0]]
+    for name in setup.policies:
+        if Side.parse(name).includes(own) or Side.parse(name).includes(rivals[0]):
+            raise ValueError(f"--self-play plays {name} itself, so --other cannot")
+    return str(own.among(every)), str(rivals[0].among(every))
 
 
 class _Sparring(ModelPolicy):

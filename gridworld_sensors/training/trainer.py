@@ -18,6 +18,7 @@ from gridworld_sensors.training.curriculum import Curriculum
 from gridworld_sensors.training.learner import Learner
 from gridworld_sensors.training.sb3_internals import quick_torch
 from gridworld_sensors.training.setup import Setup, setup_of
+from gridworld_sensors.world.sides import Side
 
 LOG_ROWS = 400  # in a whole budget, at most
 
@@ -56,7 +57,7 @@ class Trainer:
         worlds = self.config["worlds"]
         if not self.sides:
             return [learner([arena(worlds)])]
-        if len({side.rpartition("/")[0] or side for side in self.sides}) == 1:
+        if len({Side.parse(side).behaviour for side in self.sides}) == 1:
             halves = [arena(max(worlds // 2, 1), player=side) for side in self.sides]
             return [learner(halves, player=self.sides[0])]
         return [learner([arena(worlds, player=side)], player=side) for side in self.sides]

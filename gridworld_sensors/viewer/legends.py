@@ -9,6 +9,7 @@ from gridworld_sensors.drawing.viewport import colors_of
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.viewer.canvas import Focus, listing
 from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.sides import Side
 from gridworld_sensors.world.world import World
 
 Legend = dict[tuple[str, int], Color]  # by tag and team, which is NONE unless the tag's teams are told apart
@@ -34,7 +35,7 @@ def legend_of(world: Bodies) -> Legend:
 
 
 def entry_name(tag: str, team: int) -> str:
-    return tag if team == NONE else f"{tag}/{team}"
+    return str(Side(tag, None if team == NONE else team))
 
 
 def channel_colors(legend: Legend, team: int) -> dict[str, Color]:

@@ -21,6 +21,7 @@ from gridworld_sensors.world.placement.reach import Reach
 from gridworld_sensors.world.placement.tiles import TileGrid, bordered
 from gridworld_sensors.world.placement.walls import MapSlots
 from gridworld_sensors.world.shapes import Agent, Boxes, Shape
+from gridworld_sensors.world.sides import Side
 
 
 class Layout:
@@ -208,13 +209,13 @@ def _map(grid: TileGrid, count: int, walled: bool, size: tuple[float, float], wa
     return MapSlots.of(grid, slice(stop - count, stop), size if walled else (np.inf, np.inf))
 
 
-def _sides(declared: list[Shape], agents: list[Agent]) -> dict[tuple[str, int], np.ndarray]:
+def _sides(declared: list[Shape], agents: list[Agent]) -> dict[Side, np.ndarray]:
     """The slots of each behaviour on each of its teams, in the order declared."""
-    sides: dict[tuple[str, int], list[int]] = {
-        (body.tag, body.team): [] for body in declared if isinstance(body, Agent) and body.count
+    sides: dict[Side, list[int]] = {
+        Side(body.tag, body.team): [] for body in declared if isinstance(body, Agent) and body.count
     }
     for slot, agent in enumerate(agents):
-        sides[agent.tag, agent.team].append(slot)
+        sides[Side(agent.tag, agent.team)].append(slot)
     return {side: read_only(np.array(slots, np.int64)) for side, slots in sides.items()}
 
 

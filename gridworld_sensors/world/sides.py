@@ -1,7 +1,7 @@
 """The agents of one behaviour on one team, and their name."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 from gridworld_sensors import validation
 
@@ -26,6 +26,11 @@ class Side(NamedTuple):
     def among(self, sides: Collection["Side"]) -> "Side":
         """As it is named among a scene's `sides`: bare, unless its behaviour plays on several teams."""
         return self if sum(side.behaviour == self.behaviour for side in sides) > 1 else Side(self.behaviour)
+
+
+def side_of(sides: Mapping[Side, Any], slot: int) -> Side:
+    """That of an agent, given the slots of a scene's `sides`."""
+    return next(side for side, slots in sides.items() if slot in slots)
 
 
 def sides_named(name: str, sides: Collection[Side]) -> list[Side]:

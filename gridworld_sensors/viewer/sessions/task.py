@@ -209,8 +209,9 @@ class TaskSession(Session):
 def _agent_names(simulation: Simulation) -> list[str]:
     """By slot: the behaviour, with a number and a team where those tell agents apart."""
     sides, names = simulation.task.scene.layout.sides, {}
-    for (behaviour, team), slots in sides.items():
-        of_team = f" of team {team}" if sum(tag == behaviour for tag, _ in sides) > 1 else ""
+    for side, slots in sides.items():
+        behaviour, team = side.among(sides)
+        of_team = "" if team is None else f" of team {team}"
         for number, slot in enumerate(slots, 1):
             names[slot] = (f"{behaviour} {number}" if len(slots) > 1 else behaviour) + of_team
     return [names[slot] for slot in sorted(names)]
