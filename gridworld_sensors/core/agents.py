@@ -123,12 +123,10 @@ class Agents:
         sides, teams = self.rules.task.scene.layout.sides, np.zeros(self.rules.agents, int)
         for side, members in sides.items():
             teams[members] = side.team
-        first, *others = set(teams[self.slots].tolist())
-        return (
-            (teams[slots], self.behaviour)
-            if others
-            else (first, str(Side(self.behaviour, first).among(sides)))
-        )
+        team, *others = set(teams[self.slots].tolist())
+        if others:
+            return teams[slots], self.behaviour
+        return team, str(Side(self.behaviour, team).among(sides))
 
     def _random(self, rows: Any, count: int) -> np.ndarray:
         return rows_of(self.world.random("policy", (self.rules.agents, count)), self.index)[rows]

@@ -177,10 +177,12 @@ class ModelPolicy(Policy):
         if self.network.action_space != actions:
             self._refuse(f"actions {self.network.action_space}", request.action_space)
         for name in self._settings.keys() & request.sensors.keys():
-            for key, (trained, found) in differences(self._settings[name], request.sensors[name]).items():
-                if is_code(trained) and trained["code"] != (found["code"] if is_code(found) else None):
+            settings = self._settings[name]
+            for key, (trained, found) in differences(settings, request.sensors[name]).items():
+                other_code = is_code(trained) and not (is_code(found) and trained["code"] == found["code"])
+                if other_code or is_code(settings["kind"]):
                     self._refuse(
-                        f"sensor {name!r} with code that cannot be imported here",
+                        f"a sensor {name!r} that cannot be made from data",
                         "another of that name. Give it, as in ModelPolicy(path, sensors=[...])",
                     )
                 warnings.warn(

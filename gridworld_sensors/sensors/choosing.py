@@ -21,21 +21,30 @@ def from_dict(settings: Mapping[str, Any]) -> Sensor:
     if "kind" not in settings:
         raise ValueError(f"a sensor's dict needs a `kind`, one of {', '.join(KINDS)}: {dict(settings)}")
     kind = KINDS[validation.one_of("kind of sensor", settings["kind"], KINDS)]
+    return kind(**_known(kind, settings))
+
+
+def _known(kind: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
     known = [field.name for field in dataclasses.fields(kind)]
     for key in settings:
         validation.one_of(f"setting of a {kind.kind} sensor", key, known)
-    return kind(**{key: value for key, value in settings.items() if key != "kind"})
+    return {key: value for key, value in settings.items() if key != "kind"}
 
 
 def choose(wanted: Any, offered: Iterable[Sensor] = ()) -> list[Sensor]:
-    """The sensors that a list asks for. A name picks one of those `offered`."""
+    """The sensors that a list asks for. A name picks from those `offered`, as does a dict with no `kind`."""
     if isinstance(wanted, str | Mapping) or not isinstance(wanted, Iterable):
         example = wanted.split(",") if isinstance(wanted, str) else [wanted]
         raise TypeError(f"sensors must be a list, such as {example!r}")
     named = {sensor.name: sensor for sensor in offered}
     chosen = []
     for each in wanted:
-        if isinstance(each, str):
+        if isinstance(each, Mapping) and "kind" not in each and "name" in each:
+            [own] = choose([each["name"]], named.values())
+            if not isinstance(own, tuple(KINDS.values())):
+                raise ValueError(f"sensor {own.name!r} is not built in, so a dict cannot change its settings")
+            each = dataclasses.replace(own, **_known(type(own), each))  # type: ignore[type-var]
+        elif isinstance(each, str):
             if not named:
                 raise ValueError(
                     f"unknown sensor {each!r}: a name picks one of a task's own, and there are none to pick "

@@ -4,6 +4,7 @@ They are its dict form, in which a function is `{"code": NAME}`. NAME is "module
 function, and otherwise its bare name. For this package's own functions, which are not public, it is empty.
 """
 
+import contextlib
 import dataclasses
 import pkgutil
 from collections.abc import Iterable, Mapping
@@ -17,23 +18,31 @@ from gridworld_sensors.sensors.sensor import Sensor
 
 Settings = dict[str, Any]
 
+_WITH_CODE = ("kind", "size", "row_size", "channels", "low", "high")  # these describe what a function gives
+
 
 def settings_of(sensor: Any) -> Settings:
-    """Of a sensor of the user's own class, they are only its name and that class."""
-    if type(sensor) not in KINDS.values():
-        return {"name": sensor.name, "kind": _plain(type(sensor))}
-    return {field.name: _plain(getattr(sensor, field.name)) for field in dataclasses.fields(sensor)}
+    """For a sensor of the user's own class, they are that class and its plain public attributes."""
+    if type(sensor) in KINDS.values():
+        return {field.name: _plain(getattr(sensor, field.name)) for field in dataclasses.fields(sensor)}
+    own = {key: _plain(value) for key, value in vars(sensor).items() if _is_plain(value) and key[0] != "_"}
+    return own | {"name": sensor.name, "kind": _plain(type(sensor))}
 
 
-def sensor_from(settings: Settings, candidates: Iterable[Any] = ()) -> Sensor | str:
-    """If its code cannot be imported, the one of some `candidates` that has that code, or else its name."""
-    if isinstance(settings["kind"], str):
-        try:
+def sensor_from(settings: Settings, candidates: Iterable[Any] = ()) -> Any:
+    """An item for a `sensors` keyword.
+
+    Where its code cannot be imported, that is one of some `candidates`, or else the task's of its name.
+    """
+    if not is_code(settings["kind"]):
+        with contextlib.suppress(ImportError, AttributeError):
             return from_dict({key: _imported(value) for key, value in settings.items()})
-        except (ImportError, AttributeError):
-            pass
-    alike = (each for each in candidates if isinstance(each, Sensor) and not differences(settings, each))
-    return next(alike, settings["name"])
+    for each in candidates:
+        if isinstance(each, Sensor) and not differences(settings, each):
+            return each
+    if is_code(settings["kind"]):
+        return settings["name"]
+    return {key: value for key, value in settings.items() if not is_code(value) and key not in _WITH_CODE}
 
 
 def differences(settings: Settings, sensor: Sensor) -> dict[str, tuple[Any, Any]]:
@@ -45,6 +54,12 @@ def differences(settings: Settings, sensor: Sensor) -> dict[str, tuple[Any, Any]
 
 def is_code(value: Any) -> bool:
     return isinstance(value, Mapping) and "code" in value
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | np.number | np.bool_ | None)
 
 
 def _bare(value: Any) -> Any:

@@ -28,7 +28,8 @@ def sides(setup: Setup) -> tuple[str, str]:
     if len(rivals) != 1:
         found = ", ".join(str(side.among(every)) for side in rivals) or "none"
         raise ValueError(
-            f"--self-play needs one side on another team than {own.among(every)}, and {setup.name} has {found}"
+            f"--self-play needs one side on another team than {own.among(every)}, "
+            f"and {setup.name} has {found}"
         )
     for name in setup.policies:
         if Side.parse(name).includes(own) or Side.parse(name).includes(rivals[0]):

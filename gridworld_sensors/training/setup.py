@@ -17,7 +17,7 @@ from gridworld_sensors import registration
 from gridworld_sensors.adapters.introspection import has_script, simulation_of
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.model_files import OPPONENTS
-from gridworld_sensors.policies.simple import FunctionPolicy, as_policy
+from gridworld_sensors.policies.simple import NAMED, FunctionPolicy, as_policy
 from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.sensors.spec import ObservationType
@@ -145,58 +145,50 @@ def setup_of(config: Mapping[str, Any], policy: Any = None) -> Setup:
     Where it is silent, the record of a model that is the `policy` speaks, and then the id's registration.
     A scene file and the opponents' models are read now, once, so that later changes to them have no effect.
     """
-    record = current_record(policy) if isinstance(policy, ModelPolicy) else {}
-    env_id, located = _environment(config.get("env"), record)
+    model = policy if isinstance(policy, ModelPolicy) else None
+    record = current_record(model) if model else {}
+    if "env" not in config and "env" not in record:
+        raise ValueError("name an environment, such as FoodCollector, or a model that was trained in one")
+    if "env" not in config:
+        registration.register_from(record["env"], record.get("source", {}))
+    env_id, located = registration.resolve(config.get("env") or record["env"])
     asked = config.get("keywords", {}) | {key: config[key] for key in ALSO_KEYWORDS if key in config}
-    others = (asked.pop("policies", None) or {}) | config.get("other", {})
+    asked["policies"] = (asked.get("policies") or {}) | config.get("other", {})
     keywords, parameters = records.registered_keywords(env_id), {}
-    if record.get("env") == env_id:
-        keywords = records.keywords_of(record, [*asked, *["policies"] * bool(others)], policy.path or Path())
-        parameters = {name: each for name, each in record.get("parameters", {}).items() if name not in asked}
-    if isinstance(policy, ModelPolicy) and registration.is_task(env_id):
-        keywords |= {"continuous": policy.continuous} | (
-            {"frameskip": policy.frameskip} if policy.frameskip else {}
+    if model and record.get("env") == env_id:
+        keywords = records.keywords_of(
+            record, [key for key in asked if asked[key] != {}], model.path or Path()
         )
+        parameters = {name: each for name, each in record.get("parameters", {}).items() if name not in asked}
+    if model and registration.is_task(env_id):  # these are the model's own in any task
+        keywords["continuous"] = model.continuous
+        keywords |= {"frameskip": model.frameskip} if model.frameskip else {}
     if env_id == registration.SCENE_ID:
-        keywords |= _scene(asked.pop("path", None), located.get("path"), keywords)
-    policies = _policies(keywords.pop("policies", None) or {}, others, keywords, asked)
-    keywords |= {
-        key: value
-        for key, value in asked.items()
-        if value is not False or key in keywords or key not in config
-    }
-    setup = Setup(env_id, keywords | ({"policies": policies} if policies else {}), parameters)
-    if isinstance(policy, ModelPolicy):  # a name picks the model's own sensor, before the task's
-        own = {each.name: each for each in policy.sensors or () if hasattr(each, "name")}
-        wanted = asked.get("sensors", policy.sensors)
-        if isinstance(wanted, list):
-            setup = setup.with_sensors(
-                [own.get(each, each) if isinstance(each, str) else each for each in wanted]
-            )
-    return setup.with_parameters(config.get("parameters", {}))
+        asked |= _scene(asked.get("path"), located.get("path"), keywords)
+    asked["policies"] = _policies(keywords, asked)
+    # A wrapped game's maker need not know the keywords that are not in use.
+    unused = [key for key in ("continuous", "team", "policies") if not asked.get(key) and key not in keywords]
+    keywords |= {key: value for key, value in asked.items() if key not in unused}
+    setup = Setup(env_id, keywords, parameters | config.get("parameters", {}))
+    return setup.with_sensors(_sensors(model, asked.get("sensors"))) if model else setup
 
 
-def _environment(name: str | None, record: records.Record) -> tuple[str, dict[str, Any]]:
-    if name is not None:
-        return registration.resolve(name)
-    if "env" not in record:
-        raise ValueError("name an environment, as in FoodCollector, or a model that was trained in one")
-    registration.register_from(record["env"], record.get("source", {}))
-    return record["env"], {}
+def _sensors(model: ModelPolicy, asked: Any) -> Any:
+    """The model's, or those `asked` for, where a name picks the model's own before the task's."""
+    if not isinstance(asked, list):
+        return asked or model.sensors
+    named = [each for each in model.sensors or () if not isinstance(each, str)]
+    own = {each.get("name") if isinstance(each, Mapping) else each.name: each for each in named}
+    return [own.get(each, each) if isinstance(each, str) else each for each in asked]
 
 
 def _scene(asked: str | None, named: str | None, recorded: Mapping[str, Any]) -> dict[str, Any]:
     """A scene file's path and text. The file that a model was trained on means the text that it had then."""
-    if (
-        asked
-        or "text" not in recorded
-        or (named and os.path.realpath(named) != os.path.realpath(recorded["path"]))
-    ):
-        return SceneTask(asked or named or recorded.get("path")).files
-    path, then = recorded["path"], (recorded["text"], recorded["map_text"])
+    path: Any = recorded.get("path")
+    if asked or "text" not in recorded or Path(named or path).resolve() != Path(path).resolve():
+        return SceneTask(asked or named or path).files
     with contextlib.suppress(OSError, ValueError):  # it may be gone, or broken
-        now = SceneTask(path).files
-        if (now["text"], now["map_text"]) != then:
+        if any(recorded[key] != value for key, value in SceneTask(path).files.items()):
             print(
                 f"{path} has changed, and this is the scene that the model was trained in. For the file as "
                 f"it is now, add --set path={path}.",
@@ -205,27 +197,18 @@ def _scene(asked: str | None, named: str | None, recorded: Mapping[str, Any]) ->
     return {}
 
 
-def _policies(
-    earlier: Mapping[str, Any],
-    others: Mapping[str, Any],
-    keywords: Mapping[str, Any],
-    asked: Mapping[str, Any],
-) -> dict[str, Any]:
-    """The `earlier` policies but for the sides that are now asked of `others` or of the player, and those."""
-    taken = [Side.parse(name) for name in others]
-    if any(key in asked and asked[key] != keywords.get(key, False) for key in ("player", "team")):
-        player = asked.get("player", keywords.get("player"))
-        taken += [Side.parse(player)] if player else []
-    kept = {
+def _policies(earlier: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are `asked` for, and the `earlier` keywords' for the sides that nobody has now taken."""
+    taken = [Side.parse(name) for name in asked["policies"]]
+    player = asked.get("player", earlier.get("player"))
+    if player and any(key in asked and asked[key] != earlier.get(key, False) for key in ("player", "team")):
+        taken.append(Side.parse(player))
+    policies = {
         name: each
-        for name, each in earlier.items()
+        for name, each in (earlier.get("policies") or {}).items()
         if not any(side.includes(Side.parse(name)) for side in taken)
-    }
-    return {
-        name: as_policy(each, Side.parse(name).behaviour) if _is_path(each) else each
-        for name, each in (kept | dict(others)).items()
-    }
-
-
-def _is_path(policy: Any) -> bool:
-    return isinstance(policy, str | os.PathLike) and policy not in ("scripted", "random")
+    } | asked["policies"]
+    for name, each in policies.items():
+        if isinstance(each, str | os.PathLike) and each not in NAMED:
+            policies[name] = as_policy(each, Side.parse(name).behaviour)
+    return policies

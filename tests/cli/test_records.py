@@ -1,5 +1,6 @@
 """A model plays the game that it was trained in, whichever command plays it."""
 
+import dataclasses
 import json
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ from worlds import ROOT
 import gridworld_sensors as gs
 from gridworld_sensors import viewer
 from gridworld_sensors.adapters.sb3 import make_vec_env, policy_kwargs
+from gridworld_sensors.rollout.seeds import unseen
 
 pytestmark = [pytest.mark.usefixtures("no_pictures"), pytest.mark.filterwarnings("error:.*was trained")]
 
@@ -27,7 +29,7 @@ LOOKS = []  # the frames at which the clock was read
 
 @gs.encoder(low=-1, high=1)
 def heading(seen):
-    return {"east": np.tanh(seen.offset[:, 0])}
+    return {"east": np.tanh(seen.position[:, 0])}
 
 
 def clock(view):
@@ -113,8 +115,6 @@ def test_evaluate_prints_the_table_that_train_ended_with(command, monkeypatch, t
 
 
 def mean_return(id, keywords, run, seed):
-    from gridworld_sensors.rollout.seeds import unseen
-
     envs, policy, total = gym.make_vec(id, 3, **keywords), gs.ModelPolicy(run), 0
     observations, _ = envs.reset(seed=unseen(seed))
     for _ in range(6):
@@ -136,7 +136,10 @@ def test_an_argument_replaces_its_part_of_the_record_alike_for_each_command(comm
         env.reset()
         playing = [type(env.simulation.roster.playing(slot).policy).__name__ for slot in (1, 2)]
         assert playing == ["ModelPolicy", f"{seller}Policy"]
-        assert (env.simulation.parameters.settings["price"], env.world.group("stall").alive.size) == (price, 3)
+        assert (env.simulation.parameters.settings["price"], env.world.group("stall").alive.size) == (
+            price,
+            3,
+        )
 
 
 def test_a_scene_is_played_as_it_was_though_its_files_change_or_move(command, capsys):
@@ -218,6 +221,29 @@ def test_a_sensor_whose_code_is_lost_is_never_replaced_by_its_namesake(refusal):
         env = gym.make(MARKET, **{"policies": {"buyer": "own.zip"}} | keywords)
         env.reset(), env.step(0)
         assert env.unwrapped.simulation.roster.playing(1).agents.suite.sensors == {"clock": own}
+
+
+class Radar(gs.Sensor):
+    name, spec = "radar", gs.ObservationSpec.vector(1)
+
+    def __init__(self, gain):
+        self.gain = gain
+
+    def write(self, view, out):
+        out[:] = self.gain * view.position[:, :1]
+
+
+def test_the_tasks_code_is_borrowed_with_the_models_own_settings(command, refusal, monkeypatch):
+    near = gs.BufferSensor(name="near", tags=["stall"], encode=gs.encoder(lambda seen: heading(seen)))
+    monkeypatch.setattr(Market, "extra_sensors", (near, Radar(1)))
+    far = dataclasses.replace(near, range=90)
+    saved_from_python(make_vec_env(MARKET, sensors=[far, "radar"]))
+    env = gym.make(MARKET, policies={"buyer": "own.zip"})
+    env.reset(), env.step(0)
+    assert env.unwrapped.simulation.roster.playing(1).agents.suite.sensors["near"] == far
+    command("evaluate", "own.zip", "--sensors", "near,radar", "--episodes", 1)
+    saved_from_python(make_vec_env(MARKET, sensors=[Radar(5)]))
+    assert "'radar' that cannot be made from data" in refusal("evaluate", "own.zip")
 
 
 @pytest.mark.parametrize("id", [id for id in gym.registry if id.startswith("Grid") and "Scene" not in id])
