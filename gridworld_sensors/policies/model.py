@@ -121,11 +121,16 @@ class ModelPolicy(Policy):
     def trained_with(self, env_id: str) -> dict[str, Any]:
         """The keywords that the model was trained with, if that was on `env_id`, for `gym.make`.
 
-        They leave out `team`, who played the other agents, and a scene file's path.
+        They leave out the id's own, `team`, who played the other agents, and a scene file's path.
         """
         if self.record.get("env") != env_id:
             return {}
-        keywords = {key: value for key, value in self.record["keywords"].items() if key not in _CALLERS}
+        registered = gym.registry[env_id].kwargs if env_id in gym.registry else {}
+        keywords = {
+            key: value
+            for key, value in self.record["keywords"].items()
+            if key not in _CALLERS and not (key in registered and np.array_equal(value, registered[key]))
+        }
         return keywords | ({"sensors": self.sensors} if "behaviour" in self.record else {})
 
     def knows(self, sensor: Sensor) -> bool:

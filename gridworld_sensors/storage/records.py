@@ -3,7 +3,8 @@
     format      FORMAT
     env         the id
     source      what registers that id, unless this package does: see `registration.source_of`
-    keywords    the id's own and those that were given; for a scene file, its `text` and `map_text` too
+    keywords    the id's own and those that were given; for a scene file, its `text` and `map_text` too.
+                Each of the `policies` is a name, a model's path, or None for the id's own
     left_out    the names of given keywords that are not data, such as a function
     parameters  those that were set
     behaviour   the player's, in a task
@@ -66,11 +67,12 @@ def record_of(spec: EnvSpec | None, sensors: Mapping[str, Sensor], simulation: S
         given |= simulation.task.files if type(simulation.task) is SceneTask else {}
     if spec and spec.max_episode_steps and given.get("max_episode_steps") is None:
         given["max_episode_steps"] = spec.max_episode_steps
-    registered, policies = registered_keywords(spec.id) if spec else {}, given.pop("policies", None) or {}
+    registered, policies = registered_keywords(spec.id) if spec else {}, given.pop("policies", None)
     record["keywords"], left_out = _split(given, _data)
     left_out = [key for key in left_out if key not in registered and not (simulation and key == "sensors")]
-    if policies:
-        record["keywords"]["policies"], sides = _split(policies, _policy_data)
+    if policies is not None:
+        names, sides = _split(policies, _policy_data)
+        record["keywords"]["policies"] = dict.fromkeys(policies) | names
         left_out += ["policies"] if set(sides) - set(registered.get("policies") or ()) else []
     if spec:
         record |= {"env": spec.id, "source": registration.source_of(spec.id), "left_out": left_out}
@@ -87,10 +89,12 @@ def keywords_of(record: Record, replaced: Collection[str] = (), beside: Path = P
     for key, value in _split(registered, _data)[0].items():
         if keywords.get(key) == value:
             keywords[key] = registered[key]  # as JSON makes a list of a tuple or an array
-    if policies := keywords.get("policies"):
-        placed = {side: name if name in NAMED else str(beside / name) for side, name in policies.items()}
-        keywords["policies"] = (registered.get("policies") or {}) | placed
-    return registered | {key: value for key, value in keywords.items() if value != {} or key != "policies"}
+    if "policies" in keywords:
+        own, stored = registered.get("policies") or {}, keywords["policies"]
+        keywords["policies"] = {side: own[side] for side in stored if side in own} | {
+            side: name if name in NAMED else str(beside / name) for side, name in stored.items() if name
+        }
+    return registered | keywords
 
 
 def registered_keywords(env_id: str) -> dict[str, Any]:

@@ -164,8 +164,8 @@ class Run:
         tables = results.evaluate(out, {})
         print(f"\n{results.as_text(tables)}", flush=True)
         first = next(iter(tables.values()))
-        ended = {"episodes": episodes, "returns": {name: row["return"] for name, row in first.items()}}
-        ended["results"] = first
+        ended = {"episodes": episodes, "results": first}
+        ended["returns"] = {name: row["return"] for name, row in first.items()}
         if trainer.sides:
             ended["sides"] = dict(zip(trainer.sides, tables.values(), strict=True))
         with logs.dispensable(out / folder.SETTINGS):

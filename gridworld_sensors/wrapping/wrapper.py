@@ -9,9 +9,9 @@ from gymnasium import spaces
 from gridworld_sensors import validation
 from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.settings import settings_of
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View
-from gridworld_sensors.storage.records import record_of
 from gridworld_sensors.world.colors import Color
 from gridworld_sensors.wrapping.observers import BodiesOf, Corners, Observers
 from gridworld_sensors.wrapping.sensing import Sensing
@@ -99,7 +99,7 @@ class SensorObservation(Sensing, gym.Wrapper[Observation, Any, Any, Any], gym.ut
     @property
     def environment_record(self) -> dict[str, Any]:
         """As plain data, for `policy_kwargs` in another process."""
-        return record_of(self.unwrapped.spec, self.sensors, None)
+        return {"sensors": [settings_of(sensor) for sensor in self.sensors.values()]}
 
     @property
     def view(self) -> View | None:

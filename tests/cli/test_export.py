@@ -30,7 +30,7 @@ BOX, BRANCHES = spaces.Box(np.float32([-1, 0]), np.float32([1, 0.5])), spaces.Mu
 
 class Blank(gym.Env):
     def __init__(self, specs, actions):
-        self.sensor_specs, self.action_space = specs, actions
+        self.sensors, self.sensor_specs, self.action_space = {}, specs, actions
         self.observation_space = spaces.Dict(
             {name: spec.space for name, spec in specs.items()} | {"door": spaces.Discrete(3)}
         )

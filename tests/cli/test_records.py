@@ -142,6 +142,17 @@ def test_an_argument_replaces_its_part_of_the_record_alike_for_each_command(comm
         )
 
 
+def test_a_registered_policy_gives_way_to_the_player_and_otherwise_keeps_its_sensors(command):
+    def by_the_clock(observations):
+        return (9 * observations["clock"][:, 0]).round().astype(int)
+
+    policies = {"seller": by_the_clock, "buyer": "random"}
+    gs.register("Tests/Busy-v0", Market, max_episode_steps=6, sensors=["clock"], policies=policies)
+    for flags in ([], ["--player", "seller"]):
+        trained = command("train", "Tests/Busy-v0", *flags, *BRIEF, "--out", "run", "--overwrite")
+        assert rows(command("evaluate", "run")) == rows(trained)
+
+
 def test_a_scene_is_played_as_it_was_though_its_files_change_or_move(command, capsys):
     for name in ("warehouse.toml", "warehouse.map"):
         shutil.copy(ROOT / "envs" / name, name)

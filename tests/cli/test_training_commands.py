@@ -45,7 +45,7 @@ def test_a_run_holds_its_results_and_evaluate_repeats_them_unprompted(command, t
     assert list(PPO.load(folder / "model.zip").observation_space) == ["entities", "state"]
     settings = json.loads((folder / "settings.json").read_text())
     assert (settings["version"], settings["keywords"]["food"], settings["interrupted"]) == (2, 60, False)
-    assert settings["returns"]["scripted"] > settings["returns"]["random"]
+    assert settings["results"]["scripted"]["return"] > settings["results"]["random"]["return"]
     with Image.open(folder / "curve.png") as curve, Image.open(folder / "agent.gif") as gif:
         assert (curve.format, gif.format) == ("PNG", "GIF")
     evaluated = command("evaluate", "FoodCollector", "--policy", folder / "model.zip", "--episodes", 4)

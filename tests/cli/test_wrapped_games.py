@@ -141,7 +141,7 @@ def test_each_behaviour_of_a_parallel_game_learns_and_then_plays_beside_the_othe
     assert settings_of("judge")["results"]["trained"]["aim"] > 0
     both = [RELAY, "--other", "judge=judge", "--episodes", 2]
     trained = command("train", *both, "--steps", 520, "--out", "runners")
-    assert rows(command("evaluate", *both, "--policy", "runners")) == rows(trained)
+    assert rows(command("evaluate", "runners")) == rows(trained)
     assert "Did you mean 'judge'" in refusal("evaluate", RELAY, "--player", "juge")
     assert "is not a task" in refusal("train", RELAY, "--self-play")
 

@@ -9,6 +9,7 @@ import pytest
 import sb3_contrib
 import stable_baselines3
 from fixtures.make_release_1_1 import FOLDER, load, make, play
+from runs import rows, settings_of
 from worlds import assert_close
 
 import gridworld_sensors as gs
@@ -54,3 +55,16 @@ def test_a_run_resumes_and_is_evaluated(name, tmp_path, capsys):
     assert [row["steps"] for row in later[: len(earlier)]] == [row["steps"] for row in earlier]
     before, after = (stable_baselines3.PPO.load(each / "model.zip") for each in (FOLDER / name, folder))
     assert after.num_timesteps > before.num_timesteps > 0
+
+
+def test_a_runs_folder_tells_the_team_the_opponents_and_the_seed_that_its_model_lacks(tmp_path, capsys):
+    def table(*arguments):
+        assert cli.main([str(argument) for argument in arguments]) == 0
+        return rows(capsys.readouterr().out)
+
+    folder = shutil.copytree(FOLDER / "team-run", tmp_path / "run")
+    bare = ["evaluate", "Tag", "--policy", shutil.copy(folder / "model.zip", tmp_path / "bare.zip")]
+    expected = table(*bare, "--team", "--other", "runner=random", "--seed", 3, "--episodes", 2)
+    assert table("evaluate", folder) == expected != table(*bare, "--seed", 3, "--episodes", 2)
+    assert table("train", "--resume", folder, "--steps", 400)[1:] == expected[1:]
+    assert settings_of(folder)["version"] == 2
