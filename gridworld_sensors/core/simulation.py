@@ -107,7 +107,7 @@ class Simulation:
         behaviour = behaviour_of(self.task, slots[0])
         policy = as_policy(given, behaviour)
         wanted, continuous = policy.sensors, policy.continuous
-        if isinstance(policy, FunctionPolicy):
+        if isinstance(policy, FunctionPolicy) and not policy.has_own_spaces:
             wanted, continuous = self.sensors, self.continuous
         ours = [sensor for player in self.players for sensor in player.suite.sensors.values()]
         ours = [sensor for sensor in ours if isinstance(policy, ModelPolicy) and policy.knows(sensor)]

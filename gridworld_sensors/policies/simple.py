@@ -41,6 +41,8 @@ class RandomPolicy(Policy):
 class FunctionPolicy(Policy):
     """A function from a batch of observations to a batch of actions, in the environment's own spaces."""
 
+    has_own_spaces = False  # if set, its `sensors` and `continuous` count in place of the environment's
+
     def __init__(self, function: Callable[[Mapping[str, np.ndarray]], Any]) -> None:
         self.function = function
 

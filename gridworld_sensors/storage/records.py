@@ -29,7 +29,8 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gridworld_sensors import registration
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.model import ModelPolicy
-from gridworld_sensors.policies.simple import NAMED
+from gridworld_sensors.policies.policy import Policy
+from gridworld_sensors.policies.simple import NAMED, as_given
 from gridworld_sensors.rules.parameters import Uniform
 from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.sensors.sensor import Sensor
@@ -81,7 +82,7 @@ def record_of(spec: EnvSpec | None, sensors: Mapping[str, Sensor], simulation: S
 
 def keywords_of(record: Record, replaced: Collection[str] = (), beside: Path = Path()) -> dict[str, Any]:
     """The keywords of a record, over those of its id. Its opponents' paths start from `beside`."""
-    if lost := [key for key in record.get("left_out", ()) if key not in replaced]:
+    if lost := [key for key in record.get("left_out", ()) if key not in (*replaced, "sensors")]:
         warnings.warn(
             f"the {', '.join(lost)} of {record['env']} were not data, so are not kept", stacklevel=2
         )
@@ -89,6 +90,8 @@ def keywords_of(record: Record, replaced: Collection[str] = (), beside: Path = P
     for key, value in _split(registered, _data)[0].items():
         if keywords.get(key) == value:
             keywords[key] = registered[key]  # as JSON makes a list of a tuple or an array
+    if "sensors" in record.get("left_out", ()):  # objects that a wrapped game's maker was given
+        keywords["sensors"] = [sensor_from(settings) for settings in record["sensors"]]
     if "policies" in keywords:
         own, stored = registered.get("policies") or {}, keywords["policies"]
         keywords["policies"] = {side: own[side] for side in stored if side in own} | {
@@ -162,4 +165,5 @@ def _data(value: Any) -> Any:
 def _policy_data(policy: Any) -> str:
     if type(policy) is ModelPolicy and policy.content:
         return str(policy.path)
-    return policy if isinstance(policy, str) and policy in NAMED else os.path.abspath(policy)
+    given = as_given(policy) if isinstance(policy, Policy) else policy
+    return given if isinstance(given, str) and given in NAMED else os.path.abspath(given)

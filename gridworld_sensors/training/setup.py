@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import os
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,7 +16,7 @@ from gridworld_sensors import registration
 from gridworld_sensors.adapters.introspection import has_script, simulation_of
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.model_files import OPPONENTS
-from gridworld_sensors.policies.simple import NAMED, FunctionPolicy, as_policy
+from gridworld_sensors.policies.simple import FunctionPolicy, as_policy
 from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.sensors.spec import ObservationType
@@ -92,14 +91,9 @@ class Setup:
         unskipped = self.with_keywords(frameskip=1, max_episode_steps=limit and limit * frames)
         return self if frames == 1 else unskipped.with_keywords(**{"policies": policies} if policies else {})
 
-    def with_sensors(self, sensors: Any) -> "Setup":
-        """A task with other sensors for its player, unless a function that plays beside it shares them."""
-        shared = any(isinstance(as_policy(each), FunctionPolicy) for each in self.policies.values())
-        return self.with_keywords(sensors=sensors) if self.is_task and not shared else self
-
     def unwatched(self) -> "Setup":
         """The same episodes with one small sensor, for policies that do not look."""
-        return self.with_sensors([VectorSensor()])
+        return self.with_keywords(sensors=[VectorSensor()]) if self.is_task else self
 
     def goals(self) -> list[str]:
         """The names of the goal sensors that a task has by default."""
@@ -167,10 +161,12 @@ def setup_of(config: Mapping[str, Any], policy: Any = None) -> Setup:
         asked |= _scene(asked.get("path"), located.get("path"), keywords)
     asked["policies"] = _policies(keywords, asked)
     # A wrapped game's maker need not know the keywords that are not in use.
-    unused = [key for key in ("continuous", "team", "policies") if not asked.get(key) and key not in keywords]
+    named = {*keywords, *config.get("keywords", ())}
+    unused = [key for key in ("continuous", "team", "policies") if not asked.get(key) and key not in named]
     keywords |= {key: value for key, value in asked.items() if key not in unused}
-    setup = Setup(env_id, keywords, parameters | config.get("parameters", {}))
-    return setup.with_sensors(_sensors(model, asked.get("sensors"))) if model else setup
+    if model and registration.is_task(env_id):
+        keywords["sensors"] = _sensors(model, asked.get("sensors"))
+    return Setup(env_id, keywords, parameters | config.get("parameters", {}))
 
 
 def _sensors(model: ModelPolicy, asked: Any) -> Any:
@@ -209,6 +205,9 @@ def _policies(earlier: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str,
         if not any(side.includes(Side.parse(name)) for side in taken)
     } | asked["policies"]
     for name, each in policies.items():
-        if isinstance(each, str | os.PathLike) and each not in NAMED:
-            policies[name] = as_policy(each, Side.parse(name).behaviour)
+        policy = policies[name] = as_policy(each, Side.parse(name).behaviour)
+        if isinstance(policy, FunctionPolicy):  # the rows of a table give the player other spaces
+            spaces = {**earlier, **asked}
+            policy.sensors, policy.continuous = spaces.get("sensors"), spaces.get("continuous", False)
+            policy.has_own_spaces = True
     return policies

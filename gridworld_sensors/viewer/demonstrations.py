@@ -178,7 +178,7 @@ def stored_spec(env: Any) -> EnvSpec | None:
     )  # with none of its user's wrappers
     if spec and (simulation or (as_made and sensors_of(env))):
         record = record_of(spec, sensors_of(env), simulation)
-        if record["left_out"]:
+        if set(record["left_out"]) - {"sensors"}:
             return None
         wrappers = spec.additional_wrappers if simulation else ()  # a wrapped game's maker adds its own
         spec = dataclasses.replace(

@@ -234,6 +234,17 @@ def test_a_sensor_whose_code_is_lost_is_never_replaced_by_its_namesake(refusal):
         assert env.unwrapped.simulation.roster.playing(1).agents.suite.sensors == {"clock": own}
 
 
+def test_a_wrapped_games_maker_gets_the_sensors_of_a_model_from_python(command):
+    def make(sensors=({"kind": "ray", "tags": ["post"], "length": 1},)):
+        return gs.SensorObservation(
+            gym.make("CartPole-v1"), sensors, bodies=lambda _: [gs.Circle(tag="post")]
+        )
+
+    gym.register("Tests/Posts-v0", make, max_episode_steps=3)
+    saved_from_python(make_vec_env("Tests/Posts-v0", sensors=[gs.RaySensor(tags=["post"], length=9)]))
+    assert rows(command("evaluate", "own.zip", "--episodes", 2))[0].split()[1] == "3.00"  # and no warning
+
+
 class Radar(gs.Sensor):
     name, spec = "radar", gs.ObservationSpec.vector(1)
 
