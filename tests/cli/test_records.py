@@ -237,7 +237,7 @@ def test_a_sensor_whose_code_is_lost_is_never_replaced_by_its_namesake(refusal):
 def test_a_wrapped_games_maker_gets_the_sensors_of_a_model_from_python(command):
     def make(sensors=({"kind": "ray", "tags": ["post"], "length": 1},)):
         return gs.SensorObservation(
-            gym.make("CartPole-v1"), sensors, bodies=lambda _: [gs.Circle(tag="post")]
+            gym.make("CartPole-v1"), sensors, bodies=lambda _: [gs.Circle(tag="post", position=(0, 0))]
         )
 
     gym.register("Tests/Posts-v0", make, max_episode_steps=3)
