@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
@@ -132,6 +133,7 @@ def _run_script(path: Path) -> str:
         except BaseException:
             del sys.modules[name]
             raise
+        cloudpickle.register_pickle_by_value(module)  # a worker that is not forked could not import it
         ids += [id for id, each in gym.registry.items() if before.get(id) is not each]
     ids = sys.modules[name]._from_path
     if not ids:

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
-from worlds import FOOD, assert_same, every_task, play, play_into
+from worlds import FOOD, ROOT, assert_same, every_task, play, play_into
 
 import gridworld_sensors as gs
 
@@ -122,8 +122,10 @@ def test_a_threaded_batch_goes_on_in_a_child_process(method):
     child.join()
 
 
-def test_subprocesses_find_the_id_and_agree():
-    native = gym.make_vec(FOOD, 2, sensors=["grid"])
-    remote = gym.make_vec(FOOD, 2, "async", vector_kwargs={"context": "spawn"}, sensors=["grid"])
-    assert_same(native.reset(seed=0), remote.reset(seed=0))
+@pytest.mark.parametrize("name", [FOOD, ROOT / "envs/pymunk_game.py"], ids=["id", "script"])
+def test_subprocesses_that_are_not_forked_find_the_environment_and_agree(name):
+    id, _ = gs.resolve(name)
+    here = gym.make_vec(id, 1, sensors=["grid"])
+    remote = gym.make_vec(id, 1, "async", vector_kwargs={"context": "spawn"}, sensors=["grid"])
+    assert_same(here.reset(seed=0), remote.reset(seed=0))
     remote.close()
