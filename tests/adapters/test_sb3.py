@@ -258,3 +258,33 @@ def test_what_it_cannot_take_by_itself_is_as_the_manual_says():
         PPO("MultiInputPolicy", small)
     own = PPO("MultiInputPolicy", make_vec_env(FOOD, sensors=["entities", "grid"]), **BRIEF)
     assert own.policy.features_dim == 8 * 8 + 20 * 20 * 4  # both are flattened
+
+
+class Doors(gym.Env):
+    action_space = spaces.Discrete(4)
+    observation_space = spaces.Dict(
+        door=spaces.Discrete(3, start=5), bag=spaces.Tuple([spaces.Box(0, 9, ()), spaces.Text(5)])
+    )
+
+    def reset(self, seed=None, options=None):
+        return {"door": 7, "bag": (np.array(4, np.float32), "key")}, {}
+
+    def step(self, action):
+        return self.reset()[0], 0.0, True, False, {}
+
+
+def doors():
+    me = gs.Circle(tag="me", position=(0, 0))
+    return gs.SensorObservation(Doors(), [gs.VectorSensor()], bodies=lambda game: [me])
+
+
+def test_nested_and_offset_observations_reach_the_model_or_are_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(gym.registry, "Doors-v0", gym.envs.registration.EnvSpec("Doors-v0", doors))
+    venv = make_vec_env("Doors-v0")
+    seen = venv.reset()
+    assert (seen["door"].tolist(), seen["bag/0"].tolist()) == ([2], [[4]])
+    model = PPO("MultiInputPolicy", venv, n_steps=4, batch_size=4, policy_kwargs=policy_kwargs(venv)).learn(4)
+    model.save(tmp_path / "model.zip")
+    assert ModelPolicy(tmp_path / "model.zip").record["first_values"] == {"door": 5}
+    with pytest.raises(ValueError, match=r"cannot read observation 'bag'.*FlattenObservation"):
+        policy_kwargs(doors())

@@ -25,6 +25,8 @@ from gridworld_sensors.adapters.introspection import sensors_of, simulation_of
 from gridworld_sensors.adapters.parallel_games import is_parallel_env, sensors_of_agent
 from gridworld_sensors.networks import SensorEncoder, describe
 from gridworld_sensors.networks.encoder import Description
+from gridworld_sensors.policies.observations import readable
+from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.storage.records import Record, record_of
@@ -60,6 +62,14 @@ def policy_kwargs(env: Any) -> dict[str, Any]:
     whole = _shared_space(env) if is_parallel_env(env) else env.observation_space
     if not isinstance(whole, spaces.Dict):
         raise TypeError(f"policy_kwargs needs a Dict observation space, not {whole}")
+    check_names(whole)
+    flat, starts = readable(whole)
+    for name, space in whole.items():
+        if name in starts or name not in flat.spaces or space.shape != flat[name].shape:
+            raise ValueError(
+                f"stable-baselines3 cannot read observation {name!r}, which is {space}. Use our "
+                "make_vec_env, or wrap the game in gymnasium.wrappers.FlattenObservation first."
+            )
     known = specs_of(env)
     specs = {
         name: _checked(name, known[name], space) if name in known else _guessed(space)
@@ -107,7 +117,10 @@ def _record(env: Any) -> Record:
             return _record(env.unwrapped.envs[0])
         return env.get_attr("environment_record", 0)[0] if env.has_attr("environment_record") else {}
     spec = env.spec if env.has_wrapper_attr("sensor_specs") else None  # which has the wrappers' time limit
-    return record_of(spec, sensors_of(env), simulation_of(env))
+    starts = (
+        {"first_values": env.get_wrapper_attr("first_values")} if env.has_wrapper_attr("first_values") else {}
+    )
+    return record_of(spec, sensors_of(env), simulation_of(env)) | starts
 
 
 def _shared_space(env: Any) -> spaces.Space:

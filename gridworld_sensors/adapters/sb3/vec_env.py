@@ -1,7 +1,6 @@
 """A batch of worlds behind stable-baselines3's VecEnv interface."""
 
 import copy
-import functools
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +15,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 from gridworld_sensors import limits, registration, validation
 from gridworld_sensors.adapters.introspection import simulation_of
 from gridworld_sensors.adapters.sb3.extractor import mixes_channel_orders
-from gridworld_sensors.sensors.naming import check_names
+from gridworld_sensors.policies.observations import flattened, leaves, readable
 
 
 def make_vec_env(
@@ -31,7 +30,8 @@ def make_vec_env(
 
     `env_id` is an id or a short name, or the path of a scene file or a script. World i gets `seed + i`. With
     `team=True` every agent of the player's behaviour is a row of its own, so one policy plays them all. An
-    environment that is not a task, such as a wrapped one, gets `n_envs` ordinary copies.
+    environment that is not a task, such as a wrapped one, gets `n_envs` ordinary copies, in which the parts
+    of a nested observation have paths for keys, and choices count from 0.
     """
     env_id, located = registration.resolve(env_id)
     keywords = located | keywords
@@ -42,14 +42,31 @@ def make_vec_env(
         raise ValueError(f"{env_id} has no team: it was not registered with gridworld_sensors.register")
     else:
         copies = validation.whole("n_envs", n_envs, limits.WORLDS)
-        worlds = DummyVecEnv([functools.partial(gym.make, env_id, **keywords)] * copies)
+        worlds = DummyVecEnv([lambda: _flat(gym.make(env_id, **keywords))] * copies)
     space = worlds.observation_space
     if not isinstance(space, spaces.Dict):
         raise ValueError(f"{env_id} has no sensors. Add some with gridworld_sensors.SensorObservation.")
-    check_names(space)
     venv = VecMonitor(worlds)
     venv.seed(seed)
     return VecTransposeImage(venv, skip=True) if mixes_channel_orders(space) else venv
+
+
+def _flat(env: gym.Env) -> gym.Env:
+    space = env.observation_space
+    return _Flat(env) if isinstance(space, spaces.Dict) and readable(space)[0] != space else env
+
+
+class _Flat(gym.ObservationWrapper):
+    observation_space: Any
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self.observation_space, self.first_values = readable(env.observation_space)
+
+    def observation(self, observation: Any) -> Any:
+        parts, space = leaves(observation), self.observation_space
+        batch = flattened({name: np.array([parts[name]]) for name in space}, space, self.first_values)
+        return {name: rows[0] for name, rows in batch.items()}
 
 
 class BatchVecEnv(VecEnv):
