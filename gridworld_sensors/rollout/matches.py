@@ -1,7 +1,6 @@
 """One copy of another library's game, with what it last returned. Gymnasium's are games of one agent."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from gymnasium import Space
@@ -32,7 +31,7 @@ class Match:
     def reset(self, seed: int | None) -> None:
         self.observations, self.infos = self._reset(seed)
         self.rewards: ByAgent = {}
-        self.steps: Counter[Any] = Counter()  # of each agent that is playing, since it joined
+        self.steps: dict[Any, int] = {}  # of each agent that is playing, since it joined
         self.last_infos = {agent: self.infos.get(agent, {}) for agent in self.agents}  # of all who took part
         self._finished: set[Any] = set()
         self._script: ByAgent = {}
@@ -43,7 +42,7 @@ class Match:
         self.last_infos |= {agent: self.infos.get(agent, {}) for agent in (*actions, *playing)}
         ended = {agent for agent in actions if self.terminations.get(agent) or self.truncations.get(agent)}
         self._finished = (self._finished - playing) | ended
-        self.steps = Counter({agent: self.steps[agent] + 1 for agent in actions if agent not in ended})
+        self.steps = {agent: self.steps.get(agent, 0) + 1 for agent in actions if agent not in ended}
 
     def ending(self, agents: Collection[Any]) -> tuple[bool, bool]:
         """Whether the last step terminated the episode of some agents as a whole, or truncated it."""
@@ -88,10 +87,10 @@ class Match:
         """One of the game's, through its wrappers; or None."""
         return getattr(self.env, name, None)
 
-    def _reset(self, seed: int | None) -> tuple[ByAgent, ...]:
+    def _reset(self, seed: int | None) -> Sequence[ByAgent]:
         return self.env.reset(seed=seed)
 
-    def _step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
+    def _step(self, actions: ByAgent) -> Sequence[ByAgent]:
         return self.env.step(dict(actions))
 
     def _scripted_actions(self) -> ByAgent:
@@ -122,11 +121,11 @@ class SoloMatch(Match):
     def attribute(self, name: str) -> Any:
         return self.env.get_wrapper_attr(name) if self.env.has_wrapper_attr(name) else None
 
-    def _reset(self, seed: int | None) -> tuple[ByAgent, ...]:
-        return tuple({SOLE: part} for part in self.env.reset(seed=seed))
+    def _reset(self, seed: int | None) -> Sequence[ByAgent]:
+        return [{SOLE: part} for part in self.env.reset(seed=seed)]
 
-    def _step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
-        return tuple({SOLE: part} for part in self.env.step(actions[SOLE]))
+    def _step(self, actions: ByAgent) -> Sequence[ByAgent]:
+        return [{SOLE: part} for part in self.env.step(actions[SOLE])]
 
     def _scripted_actions(self) -> ByAgent:
         return {SOLE: self.attribute("scripted_action")()}

@@ -122,7 +122,7 @@ class Seats:
             action_space=self.action_space,  # type: ignore[arg-type]
             agents=rows,
             worlds=rows // len(self.agents),
-            steps=np.array([match.steps[agent] for match, agent in self.rows]),
+            steps=np.array([match.steps.get(agent, 0) for match, agent in self.rows]),
             observations=seen if isinstance(seen, Mapping) else {"observation": seen},
             reward=self.rewards(),
             terms=self.terms() or {"reward": self.rewards()},

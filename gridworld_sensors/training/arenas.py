@@ -1,6 +1,6 @@
 """The worlds in which a model learns, as one batch that stable-baselines3 can read and that keeps score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from gymnasium import spaces
 from gridworld_sensors.core.results import joined
 from gridworld_sensors.policies.model import from_zero
 from gridworld_sensors.policies.observations import flattened, leaves, readable
+from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.rollout.episodes import Episode, Tally
 
 LEARNABLE = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
@@ -62,10 +63,13 @@ class Arenas:
                 began = self.clock - int(episode["length"])
                 self._ended.append((began, world, index, episode | arena.labels[world]))
                 arena.labels[world] = arena.conditions
-            finals |= {offset + row: self._final(info["final_obs"][row]) for row in np.flatnonzero(done)}
+            for row in done.nonzero()[0].tolist():
+                finals[offset + row] = self._final(info["final_obs"][row])
             results.append(result)
         seen, *rest = zip(*results, strict=True)
-        return self._joined(seen), *map(np.concatenate, rest), {"final_obs": finals}
+        reward, terminated, truncated = map(np.concatenate, rest)
+        self._require_finite({"reward": reward})
+        return self._joined(seen), reward, terminated, truncated, {"final_obs": finals}
 
     def take_episodes(self) -> list[Episode]:
         """The episodes that began before every one that is still running, in the order that they began.
@@ -88,7 +92,14 @@ class Arenas:
     def _joined(self, parts: Sequence[Any]) -> Any:
         if not self._is_flat:
             parts = [flattened(part, self.single_observation_space, self.starts) for part in parts]
+        self._require_finite(parts[0])
         return parts[0] if len(parts) == 1 else joined(parts)
+
+    def _require_finite(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """A task's are checked already. Another game's would pass for training that had diverged."""
+        for name, values in arrays.items() if isinstance(self.arenas[0].envs, Copies) else ():
+            if values.dtype.kind == "f" and not np.isfinite(values).all():
+                raise ValueError(f"the game's {name!r} holds NaN or infinity, which no model can learn from")
 
     def _final(self, observation: Any) -> Any:
         if self._is_flat:

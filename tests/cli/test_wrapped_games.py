@@ -3,6 +3,7 @@
 import copy
 import re
 import string
+import warnings
 from pathlib import Path
 
 import gymnasium as gym
@@ -190,3 +191,14 @@ def test_nested_and_offset_numbers_reach_the_agent_wherever_it_plays(command):
         session.step()
         assert session.score.total == 1
         session.step()
+
+
+@pytest.mark.parametrize("part", ["level", "reward"])
+def test_a_games_nan_is_not_taken_for_divergence(refusal, monkeypatch, part):
+    def step(game, action):
+        level, reward = (np.nan if name == part else 0.0 for name in ("level", "reward"))
+        return game.seen | {"level": np.array(level, np.float32)}, reward, False, False, {}
+
+    monkeypatch.setattr(Cue, "step", step)
+    with warnings.catch_warnings(action="ignore"):  # Gymnasium's checker sees it first
+        assert f"{part!r} holds NaN" in refusal("train", CUE, "--set", "max_episode_steps=3")

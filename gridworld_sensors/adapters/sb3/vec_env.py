@@ -101,8 +101,9 @@ class BatchVecEnv(VecEnv):
         observations, rewards, terminated, truncated, info = self.batch.step(self._actions)
         done = terminated | truncated
         final_observations, final_info = info.pop("final_obs", ()), info.pop("final_info", {})
-        infos, final_infos = _rows(info, self.num_envs), _rows(final_info, self.num_envs)
-        for row in np.flatnonzero(done):
+        infos, ended = _rows(info, self.num_envs), done.nonzero()[0].tolist()
+        final_infos = _rows(final_info, self.num_envs) if ended else []
+        for row in ended:
             self.reset_infos[row] = infos[row]
             infos[row] = final_infos[row] | {"terminal_observation": final_observations[row]}
         for row_info, timed_out in zip(infos, (truncated & ~terminated).tolist(), strict=True):
