@@ -10,8 +10,8 @@ from gridworld_sensors.adapters.task_adapter import GymnasiumAdapter
 from gridworld_sensors.core.keys import keys_to_action
 from gridworld_sensors.core.results import first_rows
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.policy import consult
-from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rules.factory import Factory
 
 Observation = dict[str, np.ndarray]

@@ -13,8 +13,8 @@ from gridworld_sensors.adapters import rendering
 from gridworld_sensors.adapters.task_adapter import GymnasiumAdapter
 from gridworld_sensors.core.results import Arrays, rows_of
 from gridworld_sensors.core.simulation import INTERRUPTED, Simulation
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.policy import consult
-from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rules.factory import Factory
 from gridworld_sensors.storage.pickles import copyable
 

@@ -3,13 +3,13 @@
 import argparse
 
 from gridworld_sensors import viewer
-from gridworld_sensors.cli import arguments, viewing
+from gridworld_sensors.cli import arguments, viewer_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    viewing.add_arguments(parser, f"keyboard, {arguments.POLICIES} (default: keyboard)")
+    viewer_arguments.add_arguments(parser, f"keyboard, {arguments.POLICIES} (default: keyboard)")
 
 
 def run(args: argparse.Namespace) -> None:
-    with viewing.opened(args, "keyboard") as (env, policy, dataset):
+    with viewer_arguments.opened(args, "keyboard") as (env, policy, dataset):
         viewer.play(env, policy, seed=args.seed, size=args.size, dataset=dataset)

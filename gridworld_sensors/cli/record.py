@@ -3,11 +3,11 @@
 import argparse
 
 from gridworld_sensors import viewer
-from gridworld_sensors.cli import arguments, viewing
+from gridworld_sensors.cli import arguments, viewer_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    viewing.add_arguments(
+    viewer_arguments.add_arguments(
         parser, f"{arguments.POLICIES} (default: scripted, or random if there is no script)"
     )
     parser.add_argument("--out", metavar="FILE", help="a .gif of every step, or a .png of the last")
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with viewing.opened(args, None) as (env, policy, dataset):
+    with viewer_arguments.opened(args, None) as (env, policy, dataset):
         path = viewer.record(
             env,
             args.out,

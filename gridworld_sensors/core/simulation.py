@@ -12,9 +12,9 @@ from gridworld_sensors.core.checkpoint import Checkpoint
 from gridworld_sensors.core.results import Result, joined
 from gridworld_sensors.core.roster import Assignment, Roster
 from gridworld_sensors.core.rules import Rules, require_finite
+from gridworld_sensors.policies.builtin import FunctionPolicy, as_policy
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Request
-from gridworld_sensors.policies.simple import FunctionPolicy, as_policy
 from gridworld_sensors.rules.factory import Factory, make_task
 from gridworld_sensors.rules.parameters import Parameters
 from gridworld_sensors.rules.task import Task

@@ -10,8 +10,8 @@ from gymnasium.vector.utils import batch_space
 
 from gridworld_sensors import validation
 from gridworld_sensors.adapters.parallel_games import make_parallel
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.policy import Policy
-from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rollout.matches import match_of
 from gridworld_sensors.rollout.seats import Seats
 

@@ -12,9 +12,9 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 
 from gridworld_sensors.adapters.parallel_games import behaviour_of_agent
 from gridworld_sensors.core.results import terms_in
+from gridworld_sensors.policies.builtin import RandomPolicy, ScriptedPolicy
 from gridworld_sensors.policies.observations import leaves
 from gridworld_sensors.policies.policy import Policy, Request, consult
-from gridworld_sensors.policies.simple import RandomPolicy, ScriptedPolicy
 from gridworld_sensors.rollout import seeds
 from gridworld_sensors.rollout.matches import Match
 

@@ -57,7 +57,7 @@ OLD_PATHS = [
     ("policies.policy", "Policy Request", PUBLIC),
     ("policies.remote", "Communicator LocalCommunicator RemotePolicy", PUBLIC),
     ("policies.remote", "_Batch", "policies.remote"),
-    ("policies.simple", "FunctionPolicy RandomPolicy ScriptedPolicy", "policies.simple"),
+    ("policies.simple", "FunctionPolicy RandomPolicy ScriptedPolicy", "policies.builtin"),
     ("registration", "register resolve", PUBLIC),
     ("sensors.buffer", "Buffer BufferSensor", PUBLIC),
     ("sensors.buffer", "_tag_and_motion", INERT),

@@ -10,7 +10,7 @@ from gridworld_sensors import catalogue
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.policies.simple import as_given, as_policy
+from gridworld_sensors.policies.builtin import as_given, as_policy
 from gridworld_sensors.rules.factory import make_task
 from gridworld_sensors.scene_files import SceneTask
 from gridworld_sensors.storage import simulation_state

@@ -28,9 +28,9 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from gridworld_sensors import registration
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.policies.builtin import NAMED, as_given
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy
-from gridworld_sensors.policies.simple import NAMED, as_given
 from gridworld_sensors.rules.parameters import Uniform
 from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.sensors.sensor import Sensor

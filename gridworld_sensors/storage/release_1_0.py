@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.policies.simple import as_given
+from gridworld_sensors.policies.builtin import as_given
 from gridworld_sensors.rules.parameters import Uniform
 from gridworld_sensors.storage import pickles, simulation_state
 from gridworld_sensors.storage.release_1_0_scenes import open_scene_task

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.policy import Policy
-from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rollout import driver, seeds
 from gridworld_sensors.rollout.episodes import Episode, column
 from gridworld_sensors.training.setup import Setup

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.model import ModelPolicy
-from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.storage.runs import current_record
 from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.setup import setup_of

@@ -14,9 +14,9 @@ from gymnasium.vector import AutoresetMode
 
 from gridworld_sensors import registration
 from gridworld_sensors.adapters.introspection import has_script, simulation_of
+from gridworld_sensors.policies.builtin import FunctionPolicy, as_policy
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.model_files import OPPONENTS
-from gridworld_sensors.policies.simple import FunctionPolicy, as_policy
 from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.sensors.spec import ObservationType

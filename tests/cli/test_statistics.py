@@ -11,7 +11,7 @@ from runs import checkpoint_of, log_of, rows, settings_of
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import parallel_env
-from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.rollout import seeds
 from gridworld_sensors.rollout.episodes import means
 from gridworld_sensors.training import evaluation

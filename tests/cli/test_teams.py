@@ -10,7 +10,7 @@ from skirmish import ID as SKIRMISH
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import parallel_env
-from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.rollout import seeds
 from gridworld_sensors.training import evaluation, self_play
 from gridworld_sensors.training.setup import Setup

@@ -16,8 +16,8 @@ from runs import log_of, rows, settings_of
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import ParallelSensorObservation
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.observations import leaves
-from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.setup import Setup
 from gridworld_sensors.viewer.sessions import open_session

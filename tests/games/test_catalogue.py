@@ -9,7 +9,7 @@ import pytest
 from worlds import ROOT
 
 from gridworld_sensors.catalogue import TASKS
-from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.rollout.episodes import column
 from gridworld_sensors.rules.factory import task_factory
 from gridworld_sensors.training import evaluation

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 import gridworld_sensors as gs
-from gridworld_sensors.policies.simple import as_policy
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.setup import Setup
 from gridworld_sensors.viewer.sessions import open_session

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from gridworld_sensors import registration, signatures, validation
 from gridworld_sensors.adapters.mlagents.side_channels import Parameter
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.policy import Policy
-from gridworld_sensors.policies.simple import as_policy
 from gridworld_sensors.rules.factory import make_task, task_factory
 from gridworld_sensors.rules.parameters import Parameters
 

@@ -19,7 +19,7 @@ from gridworld_sensors import registration
 from gridworld_sensors.adapters.rllib import environments
 from gridworld_sensors.adapters.rllib.module import SensorModule
 from gridworld_sensors.networks import describe
-from gridworld_sensors.policies.simple import as_given, as_policy
+from gridworld_sensors.policies.builtin import as_given, as_policy
 from gridworld_sensors.sensors.spec import ObservationSpec
 
 Config = TypeVar("Config", bound=AlgorithmConfig)

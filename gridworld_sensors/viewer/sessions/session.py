@@ -11,9 +11,9 @@ import numpy as np
 
 from gridworld_sensors.core.results import summed, terms_in
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.policies.builtin import ScriptedPolicy, as_policy
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy
-from gridworld_sensors.policies.simple import ScriptedPolicy, as_policy
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.demonstrations import Demonstrations
 from gridworld_sensors.viewer.keyboard import ARROWS, Keyboard, KeyMap
