@@ -11,8 +11,8 @@ from gridworld_sensors.core.results import Arrays, Result, joined, rows_of
 from gridworld_sensors.core.rules import Rules
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.rules.task import Task
-from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.sensor_list import choose
 from gridworld_sensors.sensors.suite import ALL, Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.threads import Threads

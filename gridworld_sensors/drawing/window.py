@@ -3,7 +3,6 @@
 import os
 import sys
 import warnings
-from typing import Any
 
 import numpy as np
 import pygame
@@ -59,7 +58,3 @@ class Window:
         if self._window is not None:
             self._window.destroy()
         self._window = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy starts closed."""
-        return Window, (self.title, self.fps)

@@ -64,7 +64,7 @@ def _mark_callbacks(task: Task, id: str, keywords: dict[str, Any]) -> None:
     """Note on a shipped game's functions where they are found again, as a pickle must not name them."""
     for sensor in declared_sensors(task):
         if callback := callback_of(sensor)[1]:
-            callback.shipped_in = id, keywords, sensor.name, getattr(sensor, "kind", None)
+            callback.shipped_in = id, keywords, sensor.name, type(sensor)
 
 
 def _call(

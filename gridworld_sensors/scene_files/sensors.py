@@ -7,8 +7,8 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.teams import split_tag
 from gridworld_sensors.scene_files.source import Source
 from gridworld_sensors.scene_files.tables import entries_of, known_table
-from gridworld_sensors.sensors.choosing import KINDS, choose
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.sensor_list import KINDS, choose
 from gridworld_sensors.sensors.suite import SensorSuite
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.shapes import Agent

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gridworld_sensors.compiling import Entries, helper, kernel
-from gridworld_sensors.sensors.rebinding import guarded
+from gridworld_sensors.sensors.in_place import guarded
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import Seen
 

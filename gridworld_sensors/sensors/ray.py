@@ -64,7 +64,7 @@ class RaySensor(BuiltInSensor):
     goal: bool = False
 
     _keeps_bounds = True
-    _needs_bodies = True
+    needs_bodies = True
 
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
         _layout: tuple = field(init=False)
@@ -148,7 +148,7 @@ class RaySensor(BuiltInSensor):
         return super().__getstate__() | {"angles": self._settings().get("angles")}
 
     @property
-    def _named_tags(self) -> tuple[str, ...]:
+    def named_tags(self) -> tuple[str, ...]:
         return (*self.tags, *self.ignore, *self.within)
 
     def aim(self, view: View) -> tuple[np.ndarray, np.ndarray]:

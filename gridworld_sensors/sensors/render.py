@@ -79,10 +79,10 @@ class RenderSensor(BuiltInSensor):
         self._finish(spec)
 
     @property
-    def _needs_bodies(self) -> bool:
+    def needs_bodies(self) -> bool:
         return self.source == "bodies" or bool(self.occluders)
 
-    def _reads_frame(self, has_bodies: bool) -> bool:
+    def reads_frame(self, has_bodies: bool) -> bool:
         return self.source == "frame" or (self.source is None and not has_bodies)
 
     def lens(self, view: View) -> Lens:
@@ -103,7 +103,7 @@ class RenderSensor(BuiltInSensor):
                 picture[:] = self._fitted(source(observer), "its `source`")
         elif callable(source):
             colour[:] = self._fitted(source(), "its `source`")
-        elif self._reads_frame(world.has_bodies):
+        elif self.reads_frame(world.has_bodies):
             colour[:] = self._fitted(world.frame, "a wrapped environment's frame")
         else:
             draw_views(world, view.records, self.lens(view), colour, world.sided, tuple(self.occluders))

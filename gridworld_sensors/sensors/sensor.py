@@ -34,12 +34,12 @@ class Sensor(ABC):
     _fills_out = False  # True where `write` sets every value, so that `out` need not be zeros
 
     @property
-    def _needs_bodies(self) -> bool:
+    def needs_bodies(self) -> bool:
         """Whether it is certain to see nothing in a wrapped environment that gives no bodies."""
         return bool(self.tags)
 
     @property
-    def _named_tags(self) -> tuple[str, ...]:
+    def named_tags(self) -> tuple[str, ...]:
         """Every tag that it names, as written."""
         return (*self.tags, *self.occluders)
 

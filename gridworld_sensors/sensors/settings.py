@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from gridworld_sensors.sensors.choosing import KINDS, from_dict
 from gridworld_sensors.sensors.encoding import Encoder
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.sensor_list import KINDS, from_dict
 
 Settings = dict[str, Any]
 

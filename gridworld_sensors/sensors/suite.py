@@ -1,7 +1,7 @@
 """The sensors of one environment, with the working state that they keep for each observer."""
 
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +9,9 @@ from gymnasium import spaces
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.teams import split_tag
+from gridworld_sensors.sensors.in_place import guarded
 from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
-from gridworld_sensors.sensors.rebinding import guarded
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, dict_space
 from gridworld_sensors.sensors.view import View
@@ -25,7 +25,7 @@ class Observed(NamedTuple):
     info: dict[str, np.ndarray]
 
 
-class _Plan(NamedTuple):
+class _Reading(NamedTuple):
     """What a look must know of one sensor."""
 
     name: str
@@ -34,7 +34,7 @@ class _Plan(NamedTuple):
     dtype: np.dtype
     fills: bool  # whether it sets every value
     updates: bool  # whether it has an `update` of its own
-    bounds: np.ndarray | None  # if what it writes must be checked
+    write: Callable[[View, np.ndarray], Any]  # for a user's sensor, it holds that to the contract
 
 
 class SensorSuite:
@@ -57,7 +57,7 @@ class SensorSuite:
             for name, sensor in self.sensors.items()
             if sensor.spec.stack > 1
         }
-        self._plans = [_plan(name, sensor) for name, sensor in self.sensors.items()]
+        self._readings = [_reading(name, sensor) for name, sensor in self.sensors.items()]
 
     @functools.cached_property
     def space(self) -> spaces.Dict:
@@ -82,7 +82,7 @@ class SensorSuite:
         A `peek` reads them again, in place of the newest frame, and advances nothing.
         """
         observations, info, observers = {}, {}, len(view.records)
-        for name, sensor, frame_shape, dtype, fills, updates, bounds in self._plans:
+        for name, sensor, frame_shape, dtype, fills, updates, write in self._readings:
             stack, view.memory = self.stacks.get(name), self.memory[name]
             if view.memory:
                 _recall(sensor, view, rows, peek)
@@ -94,7 +94,7 @@ class SensorSuite:
                 frame = out[name]
                 if not fills:
                     frame.fill(0)
-            dropped = sensor.write(view, frame) if bounds is None else _checked(sensor, view, frame, bounds)
+            dropped = write(view, frame)
             if dropped is not None:
                 info["dropped/" + name] = dropped
             observations[name] = (
@@ -107,12 +107,14 @@ class SensorSuite:
             sensor.close()
 
 
-def _plan(name: str, sensor: Sensor) -> _Plan:
+def _reading(name: str, sensor: Sensor) -> _Reading:
     updates, spec = getattr(sensor.update, "__func__", None) is not Sensor.update, sensor.spec
-    bounds = None if sensor._keeps_bounds else bounds_of(spec)
-    return _Plan(
-        name, sensor, spec.frame_shape, spec.dtype, sensor._fills_out and bounds is None, updates, bounds
-    )
+    write: Callable = sensor.write
+    if not sensor._keeps_bounds:
+        write = guarded(f"`write` of sensor {name!r}", write, 1)
+        write = functools.partial(_checked, sensor, write, bounds_of(spec))
+    fills = sensor._fills_out and sensor._keeps_bounds
+    return _Reading(name, sensor, spec.frame_shape, spec.dtype, fills, updates, write)
 
 
 def _memory(sensor: Sensor, observers: int) -> dict[str, np.ndarray]:
@@ -159,15 +161,17 @@ def _check(sensor: Sensor, tags: Collection[str] | None) -> None:
     elif len(sides) == 2:
         validation.whole(f"each side of sensor {name!r}", max(sides), limits.PICTURE_SIDE)
     if tags is not None:
-        for named in sensor._named_tags:
+        for named in sensor.named_tags:
             validation.one_of(
                 f"tag, which sensor {name!r} reads but the scene lacks:", split_tag(named, tags)[0], tags
             )
 
 
-def _checked(sensor: Sensor, view: View, frame: np.ndarray, bounds: np.ndarray) -> np.ndarray | None:
+def _checked(
+    sensor: Sensor, write: Callable, bounds: np.ndarray, view: View, frame: np.ndarray
+) -> np.ndarray | None:
     """Have a user's sensor write, and hold it to the contract."""
-    dropped = guarded(f"`write` of sensor {sensor.name!r}", sensor.write, 1)(view, frame)
+    dropped = write(view, frame)
     if dropped is not None and (
         np.shape(dropped) != frame.shape[:1] or np.asarray(dropped).dtype.kind not in "iu"
     ):

@@ -83,7 +83,7 @@ class VectorSensor(BuiltInSensor):
         self._finish(spec)
 
     @property
-    def _needs_bodies(self) -> bool:
+    def needs_bodies(self) -> bool:
         return self.read is None
 
     def write(self, view: View, out: np.ndarray) -> None:

@@ -1,7 +1,8 @@
 """The one table of the inner paths that 1.0.0 and 1.1.0 wrote into pickles, models and environment specs.
 
 Today's data names only public names and ids, so the table never grows. An old module that is gone can still
-be imported, and one that remains answers for the names that it has lost. A name that a module still has wins.
+be imported, and one that remains answers for the names that it has lost. A name that a module still has wins,
+so a named tuple of the table must get a new name when its fields change.
 """
 
 import functools

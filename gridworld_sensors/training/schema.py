@@ -12,7 +12,7 @@ from typing_extensions import TypedDict  # which pydantic needs before Python 3.
 
 from gridworld_sensors import limits, signatures, validation
 from gridworld_sensors.rules.parameters import as_uniform
-from gridworld_sensors.sensors.choosing import from_dict
+from gridworld_sensors.sensors.sensor_list import from_dict
 
 ALGORITHMS = {
     "PPO": "stable_baselines3",

@@ -210,11 +210,6 @@ class Bodies(Group):
         hulls, corners, _ = self.shapes
         return Shapes(hulls[self.rows(hulls, world)], corners[self.rows(corners, world)])
 
-    @property
-    def largest_first(self) -> np.ndarray:
-        """A table of slots, from the largest body to the smallest."""
-        return np.argsort(-self.shapes.hulls["area"], kind="stable")
-
     def property_of(self, name: str) -> np.ndarray:
         raise AttributeError(f"only the bodies of a Scene have a {name}")
 

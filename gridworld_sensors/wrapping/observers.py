@@ -8,8 +8,8 @@ from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import validation
 from gridworld_sensors.geometry.teams import split_tag
-from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.sensor_list import choose
 from gridworld_sensors.sensors.suite import Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color

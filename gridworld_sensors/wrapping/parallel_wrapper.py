@@ -6,8 +6,8 @@ from typing import Any
 from gymnasium import spaces
 
 from gridworld_sensors import validation
-from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.sensor_list import choose
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.colors import Color
 from gridworld_sensors.wrapping.observers import BodiesOf, Corners, Locate, Observers

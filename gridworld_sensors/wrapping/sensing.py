@@ -33,13 +33,13 @@ class Sensing:
                     f"duplicate name {name!r}: the environment's own observation has that key. Rename the "
                     "sensor, or pass keep_observation=False."
                 )
-            if not has_bodies and sensor._needs_bodies:
+            if not has_bodies and sensor.needs_bodies:
                 raise ValueError(
                     f"sensor {name!r} reads bodies: give {type(self).__name__} a `bodies` function"
                 )
             if (
                 isinstance(sensor, RenderSensor)
-                and sensor._reads_frame(has_bodies)
+                and sensor.reads_frame(has_bodies)
                 and render_mode != "rgb_array"
             ):
                 raise ValueError(

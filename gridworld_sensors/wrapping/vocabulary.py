@@ -13,7 +13,7 @@ from gridworld_sensors.wrapping.snapshot import Member, Snapshot
 
 def named_tags(sensors: Iterable[Sensor]) -> dict[str, str]:
     """Every tag that some sensors name, as it is written, with the name of one sensor that does."""
-    return {tag: sensor.name for sensor in sensors for tag in sensor._named_tags}
+    return {tag: sensor.name for sensor in sensors for tag in sensor.named_tags}
 
 
 class Vocabulary:

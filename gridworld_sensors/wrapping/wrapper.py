@@ -7,8 +7,8 @@ import gymnasium as gym
 from gymnasium import spaces
 
 from gridworld_sensors import validation
-from gridworld_sensors.sensors.choosing import choose
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.sensor_list import choose
 from gridworld_sensors.sensors.settings import settings_of
 from gridworld_sensors.sensors.spec import ObservationSpec
 from gridworld_sensors.sensors.view import View

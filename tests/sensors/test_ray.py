@@ -11,7 +11,7 @@ from oracles import ME, TAGS
 from worlds import FOOD, begun
 
 import gridworld_sensors as gs
-from gridworld_sensors.sensors.choosing import from_dict
+from gridworld_sensors.sensors.sensor_list import from_dict
 
 UNITYS = [
     gs.Box(tag="P", position=(0, 10)),

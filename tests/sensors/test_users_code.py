@@ -13,6 +13,7 @@ from oracles import ME
 from worlds import FOOD, assert_same
 
 import gridworld_sensors as gs
+from gridworld_sensors.sensors.in_place import guarded
 from gridworld_sensors.sensors.suite import SensorSuite
 
 BODIES = [ME, gs.Circle(tag="food", position=(2, 3)), gs.Circle(tag="wall", position=(-4, 0))]
@@ -235,3 +236,15 @@ def test_an_encoder_may_be_a_method_of_the_object_that_holds_its_sensor(again):
     owner = again(again(Owner()))
     owner.scale = 3
     assert gs.observe([owner.sensor], BODIES)["entities"].tolist() == [[1, 6]]
+
+
+def test_a_write_that_only_adds_in_place_runs_unwatched():
+    def adds(view, out):
+        out += 1
+
+    def replaces(view, out):
+        out = out + 1
+
+    assert guarded("it", adds, 1) is adds
+    with pytest.raises(TypeError, match="bound the name `out`"):
+        guarded("it", replaces, 1)(None, np.zeros(2))

@@ -9,6 +9,7 @@ import pygame
 from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.arrays import OBSERVER, read_only
 from gridworld_sensors.geometry.teams import ALLY, ENEMY
+from gridworld_sensors.sensors.camera.hidden import clear_hidden
 from gridworld_sensors.sensors.camera.projection import (
     OUTLINE_POINTS,
     POLYGON,
@@ -20,7 +21,7 @@ from gridworld_sensors.sensors.camera.projection import (
     project,
     tile_of,
 )
-from gridworld_sensors.sensors.camera.retouching import FLOOR, clear_hidden, close_seams
+from gridworld_sensors.sensors.camera.seams import FLOOR, close_seams
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import roles_of
 from gridworld_sensors.sensors.detect.occlusion import shadows_for

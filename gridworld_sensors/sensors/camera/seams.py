@@ -1,4 +1,4 @@
-"""What is done to a picture once pygame has drawn it: closing seams, and clearing what occluders hide."""
+"""Closing the seams that pygame's rounding leaves between shapes that abut."""
 
 import math
 from typing import NamedTuple
@@ -6,23 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel, routine
-from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
+from gridworld_sensors.geometry.arrays import Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, from_body, is_round
-from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled, within
+from gridworld_sensors.geometry.vectors import clamp, dot, scaled, within
 from gridworld_sensors.sensors.camera.projection import (
     Lens,
     camera_of,
-    color_of,
     packed,
     to_offset,
     to_pixels,
 )
-from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
-from gridworld_sensors.sensors.detect.occlusion import Shadows, cast_shadows, is_clear, is_visible, members_at
 from gridworld_sensors.sensors.detect.ranking import put, sort_least
 
 FLOOR = 24  # a dark grey
-_BARE = FLOOR * 0x010101
+BARE = FLOOR * 0x010101
 STRAY = 1.5  # pixels: the furthest that rounding moves an edge
 TOUCH = 0.01  # pixels: shapes this close together abut
 FACING = 0.999  # the cosine between two sides that count as parallel
@@ -88,7 +85,7 @@ def _side_of(k: int, slot: int, centre: complex, turn: complex, picture: Picture
 @routine
 def _shows_beneath(color: int, place: complex, lower: int, camouflaged: bool, picture: Picture) -> bool:
     """Whether a pixel's colour is that of the floor, or of a thing that was drawn there before `lower`."""
-    beneath = color == _BARE
+    beneath = color == BARE
     if beneath and not camouflaged:
         return True
     for k in range(len(picture.things)):
@@ -192,7 +189,7 @@ def close_seams(
             if not is_round(shapes.hulls[things[stop].slot]):
                 ranks[count, 2] = stop - start
                 count += 1
-            camouflaged |= things[stop].color == _BARE
+            camouflaged |= things[stop].color == BARE
             stop += 1
         if count < 2:
             continue
@@ -215,69 +212,3 @@ def close_seams(
                     break
                 if boxes[other, 1] <= boxes[one, 3] and boxes[one, 1] <= boxes[other, 3]:
                     _close_between(min(one, other), max(one, other), camouflaged, picture)
-
-
-@routine
-def _shows_occluder(
-    color: int,
-    place: complex,
-    slack: float,
-    observer: Record,
-    palette: np.ndarray,
-    shadows: Shadows,
-    bodies: np.ndarray,
-    shapes: Shapes,
-    slots: np.ndarray,
-) -> bool:
-    """Whether a pixel belongs to an occluder that is visible there. `slots` is scratch space."""
-    (first, last), count = members_at(place - observer.position, shadows), 0
-    for k in range(first, last):  # listed first, since looking reorders them
-        slot = slots[count] = shadows.records[shadows.members[k]].slot
-        count += (
-            within(place - bodies[slot].position, shapes.hulls[slot].reach + slack)
-            and color == color_of(slot, observer, bodies, palette)
-            and from_body(place, bodies[slot], shapes.hulls[slot], shapes.corners)[1] <= slack
-        )
-    for k in range(count):
-        if is_visible(observer.position, place, slack, slots[k], shadows, bodies, shapes):
-            return True
-    return False
-
-
-@kernel
-def clear_hidden(
-    worlds: np.ndarray,
-    tables: ShapeTables,
-    observers: np.ndarray,
-    roles: np.ndarray,
-    palette: np.ndarray,
-    lens: Lens,
-    scratch: Scratch,
-    occlusion: Shadows,
-    pixels: np.ndarray,
-) -> None:
-    """Show the floor in each of `pixels`, (observers, height, width, 3), that its observer cannot see."""
-    lens, scratch, side = Lens(*lens), Scratch(*scratch), 0.0
-    slack = STRAY / lens.scale
-    for view in range(len(observers)):
-        observer = observers[view]
-        origin, bodies, shapes = observer.position, worlds[observer.world], shapes_of(tables, observer.world)
-        centre, axes = camera_of(observer, lens)
-        reach = length(centre - origin) + length(complex(lens.width, lens.height)) / 2 / lens.scale + slack
-        if starts_world(observers, view):
-            side = hash_bodies(observers[view:], reach, bodies, shapes.hulls, scratch)
-        near = scratch.near[: find_near(origin, reach, side, bodies, shapes.hulls, scratch)]
-        shadows = cast_shadows(observer, slack, near, roles, bodies, shapes, Shadows(*occlusion))
-        for row in range(lens.height):
-            for column in range(lens.width):
-                color = packed(pixels[view, row, column])
-                if color == _BARE:
-                    continue
-                place = centre + to_offset(column, row, axes, lens)
-                if not (
-                    is_clear(origin, place, -1, shadows, bodies, shapes)
-                    or _shows_occluder(
-                        color, place, slack, observer, palette, shadows, bodies, shapes, scratch.near
-                    )
-                ):
-                    pixels[view, row, column] = FLOOR
