@@ -123,9 +123,9 @@ def sb3(agents):
 
 def mlagents(agents):
     """With a trainer in this process, which idles."""
-    from gridworld_sensors.adapters.mlagents.communicator import TrainerCommunicator
     from gridworld_sensors.adapters.mlagents.messages import Message
     from gridworld_sensors.adapters.mlagents.recipe import Recipe
+    from gridworld_sensors.adapters.mlagents.trainer import Trainer
     from gridworld_sensors.adapters.mlagents.worlds import Worlds
 
     def exchange(message):
@@ -136,11 +136,9 @@ def mlagents(agents):
                 actions.add(discrete=[0])
         return reply
 
-    trainer = TrainerCommunicator(
-        SimpleNamespace(exchange=exchange, release="1"), seed=0, png=False, names={}
-    )
+    trainer = Trainer(SimpleNamespace(exchange=exchange, release="1"), seed=0, png=False, names={})
     recipe = Recipe(ID, {"agents": agents})
-    worlds = Worlds(recipe, 1, 0, gs.RemotePolicy(trainer), lambda: recipe.episode({}))
+    worlds = Worlds(recipe, 1, 0, trainer)
     worlds.reset()
     return {"reset": worlds.reset, "episode": lambda: [worlds.step() for _ in range(3)]}
 

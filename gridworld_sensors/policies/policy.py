@@ -61,7 +61,7 @@ class Request:
     # For transports that have action spaces of their own.
     codec: Any = field(default=None, repr=False)
     branch_mask: np.ndarray | None = field(default=None, repr=False)  # even for continuous actions
-    team_size: Any = field(default=1, repr=False)  # in one world, those that have finished included
+    team_size: int = field(default=1, repr=False)  # in one world, those that have finished included
 
     def __post_init__(self) -> None:
         vars(self)["side"] = self.side or self.behaviour

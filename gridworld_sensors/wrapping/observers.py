@@ -153,6 +153,8 @@ class Observers:
         if vanished and self._listed is not None:
             last = self._listed.take([self._slots[agent] for agent in vanished])
             last.records["alive"] = last.records["compound"] = False
+            if self._ended.issuperset(vanished):  # or a game that reports its dead would pile these up
+                last.sources = None
             listed += last
             world = Snapshot(listed, self._tags, self._conventions)
             world.linger([slots[agent] for agent in vanished])

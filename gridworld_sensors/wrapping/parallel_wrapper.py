@@ -65,10 +65,8 @@ class ParallelSensorObservation(Sensing, BaseParallelWrapper):
     def observation_space(self, agent: Any) -> spaces.Dict:
         if agent not in self._spaces:
             own = self.env.observation_space(agent)
-            self._spaces[agent], self._own_is_dict[agent] = (
-                self._space_beside(own),
-                isinstance(own, spaces.Dict),
-            )
+            self._spaces[agent] = self._space_beside(own)
+            self._own_is_dict[agent] = isinstance(own, spaces.Dict)
         return self._spaces[agent]
 
     @property

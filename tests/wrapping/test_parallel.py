@@ -231,7 +231,7 @@ def test_an_error_in_observer_is_not_taken_for_a_body_that_has_gone():
         observer=lambda game, agent: game.agents.index(agent),  # empty once the time is up
     )
     env.reset()
-    with pytest.raises(ValueError, match="is not in list"):
+    with pytest.raises(ValueError, match="not in list"):
         env.step(dict.fromkeys(env.agents, 0))
 
 

@@ -35,11 +35,7 @@ class WireActions:
         return ~np.hstack([request.branch_mask[:, self._codec.branches[name]] for name in self._branches])
 
     def read(self, actions: Sequence[Message], request: Request, name: str) -> np.ndarray:
-        """Action messages as actions of the request's space. They carry no ids, and go by order."""
-        if len(actions) != len(request.agents):
-            raise ValueError(
-                f"the trainer sent {len(actions)} actions for {len(request.agents)} agents of {name}"
-            )
+        """Action messages as actions of the request's space."""
         for agent, action in zip(request.agents, actions, strict=True):
             if (len(action.discrete), len(action.continuous)) != (len(self._branches), len(self._columns)):
                 raise ValueError(

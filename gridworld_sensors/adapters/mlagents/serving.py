@@ -7,12 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gridworld_sensors import limits, registration, validation
-from gridworld_sensors.adapters.mlagents.communicator import ResetRequested, TrainerCommunicator
 from gridworld_sensors.adapters.mlagents.connection import Connection, TrainerStopped, address
 from gridworld_sensors.adapters.mlagents.recipe import Episode, Recipe
 from gridworld_sensors.adapters.mlagents.records import check_fit
+from gridworld_sensors.adapters.mlagents.trainer import ResetRequested, Trainer
 from gridworld_sensors.adapters.mlagents.worlds import Batch, Worlds
-from gridworld_sensors.policies.remote import RemotePolicy
 
 
 def connect(
@@ -52,7 +51,7 @@ def connect(
         print(
             f"Connected, with {count:,} {'world' if count == 1 else 'worlds'} from seed {first}.", flush=True
         )
-        _serve(TrainerCommunicator(connection, seed=first, png=png, names=names), recipe, count, first, png)
+        _serve(Trainer(connection, seed=first, png=png, names=names), recipe, count, first, png)
     print("The trainer has stopped.", flush=True)
 
 
@@ -81,13 +80,10 @@ def _rehearse(recipe: Recipe, episode: Episode, worlds: int, png: bool) -> None:
         check_fit(batch.ask(), worlds, png)
 
 
-def _serve(trainer: TrainerCommunicator, recipe: Recipe, count: int, seed: int, png: bool) -> None:
-    def next_episode() -> Episode:
-        return recipe.episode(trainer.parameters)
-
-    with contextlib.closing(Worlds(recipe, count, seed, RemotePolicy(trainer), next_episode)) as worlds:
+def _serve(trainer: Trainer, recipe: Recipe, count: int, seed: int, png: bool) -> None:
+    with contextlib.closing(Worlds(recipe, count, seed, trainer)) as worlds:
         while True:
-            _rehearse(recipe, next_episode(), count, png)
+            _rehearse(recipe, recipe.episode(trainer.parameters), count, png)
             worlds.reset()
             with contextlib.suppress(ResetRequested):
                 while True:

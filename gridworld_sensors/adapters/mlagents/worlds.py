@@ -4,16 +4,14 @@ The task's own parameters change inside a batch. Other keywords are the same in 
 whose next episode needs different ones leaves for a batch of its own. No episode is cut short.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gridworld_sensors.adapters.mlagents.recipe import Episode, Recipe
+from gridworld_sensors.adapters.mlagents.trainer import Trainer
 from gridworld_sensors.policies.policy import Policy, Request
-from gridworld_sensors.policies.remote import check_alike
 
 
 class Batch(Policy):
@@ -72,20 +70,19 @@ class Batch(Policy):
 
 
 class Worlds:
-    """`count` worlds that `policy` plays as one batch. `next_episode` gives the values of a new episode."""
+    """`count` worlds that `trainer` plays as one batch, with its latest environment parameters."""
 
-    def __init__(
-        self, recipe: Recipe, count: int, seed: int, policy: Policy, next_episode: Callable[[], Episode]
-    ) -> None:
-        self._recipe, self._count, self._policy, self._next_episode = recipe, count, policy, next_episode
+    def __init__(self, recipe: Recipe, count: int, seed: int, trainer: Trainer) -> None:
+        self._recipe, self._count, self._trainer = recipe, count, trainer
+        self._ended: list[Request] = []  # last requests that the trainer is yet to hear
         self._next_seed = seed
         self._seeds = np.random.default_rng([seed, count])
         self._next_id = 0
         self._batches: list[Batch] = []
 
     def reset(self) -> None:
-        """Start every world again. The policy hears no more of the episodes that were running."""
-        drawn = [self._next_episode() for _ in range(self._count)]
+        """Start every world again. The trainer hears no more of the episodes that were running."""
+        drawn = [self._recipe.episode(self._trainer.parameters) for _ in range(self._count)]
         alike = all(episode.keywords == drawn[0].keywords for episode in drawn)
         whole = [batch.keywords for batch in self._batches if batch.present.sum() == self._count]
         if alike and whole == [drawn[0].keywords]:
@@ -108,34 +105,27 @@ class Worlds:
         self._next_id = 0
 
     def _decide(self) -> None:
-        asked: dict[str, dict[Batch, Request]] = defaultdict(dict)
-        for batch in self._batches:
-            for request in batch.ask():
-                if request.ended:
-                    self._policy.request(request)
-                else:
-                    asked[request.side][batch] = request
-        joined = [_join(list(requests.values())) for requests in asked.values()]
-        for request in joined:
-            self._policy.request(request)
-        for request in joined:
-            actions = self._policy.decide(request)
-            for batch, part in asked[request.side].items():
-                batch.actions[request.side], actions = np.split(actions, [len(part.agents)])
+        heard = [(batch, request) for batch in self._batches for request in batch.ask()]
+        waiting = [(batch, request) for batch, request in heard if not request.ended]
+        self._ended += [request for _, request in heard if request.ended]
+        if not waiting:
+            return
+        ended, self._ended = self._ended, []
+        answers = self._trainer.exchange([request for _, request in waiting], ended)
+        for (batch, request), actions in zip(waiting, answers, strict=True):
+            batch.actions[request.side] = actions
 
     def _start_again(self, batch: Batch, ended: np.ndarray) -> None:
-        staying, last_requests = {}, []
+        staying = {}
         for world in ended:
-            episode = self._next_episode()
+            episode = self._recipe.episode(self._trainer.parameters)
             if episode.keywords == batch.keywords:
                 staying[world] = episode
             else:
-                last_requests += batch.leave(world)
+                self._ended += batch.leave(world)
                 self._open([episode], batch.worlds[world])
         if staying:
-            last_requests += batch.reset(list(staying.values()), np.array(list(staying)))
-        for request in last_requests:
-            self._policy.request(request)
+            self._ended += batch.reset(list(staying.values()), np.array(list(staying)))
         if not batch.present.any():
             self._batches.remove(batch)
             batch.close()
@@ -144,32 +134,3 @@ class Worlds:
         batch = Batch(self._recipe, episodes, first_world=world, first_id=self._next_id, seed=self._next_seed)
         self._batches.append(batch)
         self._next_seed, self._next_id = int(self._seeds.integers(2**63)), batch.ids.stop
-
-
-def _join(requests: Sequence[Request]) -> Request:
-    """One request with the rows of several."""
-    if len(requests) == 1:
-        return requests[0]
-    for request in requests[1:]:
-        check_alike(request, requests[0])
-    terms = dict.fromkeys(term for request in requests for term in request.terms)  # keywords may change them
-    filled = [
-        replace(
-            each,
-            terms={term: each.terms.get(term, np.zeros(len(each.agents))) for term in terms},
-            team_size=np.broadcast_to(each.team_size, each.agents.shape),
-        )
-        for each in requests
-    ]
-    names = [field.name for field in fields(Request) if field.name not in ("sensors", "memory", "codec")]
-    return replace(requests[0], **{name: _joined([getattr(each, name) for each in filled]) for name in names})
-
-
-def _joined(values: list[Any]) -> Any:
-    if isinstance(values[0], np.ndarray):
-        return np.concatenate(values)
-    if isinstance(values[0], Mapping):
-        return {name: _joined([value[name] for value in values]) for name in values[0]}
-    if callable(values[0]):
-        return lambda *args: np.concatenate([value(*args) for value in values])
-    return values[0]
