@@ -238,7 +238,7 @@ def draw(path, results):
         axes, key = panels[row], "elo" if len(runs[0]["sides"]) > 1 else "aim"
         color = colors[column] if len(results) > len(rows) else "C0"
         for curve, style, label in (("log", "-", column), ("tested", "o--", f"{column}, as tested")):
-            if all(run[curve] for run in runs):
+            if all(run[curve] and run[curve][-1].get("episodes", 1) for run in runs):
                 steps = np.linspace(
                     0, min(run["steps"] for run in runs), (POINTS if curve == "tested" else 40) + 1
                 )
@@ -261,7 +261,8 @@ def draw(path, results):
 
 
 def _binned(curve, key, edges):
-    """A curve at the end of each bin. Each episode counts once: quick successes come in rows of their own."""
+    """A curve at the end of each bin. Each episode counts once, as rows have different numbers of them."""
+    curve = [point for point in curve if point.get("episodes", 1)]
     steps, values = (np.array([point[name] for point in curve]) for name in ("steps", key))
     episodes = np.array([point.get("episodes", 1) for point in curve])
     groups = np.array_split(np.arange(len(steps)), min(len(steps), len(edges) - 1))

@@ -106,16 +106,23 @@ class Trainer:
                     self.curriculum.hear(episodes)
                     self._unlogged += episodes
                     self._unlogged_turns += 1
-                due = not self.log or self.spent >= min(self._logged_at + 1 / LOG_ROWS, 1)
-                if due and (self._unlogged or not (self.log and self.log[-1]["episodes"])):
+                if self._row_is_due(is_last=interrupted or self.spent >= 1):
                     self._log_row()
                     self._keep_best()
                 while self.curriculum.is_passed(self.spent):
                     self.curriculum.begin(self.curriculum.lesson + 1, arenas)
                 yield
 
+    def _row_is_due(self, is_last: bool) -> bool:
+        """Until an episode is counted, rows have none. Then each waits for as many as there are worlds."""
+        if self.log and not is_last and self.spent < self._logged_at + 1 / LOG_ROWS:
+            return False
+        if not (self.log and self.log[-1]["episodes"]):
+            return True
+        return len(self._unlogged) >= (1 if is_last else self.config["worlds"])
+
     def _log_row(self) -> None:
-        """Of the episodes since the last row. Until the first is counted, rows have none."""
+        """Of the episodes since the last row."""
         row = {"steps": self.steps, "seconds": round(self.seconds, 2), "episodes": len(self._unlogged)}
         averages = means(self._unlogged)
         row |= {
