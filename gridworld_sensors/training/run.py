@@ -47,6 +47,9 @@ def resume(out: Path, given: Config) -> int:
     # The model has the scene and the opponents as they were. Its parameters are those of its evaluation.
     model = ModelPolicy(out) if (out / folder.MODEL).is_file() else None
     setup = setup_of(config | {"other": {}} if model else config, model)
+    if model and (out / folder.RIVAL).is_file():
+        both = (model, ModelPolicy(out / folder.RIVAL))
+        setup = setup.with_keywords(sensors={each.behaviour: each.sensors for each in both})
     return _run(config, replace(setup, parameters=config.get("parameters", {})), out, resume=True)
 
 

@@ -55,7 +55,7 @@ def _up_to(limit: int, low: int = 1) -> BeforeValidator:
     return BeforeValidator(_by(_whole, limit, low).func)
 
 
-Text = Annotated[str, Field(min_length=1)]
+Text = Annotated[str, _by(validation.text)]
 Count = Annotated[int, _up_to(2**60)]
 Size = Annotated[int, _up_to(limits.LAYER_SIZE)]
 Number = Annotated[float, _by(validation.number)]

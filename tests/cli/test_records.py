@@ -190,8 +190,12 @@ def test_a_resumed_run_saves_the_settings_that_it_was_given(command):
     assert rows(command("evaluate", "run")) == rows(resumed)
 
 
-def test_the_folder_of_unlike_teams_gives_each_side_its_own_model(command):
-    trained = command("train", MARKET, "--self-play", "--steps", 1200, "--episodes", 3, "--out", "run")
+def test_the_folder_of_unlike_teams_gives_each_side_its_own_model(command, monkeypatch):
+    far = gs.BufferSensor(tags=["stall"], capacity=2, range=30)
+    monkeypatch.setattr(Market, "sensors", {"buyer": Market.sensors, "seller": [far, gs.VectorSensor()]})
+    command("train", MARKET, "--self-play", "--steps", 1200, "--episodes", 3, "--out", "run")
+    trained = command("train", "--resume", "run", "--steps", 1300)
+    assert gs.ModelPolicy("run/rival.zip").sensors[0] == far
     assert rows(command("evaluate", MARKET, "--policy", "run")) == rows(trained)
     assert rows(command("evaluate", "run", "--player", "seller")) == rows(trained)[3:]
     assert rows(command("evaluate", "run/rival.zip")) == rows(trained)[3:]
