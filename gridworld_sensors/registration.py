@@ -13,7 +13,7 @@ import cloudpickle
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
-from gridworld_sensors import validation
+from gridworld_sensors import signatures, validation
 from gridworld_sensors.catalogue import NAMESPACE, TASKS
 from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, Factory, make_task
 from gridworld_sensors.rules.task import Task
@@ -121,7 +121,6 @@ def _run_script(path: Path) -> str:
     if getattr(sys.modules.get(name), "__file__", None) != str(path):
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec
-        assert spec.loader
         module = importlib.util.module_from_spec(spec)
         ids: list[str] = []
         vars(module)["_from_path"], sys.modules[name] = ids, module
@@ -129,7 +128,7 @@ def _run_script(path: Path) -> str:
             sys.path.append(str(path.parent))
         before = dict(gym.registry)
         try:
-            spec.loader.exec_module(module)
+            exec(compile(path.read_bytes(), path, "exec", signatures.SCRIPT_FLAGS), vars(module))
         except BaseException:
             del sys.modules[name]
             raise

@@ -2,6 +2,7 @@
 
 import sys
 
+import cloudpickle
 import gymnasium as gym
 import pytest
 
@@ -40,7 +41,23 @@ def test_annotations_are_never_a_reason_to_fail(name, first_line, tmp_path, caps
     env = gym.make(env_id, size=(6, 4), render_mode="rgb_array")
     assert abs(env.reset(seed=0)[0]["state"].item()) < 2
     assert env.render().ndim == 3
+    assert gym.make(cloudpickle.loads(cloudpickle.dumps(env.spec))).unwrapped.task.scene.size == (6, 4)
     assert cli.main(["list", str(path)]) == 0
     assert "lamps=None" in capsys.readouterr().out
     keywords = Recipe(env_id, {}).episode({"lamps": lambda: 2.4, "dark": 1.0}).keywords
     assert repr(keywords) == "{'lamps': 2, 'dark': True}"
+
+
+@LAZY
+def test_a_task_that_is_no_script_may_have_lazy_annotations():
+    exec(SCRIPT.format(name="Imported"), {"__name__": "__main__"})
+    assert gym.make("Imported-v0").reset(seed=0)[0]["state"].shape == (1,)
+    assert Recipe("Imported-v0", {}).episode({"lamps": lambda: 2.4}).keywords == {"lamps": 2}
+
+
+@pytest.fixture(autouse=True)
+def registry_as_it_was():
+    before = set(gym.registry)
+    yield
+    for id in set(gym.registry) - before:
+        del gym.registry[id]
