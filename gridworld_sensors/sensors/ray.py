@@ -64,7 +64,6 @@ class RaySensor(BuiltInSensor):
     goal: bool = False
 
     _keeps_bounds = True
-    needs_bodies = True
 
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
         _layout: tuple = field(init=False)
@@ -146,6 +145,10 @@ class RaySensor(BuiltInSensor):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"angles": self._settings().get("angles")}
+
+    @property
+    def needs_bodies(self) -> bool:
+        return True
 
     @property
     def named_tags(self) -> tuple[str, ...]:
