@@ -8,10 +8,15 @@ from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
 from gridworld_sensors.registration import register, resolve
+from gridworld_sensors.rules.body import Body
 from gridworld_sensors.rules.controls import Axis, Button, Choice
+from gridworld_sensors.rules.game import Game
+from gridworld_sensors.rules.one_world import OneWorld
 from gridworld_sensors.rules.parameters import Uniform
+from gridworld_sensors.rules.per_body import per_body
 from gridworld_sensors.rules.steering import cheapest, rotated, steer, swerve
 from gridworld_sensors.rules.task import Outcome, Task
+from gridworld_sensors.rules.vector import Vector
 from gridworld_sensors.scene_files import SceneTask
 from gridworld_sensors.sensors.buffer import Buffer, BufferSensor
 from gridworld_sensors.sensors.encoding import Encoder, encoder
@@ -45,6 +50,7 @@ from gridworld_sensors.wrapping.wrapper import SensorObservation
 __all__ = [
     "Agent",
     "Axis",
+    "Body",
     "BodyList",
     "Box",
     "Buffer",
@@ -56,12 +62,14 @@ __all__ = [
     "DimensionProperty",
     "Encoder",
     "Found",
+    "Game",
     "GridSensor",
     "Group",
     "LocalCommunicator",
     "ModelPolicy",
     "ObservationSpec",
     "ObservationType",
+    "OneWorld",
     "Outcome",
     "Policy",
     "Polygon",
@@ -79,6 +87,7 @@ __all__ = [
     "TaskEnv",
     "TaskVectorEnv",
     "Uniform",
+    "Vector",
     "VectorSensor",
     "View",
     "World",
@@ -91,6 +100,7 @@ __all__ = [
     "from_sprites",
     "from_tiles",
     "observe",
+    "per_body",
     "play",
     "random_maze",
     "random_rooms",

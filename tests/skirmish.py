@@ -10,15 +10,15 @@ ID = "Tests/Skirmish-v0"
 class Skirmish(gs.Task):
     """A shout costs health, and a medic's stance heals. The last team standing wins."""
 
-    actions = {  # noqa: RUF012
+    actions = {
         "forward": gs.Axis(),
         "side": gs.Axis(),
         "turn": gs.Axis(),
         "shout": gs.Button(),
         "stance": gs.Choice(["rest", "heal", "dare"]),
     }
-    parameters = {"wear": 0.02, "health": 1}  # noqa: RUF012
-    parameter_ranges = {"wear": (0, 1), "health": (1, 9)}  # noqa: RUF012
+    parameters = {"wear": 0.02, "health": 1}
+    parameter_ranges = {"wear": (0, 1), "health": (1, 9)}
     player = "fighter/0"
     team_terms = ("won",)
     shaping_terms = ("speed",)

@@ -143,7 +143,7 @@ class Poked(App):
 class Relay(ParallelEnv):
     """Somebody's PettingZoo game. The first runner leaves after two steps, and the second joins after one."""
 
-    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"]}
     possible_agents = ("judge", "runner_0", "runner_1")
 
     def __init__(self, render_mode=None):

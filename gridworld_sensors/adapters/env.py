@@ -8,7 +8,7 @@ import numpy as np
 
 from gridworld_sensors.adapters.task_adapter import GymnasiumAdapter
 from gridworld_sensors.core.keys import keys_to_action
-from gridworld_sensors.core.results import first_rows
+from gridworld_sensors.core.results import REWARD, TERMINATED, TRUNCATED
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.policy import consult
@@ -30,7 +30,8 @@ class TaskEnv(GymnasiumAdapter, gym.Env[Any, Any]):
         policies: Who plays other agents, by behaviour or side. The rest follow the script.
         render_mode: "rgb_array" or "human".
         **keywords: The task's own; its parameters, `shaping` among them, each a number or a `Uniform`; and
-            `frameskip`, the frames in a step, which is 1 by default.
+            `frameskip`, the frames in a step, which is 1 by default. `compiled=False` runs a Game's hooks as
+            Python, for a debugger.
 
     Attributes:
         task: The `Task`.
@@ -63,23 +64,21 @@ class TaskEnv(GymnasiumAdapter, gym.Env[Any, Any]):
         super().reset(seed=seed)
         self.simulation.generators[0] = self.np_random
         self.simulation.reset(None, parameters)
-        observation, info = self.simulation.observe(self._agents)
-        first_rows(observation, info)
+        observation, info = self.simulation.observe_one(self._agents)
+        self.simulation.last.report_one(self._agents.first, info)
         if self.render_mode == "human":
             self.render()
-        return observation, info | self.simulation.last.report_one(self._agents.first)
+        return observation, info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Take an `action`, and return Gymnasium's five. One that is refused moves nothing."""
-        agent = self._agents
-        result = self.simulation.step([agent.codec.decode(action)])
-        observation, info = self.simulation.observe(agent)
-        first_rows(observation, info)
-        info |= result.report_one(agent.first)
+        agent, simulation = self._agents, self.simulation
+        result = simulation.step((agent.codec.decode(action),))
+        observation, info = simulation.observe_one(agent)
+        row = result.report_one(agent.first, info)
         if self.render_mode == "human":
             self.render()
-        reward = result.reward.item(agent.first)
-        return observation, reward, result.terminated.item(), result.truncated.item(), info
+        return observation, row[REWARD], row[TERMINATED] != 0, row[TRUNCATED] != 0, info
 
     def scripted_action(self) -> Any:
         """What the task's reference policy would do now."""

@@ -185,7 +185,8 @@ class TaskParallelEnv(TaskAdapter, ParallelEnv):
                     info["action_mask"][each].astype(np.int8) for each in group.codec.branches.values()
                 )
                 info["action_mask"] = branches if len(branches) > 1 else branches[0]
-            infos[agent] = info | self.simulation.last.report_one(int(group.slots[row]))
+            self.simulation.last.report_one(int(group.slots[row]), info)
+            infos[agent] = info
         if self.render_mode == "human":
             self.render()
         return observations, infos

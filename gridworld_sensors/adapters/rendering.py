@@ -32,7 +32,7 @@ def score_line(simulation: Simulation, world: int = 0) -> str | None:
     """None if the task has no such hook. It gets a copy of the world, so that looking changes nothing."""
     if not overrides(simulation.task, "score_line"):
         return None
-    line = simulation.task.score_line(simulation.world.part(np.array([world])))
+    line = simulation.rules.score_line(simulation.world.part(np.array([world])))
     if not isinstance(line, str):
         raise TypeError(f"a task's `score_line` must return a str, not a {type(line).__name__}")
     return line

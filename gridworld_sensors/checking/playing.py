@@ -166,11 +166,7 @@ def _choose(simulation: Simulation, script: np.ndarray, step: int, rng: np.rando
             commands[index] = script[index]
         elif mode == 1:
             steered = _bump(world.part(slice(index, index + 1)), groups[(turn + 1) % len(groups)])
-            ways = (
-                {MOVE: steered}
-                if simulation.rules.commands.bare
-                else {"forward": steered[:, :1], "turn": steered[:, 1:]}
-            )
+            ways = {MOVE: steered} if MOVE in columns else {"forward": steered[:, :1], "turn": steered[:, 1:]}
             for name in ways.keys() & columns.keys():
                 commands[index, :, columns[name]] = ways[name]
     for player in simulation.players:

@@ -45,14 +45,14 @@ def look(simulation: Simulation, careful: bool) -> Arrays:
                 "and `a[...] = b` change them, so use `a = a - b` or a copy, or move the change into `step`."
             )
 
-    arrays["the script's command"] = simulation.rules.script(simulation.world)
+    arrays["the script's command"] = simulation.rules.script()
     unchanged("`script`")
     for player in simulation.players:
         mask = player.action_mask()
         unchanged("`action_mask`")
         for name, branch in player.codec.branches.items():
             if not mask[:, branch].any(axis=-1).all():
-                what = "move" if simulation.rules.commands.bare else f"value of {name!r}"
+                what = f"value of {name!r}"
                 raise Mistake(
                     f"`action_mask` forbids every {what} for an agent. Always allow one, such as idling."
                 )

@@ -10,12 +10,12 @@ from gridworld_sensors import validation
 from gridworld_sensors.core.results import Arrays, Result, joined, rows_of
 from gridworld_sensors.core.rules import Rules
 from gridworld_sensors.policies.policy import Request
-from gridworld_sensors.rules.task import Task
+from gridworld_sensors.rules.declarations import Declarations
+from gridworld_sensors.sensors.lookout import Lookout
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.sensor_list import choose
 from gridworld_sensors.sensors.suite import ALL, Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
-from gridworld_sensors.threads import Threads
 from gridworld_sensors.world.sides import Side, side_of, sides_named
 from gridworld_sensors.world.world import World
 
@@ -23,16 +23,9 @@ from gridworld_sensors.world.world import World
 class Agents:
     """The same `slots` of every world. Its arrays have a row for each agent, world by world."""
 
-    def __init__(
-        self,
-        rules: Rules,
-        world: World,
-        threads: Threads,
-        slots: np.ndarray,
-        sensors: Sequence[Sensor],
-        continuous: bool,
-    ) -> None:
-        self.rules, self.world, self.threads, self.slots = rules, world, threads, slots
+    def __init__(self, rules: Rules, slots: np.ndarray, sensors: Sequence[Sensor], continuous: bool) -> None:
+        world = rules.world
+        self.rules, self.world, self.slots = rules, world, slots
         self.count = len(slots)  # in each world
         self.first = first = int(slots[0])
         last = int(slots[-1])
@@ -41,6 +34,8 @@ class Agents:
         self.suite = SensorSuite(sensors, len(world) * self.count, world.tags)
         self.codec = rules.commands.codec(self.behaviour, continuous)
         self.masked = rules.has_mask and not continuous
+        self._mask_columns = np.array(rules.commands.mask_columns(self.codec))
+        self._bound: Lookout | None = None
         self.memory: dict[Any, Any] = {}  # of the policies that play them
 
     def rows_in(self, worlds: np.ndarray) -> np.ndarray:
@@ -52,34 +47,44 @@ class Agents:
     def observe(self, worlds: np.ndarray | None = None, *, peek: bool = False) -> Observed:
         """Update the sensors and read them: once for each step or reset of a world, or else as a `peek`."""
         if worlds is not None:
-            look = self.suite.look(
-                View.of(self.world.part(worlds), self.index), self.rows_in(worlds), peek=peek
-            )
-        elif self.threads.count == 1:
-            look = self.suite.look(View.of(self.world, self.index), ALL, peek=peek)
+            view = View.of(self.world.part(worlds), self.index)
+            look = self.suite.look(view, self.rows_in(worlds), peek=peek)
+        elif self.rules.shares.threads.count == 1:
+            look = Observed(*self._lookout().look(peek))
         else:
             look = self._observe_in_threads(peek)
         if self.masked:
             look.info["action_mask"] = self.action_mask(worlds)
         return look
 
+    def observe_one(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The same for the only row."""
+        look = self._lookout().look(False, 0)
+        if self.masked:
+            look[1]["action_mask"] = self.rules.action_mask()[0, self.first].take(self._mask_columns)
+        return look
+
+    def _lookout(self) -> Lookout:
+        if self._bound is None or self._bound.shapes is not self.world.shapes:
+            self._bound = Lookout(self.suite, self.world, self.slots, ALL)
+        return self._bound
+
     def _observe_in_threads(self, peek: bool) -> Observed:
         out = self.suite.blank(len(self.world) * self.count)
 
-        def look(part: slice) -> Arrays:
-            rows = slice(part.start * self.count, part.stop * self.count)
+        def look(worlds: slice, part: World) -> Arrays:
+            rows = slice(worlds.start * self.count, worlds.stop * self.count)
             share = {name: values[rows] for name, values in out.items()}
-            return self.suite.look(View.of(self.world.part(part), self.index), rows, share, peek=peek).info
+            return self.suite.look(View.of(part, self.index), rows, share, peek=peek).info
 
-        return Observed(out, joined(self.threads.map(look, len(self.world))))
+        return Observed(out, joined(self.rules.shares.read(look)))
 
     def action_mask(self, worlds: np.ndarray | None = None) -> np.ndarray:
         """(rows, values of all branches), in some worlds or in all."""
-        world = self.world if worlds is None else self.world.part(worlds)
-        return rows_of(self.rules.action_mask(world, self.codec), self.index)
+        return rows_of(self.rules.action_mask(worlds), self.index).take(self._mask_columns, axis=1)
 
     def scripted_action(self, rows: Any = ALL) -> np.ndarray:
-        return self.codec.encode(rows_of(self.rules.script(self.world), self.index)[rows])
+        return self.codec.encode(rows_of(self.rules.script(), self.index)[rows])
 
     def request(
         self, observations: Mapping[str, np.ndarray], last: Result, rows: Any = ALL, *, ended: bool = False
@@ -139,20 +144,22 @@ class Agents:
         return arrays
 
 
-def behaviour_of(task: Task, slot: int) -> str:
+def behaviour_of(task: Declarations, slot: int) -> str:
     return side_of(task.scene.layout.sides, slot).behaviour
 
 
-def sides_of(task: Task, name: str) -> list[np.ndarray]:
+def sides_of(task: Declarations, name: str) -> list[np.ndarray]:
     """The slots of each team that a name means."""
     return [task.scene.layout.sides[side] for side in sides_named(name, task.scene.layout.sides)]
 
 
-def slots_of(task: Task, name: str) -> np.ndarray:
+def slots_of(task: Declarations, name: str) -> np.ndarray:
     return np.sort(np.concatenate(sides_of(task, name)))
 
 
-def sensors_for(task: Task, behaviour: str, wanted: Any, preferred: Iterable[Sensor] = ()) -> list[Sensor]:
+def sensors_for(
+    task: Declarations, behaviour: str, wanted: Any, preferred: Iterable[Sensor] = ()
+) -> list[Sensor]:
     """What a `sensors` keyword gives a behaviour. Names pick from `preferred`, then from the task's."""
     own = task.sensors
     if isinstance(own, Mapping):

@@ -40,7 +40,7 @@ class Assignment:
         if not len(worlds):
             return None
         seen = agents.observe(None if len(worlds) == len(told) else worlds, peek=peek).observations
-        earned = last._replace(reward=self.unheard.reward, terms=self.unheard.after(last.unpaid()).terms)
+        earned = last.replace(reward=self.unheard.reward, terms=self.unheard.after(last.unpaid()).terms)
         request = None
         for chosen, over in ((ended, True), (waiting, False)):
             mine = (chosen & told)[:, agents.index]

@@ -8,14 +8,16 @@ from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for, sides_of, slots_of
-from gridworld_sensors.core.checkpoint import Checkpoint
-from gridworld_sensors.core.results import Result, joined
+from gridworld_sensors.core.game_rules import GameRules
+from gridworld_sensors.core.results import TRUNCATED, Result
 from gridworld_sensors.core.roster import Assignment, Roster
-from gridworld_sensors.core.rules import Rules, require_finite
+from gridworld_sensors.core.shares import Shares
+from gridworld_sensors.core.task_rules import TaskRules
 from gridworld_sensors.policies.builtin import FunctionPolicy, as_policy
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.rules.factory import Factory, make_task
+from gridworld_sensors.rules.game import Game
 from gridworld_sensors.rules.parameters import Parameters
 from gridworld_sensors.rules.task import Task
 from gridworld_sensors.sensors.suite import Observed
@@ -28,12 +30,13 @@ INTERRUPTED = "an error interrupted the last step, and its results are lost: cal
 class Simulation:
     """The caller plays the agents of `add_player`, policies play theirs, and the script plays the rest.
 
-    `keywords` are the task's, its parameters and `frameskip`. `sensors` and `continuous` are the caller's.
+    `keywords` are the task's, its parameters, `frameskip` and `compiled`.
+    `sensors` and `continuous` are the caller's.
     """
 
     def __init__(
         self,
-        task: Factory | Task,
+        task: Factory | Task | Game,
         worlds: int = 1,
         keywords: Mapping[str, Any] | None = None,
         *,
@@ -45,23 +48,38 @@ class Simulation:
         self.task, left = make_task(task, keywords or {})
         self.keywords = {name: value for name, value in (keywords or {}).items() if name not in left}
         self.frameskip = validation.whole("frameskip", left.pop("frameskip", 1), limits.FRAMESKIP)
+        self.compiled = validation.flag("compiled", left.pop("compiled", True))
         self.max_episode_steps = (
             None if max_episode_steps is None else validation.time_limit(max_episode_steps)
         )
         self.sensors, self.continuous = sensors, continuous
         self.parameters = Parameters(self.task)
         self.set_parameters(left)
-        self.rules, self.threads = Rules(self.task), Threads(threads)
         self.world = World(
             self.task.scene, worlds, {name: kind() for name, kind in self.parameters.types.items()}
         )
-        self.checkpoint = Checkpoint(self.world, self.threads)
+        if not self.compiled:
+            self.world.programs = None
+        self.threads = Threads(threads)
+        shares = Shares(self.world, self.threads)
+        self.rules = (
+            GameRules(self.task, shares) if isinstance(self.task, Game) else TaskRules(self.task, shares)
+        )
         self.players: list[Agents] = []
-        self.ends_with: int | None = None  # the slot of an agent whose finishing ends its world
         self.roster = Roster(len(self.world), self.rules.agents)
+        self._shape = len(self.world), self.rules.agents, self.rules.commands.width
         self.generators: list[Any] = [None] * len(self.world)
         self.last = Result.blank(len(self.world), self.rules.agents)  # of each world's last step or reset
         self.needs_reset: str | None = "call reset() before step()"
+
+    @property
+    def ends_with(self) -> int | None:
+        """The slot of an agent whose finishing ends its world."""
+        return None if self.rules.ends_with < 0 else self.rules.ends_with
+
+    @ends_with.setter
+    def ends_with(self, slot: int | None) -> None:
+        self.rules.ends_with = -1 if slot is None else int(slot)
 
     def add_player(self, slots: np.ndarray) -> Agents:
         """Give the caller some agents of one behaviour."""
@@ -79,7 +97,7 @@ class Simulation:
         return self.add_player(slots)
 
     def agents(self, slots: np.ndarray, sensors: Any, continuous: bool) -> Agents:
-        return Agents(self.rules, self.world, self.threads, slots, sensors, continuous)
+        return Agents(self.rules, slots, sensors, continuous)
 
     def set_parameters(self, values: Mapping[str, Any]) -> None:
         self.parameters.settings |= self.parameters.checked(values)
@@ -167,7 +185,8 @@ class Simulation:
             self._repeat(given, np.ones(len(self.world), bool) if active is None else active)
         if self.max_episode_steps is not None:  # it counts steps, of which the last may have been cut short
             frames = (self.max_episode_steps - 1) * self.frameskip
-            self.last.truncated[self.world.episodes["steps"] > frames] = True
+            if np.count_nonzero(late := self.world.episodes["steps"] > frames):
+                self.last.table[late, :, TRUNCATED] = True
         return self.last
 
     def _repeat(self, given: Sequence[np.ndarray], active: np.ndarray) -> None:
@@ -185,51 +204,22 @@ class Simulation:
         if active is not None and not np.count_nonzero(active):
             self.last = self.last.unpaid()
             return
-        commands = self._gather(given, active, repeating)
-        advance = self.rules.step if self.threads.count == 1 else self._advance_in_threads
-        if active is None:
-            self.checkpoint.save()
-            try:
-                result = advance(self.world, commands, self.last.finished)
-            except BaseException:
-                self.checkpoint.roll_back()
-                require_finite(self.world, "code that ran between steps")
-                raise
-        else:
-            worlds = active.nonzero()[0]
-            part = self.world.part(worlds)  # a copy, which an error leaves behind
-            theirs = advance(part, commands.take(worlds, axis=0), self.last.finished.take(worlds, axis=0))
-            result = self.last.unpaid().with_worlds(worlds, theirs)
-            self.world.put(worlds, part)
-        if self.ends_with is not None and result.finished is not self.last.finished:
-            result.terminated[result.finished[:, self.ends_with]] = True
-        self.last = result
+        self.last = self.rules.step(self._gather(given, active, repeating), self.last, active)
         if self.roster.assignments:
-            self.roster.pay(result)
+            self.roster.pay(self.last)
 
     def _gather(self, given: Sequence[np.ndarray], active: np.ndarray | None, repeating: bool) -> np.ndarray:
         """Every agent's command: (worlds, agents, width)."""
-        shape = len(self.generators), self.rules.agents, self.rules.commands.width
-        if len(given) == 1 and self.players[0].count == shape[1]:
+        shape, players = self._shape, self.players
+        if len(given) == 1 and players[0].count == shape[1]:
             return given[0].reshape(shape).copy()  # `act` may write to it
-        covered = self.roster.covers(self.players)
-        commands = np.zeros(shape) if covered else self.rules.script(self.world)
+        commands = np.zeros(shape) if self.roster.covers(players) else self.rules.script()
         if self.roster.assignments:
             self.ask(active, repeating)
             self.roster.fill(commands)
-        for player, values in zip(self.players, given, strict=True):
-            commands[:, player.index] = values.reshape(shape[0], player.count, shape[2])
+        for player, values in zip(players, given, strict=True):
+            commands[:, player.index] = values if shape[0] == 1 else values.reshape(shape[0], -1, shape[2])
         return commands
-
-    def _advance_in_threads(self, world: World, commands: np.ndarray, finished: np.ndarray) -> Result:
-        def advance(worlds: slice) -> tuple[slice, World, Result]:
-            part = world.part(worlds)
-            return worlds, part, self.rules.step(part, commands[worlds], finished[worlds])
-
-        shares = self.threads.map(advance, len(commands))
-        for worlds, part, _ in shares:
-            world.put(worlds, part)
-        return joined([result for *_, result in shares])
 
     def ask(self, active: np.ndarray | None = None, repeating: bool = False) -> list[Request]:
         """Send each policy its request for the coming frame, unless that is done. `step` calls this."""
@@ -245,6 +235,13 @@ class Simulation:
         before, self.needs_reset = self.needs_reset, INTERRUPTED
         look = player.observe(worlds, peek=peek)
         self.needs_reset = before
+        return look
+
+    def observe_one(self, player: Agents) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The same for a player with one row, right after a step or a reset."""
+        self.needs_reset = INTERRUPTED
+        look = player.observe_one()
+        self.needs_reset = None
         return look
 
     def scripted_action(self, player: Agents) -> np.ndarray:

@@ -188,6 +188,7 @@ def advance(
     worlds: np.ndarray,
     episodes: np.ndarray,
     drive: np.ndarray,
+    resting: np.ndarray,
     tables: ShapeTables,
     traits: np.ndarray,
     ignores: np.ndarray,
@@ -198,12 +199,16 @@ def advance(
 ) -> tuple[int, int, int]:
     """Step `worlds[first:]` under `drive`, which is (worlds, agents, 2 or 3): forward, turn left, go left.
 
+    `resting` marks the worlds to leave out, or is empty.
+
     The pairs that touched join the `touches` rows that the workspace's contacts start with. If the workspace
     is too small, this stops before the world that did not fit. Returns the new `first` and `touches`, and
     the pairs that this world needs room for.
     """
     settings, workspace = Settings(*settings), Workspace(*workspace)
     for world in range(first, len(worlds)):
+        if len(resting) and resting[world]:
+            continue
         bodies, model = worlds[world], model_of(tables, traits, world)
         movers = workspace.movers[: find_movers(bodies, drive[world], model, settings, workspace.movers)]
         while True:  # once, unless a knock sends a body further than its pairs were found for
@@ -238,13 +243,3 @@ def advance(
                 row[0], row[1], row[2] = world, pairs[p].a, pairs[p].b
                 touches += 1
     return len(worlds), touches, 0
-
-
-@kernel
-def tabulate_contacts(contacts: np.ndarray, first_row: int, first_column: int, table: np.ndarray) -> None:
-    """Mark contacts in `table`, which is (worlds, rows, columns) over two ranges of slots."""
-    for k in range(len(contacts)):
-        world, one, other = contacts[k, 0], contacts[k, 1], contacts[k, 2]
-        for a, b in ((one, other), (other, one)):
-            if 0 <= a - first_row < table.shape[1] and 0 <= b - first_column < table.shape[2]:
-                table[world, a - first_row, b - first_column] = True

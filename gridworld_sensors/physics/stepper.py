@@ -1,13 +1,10 @@
 """The call into the kernel of physics, and the working space that it needs."""
 
 import threading
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from gridworld_sensors.compiling import unchecked
-from gridworld_sensors.geometry.arrays import ShapeTables
+from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.broad_phase import NODE
 from gridworld_sensors.physics.contacts import NO_CONTACTS
 from gridworld_sensors.physics.movers import MOVER
@@ -15,6 +12,9 @@ from gridworld_sensors.physics.pairs import CANDIDATE, PAIR
 from gridworld_sensors.physics.solver import POINT
 from gridworld_sensors.physics.step import Workspace, advance
 from gridworld_sensors.physics.traits import Settings
+
+NONE_RESTING = np.zeros(0, bool)
+_ADVANCE = Entries(advance)
 
 
 class Stepper(threading.local):
@@ -25,25 +25,17 @@ class Stepper(threading.local):
         self.constants, self.contacts = (ignores, settings[:]), NO_CONTACTS
         movers, roots = np.zeros(mobile + 1, MOVER), np.empty(3 * (mobile + 1), np.int32)
         self.fixed = movers, roots, np.empty(bodies, np.uint32), np.empty(bodies, NODE)
-        self.advance_one: Callable[..., Any] | None = None
         self._reserve(pairs=32, contacts=256)
 
-    def advance(
-        self,
-        worlds: np.ndarray,
-        episodes: np.ndarray,
-        drive: np.ndarray,
-        shapes: ShapeTables,
-        traits: np.ndarray,
-    ) -> np.ndarray:
-        """Step every world. Returns the pairs that touched, as rows of (world, slot, slot), by world."""
-        state = worlds, episodes, np.ascontiguousarray(drive, np.float64), shapes[:], traits
-        kernel, done, count = advance, 0, 0
-        if len(worlds) == 1:  # then no slicing of a batch can have changed an array's layout
-            kernel = self.advance_one = self.advance_one or unchecked(advance, *state, *self.rest, 0, 0)
+    def advance(self, state: tuple) -> np.ndarray:
+        """Step the worlds of `state`, which is the kernel's arguments up to `traits`, all contiguous.
+
+        Returns the pairs that touched, as rows of (world, slot, slot), by world.
+        """
+        done = count = 0
         while True:
-            done, count, needed = kernel(*state, *self.rest, done, count)
-            if done == len(worlds):
+            done, count, needed = _ADVANCE[False](*state, *self.rest, done, count)
+            if not needed:
                 return self.contacts[:count].copy() if count else NO_CONTACTS
             self._reserve(
                 max(needed + needed // 2, self.capacity), max(2 * (count + needed), len(self.contacts))

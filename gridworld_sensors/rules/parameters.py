@@ -63,7 +63,7 @@ class Parameters:
 
     def __init__(self, task: Declarations) -> None:
         self.defaults = declared_parameters(task)
-        self.types = {name: _type_of(default) for name, default in self.defaults.items()}
+        self.types = {name: _type_of(default) for name, default in self.defaults.items()} | {"shaping": float}
         if not isinstance(task.parameter_ranges, Mapping):
             raise TypeError(f"`parameter_ranges` must be a dict by parameter, not {task.parameter_ranges!r}")
         self.ranges = {}
@@ -108,7 +108,7 @@ class Parameters:
 
     def _number(self, name: str, value: Any) -> float:
         kind, what = self.types[name], f"parameter {name!r}"
-        if kind is bool and isinstance(value, bool | np.bool_):
+        if isinstance(value, bool | np.bool_) and _type_of(self.defaults[name]) is bool:
             return int(value)
         number = validation.number(
             what, value, *self.ranges.get(name, (0, 1) if kind is bool else (-EXACT, EXACT))

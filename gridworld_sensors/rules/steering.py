@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gridworld_sensors.compiling import Entries, helper, kernel
+from gridworld_sensors.compiling import Entries, helper, kernel, shared
 from gridworld_sensors.geometry.vectors import dot, length
 
 TURN = 0.4  # radians in one step, for a default Agent
@@ -20,8 +20,7 @@ def steer(direction: np.ndarray) -> np.ndarray:
     An agent turns towards its direction, and thrusts once that is well ahead. A zero direction idles.
     """
     commands = _filled((*np.shape(direction)[:-1], 2), direction)
-    rows = commands.reshape(-1, 2)
-    _STEER[False](np.arctan2(-rows[:, 0], rows[:, 1] + 0.0), rows)  # a kernel's atan2 rounds otherwise
+    _STEER[False](commands.reshape(-1, 2))
     return commands
 
 
@@ -87,14 +86,20 @@ def bend_for(target: complex, way: complex, hazard: complex, berth: float) -> fl
     return 0.0
 
 
+@shared
+def commands_for(right: float, ahead: float) -> tuple[float, float]:
+    """The (forward, turn) that take an agent along a direction in its frame. NaN stays, to be reported."""
+    bearing = math.atan2(-right, ahead + 0.0)
+    thrust, turn = 2.5 - 2.5 * abs(bearing), bearing / TURN
+    forward = 0.0 if thrust < 0 or (right == 0 and ahead == 0) else 1.0 if thrust > 1 else thrust
+    return forward, -1.0 if turn < -1 else 1.0 if turn > 1 else turn
+
+
 @kernel
-def _steer_all(bearings: np.ndarray, commands: np.ndarray) -> None:
-    """Replace directions by commands. NaN stays, to be reported."""
-    for k in range(len(commands)):
-        thrust, turn = 2.5 - 2.5 * abs(bearings[k]), bearings[k] / TURN
-        idle = commands[k, 0] == 0 and commands[k, 1] == 0
-        commands[k, 0] = 0.0 if thrust < 0 or idle else 1.0 if thrust > 1 else thrust
-        commands[k, 1] = -1.0 if turn < -1 else 1.0 if turn > 1 else turn
+def _steer_all(rows: np.ndarray) -> None:
+    """Replace directions by commands."""
+    for k in range(len(rows)):
+        rows[k, 0], rows[k, 1] = commands_for(rows[k, 0], rows[k, 1])
 
 
 _STEER = Entries(_steer_all)

@@ -161,22 +161,38 @@ class BufferSensor(BuiltInSensor):
             check_bounds(self, out, self._bounds)
         return dropped
 
+    def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
+        if self.fill is not None or self.encode:
+            return None
+        arguments, dropped = (*self._arguments(view, object()), NO_DETECTIONS), np.empty(len(view), np.int64)
+        detect = _DETECT.bind(arguments, _NO_ROWS, dropped, variant=bool(self.occluders))
+
+        def write(out: np.ndarray) -> np.ndarray:
+            if detect(out, dropped) < 0:
+                check_bounds(self, out, self._bounds)
+            return dropped
+
+        return write
+
     def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> tuple[int, np.ndarray]:
-        world, thread, dropped = view.world, get_ident(), np.empty(len(view.records), np.int64)
+        dropped = np.empty(len(view.records), np.int64)
+        return _DETECT[bool(self.occluders)](
+            *self._arguments(view, get_ident()), found, out, dropped
+        ), dropped
+
+    def _arguments(self, view: View, owner: Any) -> tuple[Any, ...]:
+        """The kernel's first, with the scratch space of an `owner`."""
+        world = view.world
         bits = world.records.shape[1].bit_length()
-        count = _DETECT[bool(self.occluders)](
+        return (
             world.records,
             world.shapes[:],
             view.records,
             roles_of(world.tags, self.tags, self.occluders),
             (self.capacity, self.range, bool(world.sided)),
-            scratch_for(thread, bits),
-            shadows_for(thread, bits) if self.occluders else None,
-            found,
-            out,
-            dropped,
+            scratch_for(owner, bits),
+            shadows_for(owner, bits) if self.occluders else None,
         )
-        return count, dropped
 
     def _write_by_hand(self, fill: Callable[..., Any], view: View, out: np.ndarray) -> np.ndarray:
         appended = np.zeros(len(out), np.int64)

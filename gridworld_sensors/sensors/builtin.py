@@ -81,6 +81,13 @@ class BuiltInSensor(Sensor):
             validation.store(self, compression="none")
         validation.store(self, spec=spec, _frame_shape=frame.shape, stack=spec.stack, goal=bool(self.goal))
 
+    def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
+        """`write` as a quicker function of `out` alone, for a view whose arrays last, if there is one.
+
+        It has scratch space of its own, and what it returns is written over by its next call.
+        """
+        return None
+
     def _suits(self, view: View, out: np.ndarray) -> bool:
         """Whether a kernel may be handed `out`."""
         shape = out.shape

@@ -3,6 +3,7 @@
 import functools
 import math
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, overload
@@ -19,6 +20,24 @@ from gridworld_sensors.world.shapes import Agent
 Encode = Callable[[Seen], Any]
 
 
+class BodyFunction(ABC):
+    """A sensor's function that takes one body at a time. `per_body` makes one."""
+
+    @abstractmethod
+    def fill(self, world: Bodies, arrays: tuple[np.ndarray, ...]) -> None:
+        """`arrays` are a view's records, perhaps those of what it has seen, and a row to fill for each."""
+
+
+def make_findable(function: Any) -> None:
+    """Pickle finds a function by its name, which a decorator has given to the object that holds it."""
+    name = getattr(function, "__qualname__", "")
+    holder = getattr(sys.modules.get(function.__module__), name, None)
+    while holder is not function and hasattr(holder, "function"):
+        holder, name = holder.function, name + ".function"  # type: ignore[union-attr]
+    if holder is function:
+        function.__qualname__ = name
+
+
 @dataclass(frozen=True)
 class Encoder:
     """A `function` of `Seen`, with the names of its `channels` and their `low` and `high`. See `encoder`."""
@@ -32,17 +51,17 @@ class Encoder:
         return self.function(seen)
 
     def __getstate__(self) -> dict[str, Any]:
-        # Pickle finds a function by its name, which the decorator gave to this object.
-        module, name = self.function.__module__, getattr(self.function, "__qualname__", "")
-        holder = getattr(sys.modules.get(module), name, None)
-        if isinstance(holder, Encoder) and holder.function is self.function:
-            self.function.__qualname__ += ".function"
+        make_findable(self.function)
         return vars(self)
 
     def named(self, sensor: str, tags: tuple[str, ...]) -> "Encoder":
         """This encoder with its channels known. If none were declared, it is shown no bodies to find them."""
         if self.channels:
             return self
+        if isinstance(self.function, BodyFunction):
+            raise TypeError(
+                f"the encoder of sensor {sensor!r} is `per_body`, so it must declare `channels=[...]`"
+            )
         seen = Seen(View.of(_Anything.of([Agent()]), slice(0, 1)), np.empty(0, SIGHTING), tags)
         for probe in seen, seen.view:  # no kernel will read these
             probe.records.setflags(write=True)
@@ -63,6 +82,10 @@ class Encoder:
         shape = len(seen.records), len(self.channels)
         if 4 * shape[0] * shape[1] > limits.BATCH_BYTES:
             validation.affordable(f"what the encoder of sensor {sensor!r} returns", 4 * math.prod(shape))
+        if isinstance(self.function, BodyFunction):
+            rows = np.empty(shape, np.float32)
+            self.function.fill(seen.view.world, (seen.view.records, seen.records, rows))
+            return rows
         result = self.function(seen)
         if type(result) is dict or (type(result) is not np.ndarray and isinstance(result, Mapping)):
             return self._join(sensor, result, shape)

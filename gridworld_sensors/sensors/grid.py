@@ -1,9 +1,9 @@
 """A map of cells round the observer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from threading import get_ident
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -117,19 +117,33 @@ class GridSensor(BuiltInSensor):
             observers, rows, columns, channels = out.shape
             paint(self, *self.detect(view), self._combine, out.reshape(observers, rows * columns, channels))
 
+    def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
+        if self._combine is not None:
+            return None
+        detect = _DETECT.bind(
+            (*self._arguments(view, object()), NO_DETECTIONS), _NO_CELLS, variant=bool(self.occluders)
+        )
+
+        def write(out: np.ndarray) -> None:
+            detect(out)
+
+        return write
+
     def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> tuple[int, int]:
-        world, thread = view.world, get_ident()
+        return _DETECT[bool(self.occluders)](*self._arguments(view, get_ident()), found, out)
+
+    def _arguments(self, view: View, owner: Any) -> tuple[Any, ...]:
+        """The kernel's first, with the scratch space of an `owner`."""
+        world = view.world
         bits = world.records.shape[1].bit_length()
-        return _DETECT[bool(self.occluders)](
+        return (
             world.records,
             world.shapes[:],
             view.records,
             roles_of(world.tags, self.tags, self.occluders),
             self._layout,
             bool(world.sided),
-            scratch_for(thread, bits),
-            cells_for(thread, self.shape),
-            shadows_for(thread, bits) if self.occluders else None,
-            found,
-            out,
+            scratch_for(owner, bits),
+            cells_for(owner, self.shape),
+            shadows_for(owner, bits) if self.occluders else None,
         )

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field
 from threading import get_ident
 from typing import TYPE_CHECKING, Any
@@ -173,18 +173,29 @@ class RaySensor(BuiltInSensor):
             return self._write_aside(RaySensor.write, view, out)
         self._detect(view, NO_DETECTIONS, out)
 
+    def writer(self, view: View) -> Callable[[np.ndarray], Any]:
+        arguments, example = (*self._arguments(view, object()), NO_DETECTIONS), np.empty((0, 0), np.float32)
+        detect = _DETECT.bind(arguments, example, variant=bool(self.within))
+
+        def write(out: np.ndarray) -> None:
+            detect(out)
+
+        return write
+
     def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> int:
+        return _DETECT[bool(self.within)](*self._arguments(view, get_ident()), found, out)
+
+    def _arguments(self, view: View, owner: Any) -> tuple[Any, ...]:
+        """The kernel's first, with the scratch space of an `owner`."""
         world = view.world
         count = world.records.shape[1]
-        return _DETECT[bool(self.within)](
+        return (
             world.records,
             world.shapes[:],
             view.records,
             roles_of(world.tags, self.tags, (), self.ignore, self.within),
             self._layout,
             bool(world.sided),
-            scratch_for(get_ident(), count.bit_length()),
+            scratch_for(owner, count.bit_length()),
             np.empty(count, np.int64) if self.within else None,
-            found,
-            out,
         )

@@ -25,7 +25,7 @@ class Observed(NamedTuple):
     info: dict[str, np.ndarray]
 
 
-class _Reading(NamedTuple):
+class Plan(NamedTuple):
     """What a look must know of one sensor."""
 
     name: str
@@ -57,7 +57,7 @@ class SensorSuite:
             for name, sensor in self.sensors.items()
             if sensor.spec.stack > 1
         }
-        self._readings = [_reading(name, sensor) for name, sensor in self.sensors.items()]
+        self.plans = [_plan(name, sensor) for name, sensor in self.sensors.items()]
 
     @functools.cached_property
     def space(self) -> spaces.Dict:
@@ -81,40 +81,45 @@ class SensorSuite:
 
         A `peek` reads them again, in place of the newest frame, and advances nothing.
         """
-        observations, info, observers = {}, {}, len(view.records)
-        for name, sensor, frame_shape, dtype, fills, updates, write in self._readings:
-            stack, view.memory = self.stacks.get(name), self.memory[name]
-            if view.memory:
-                _recall(sensor, view, rows, peek)
-            elif updates and not peek:
-                sensor.update(view)
-            if out is None or stack is not None:
-                frame = (np.empty if fills else np.zeros)((observers, *frame_shape), dtype)
-            else:
-                frame = out[name]
-                if not fills:
-                    frame.fill(0)
-            dropped = write(view, frame)
+        observations, info = {}, {}
+        for plan in self.plans:
+            observations[plan.name], dropped = self.read(plan, view, rows, out and out[plan.name], None, peek)
             if dropped is not None:
-                info["dropped/" + name] = dropped
-            observations[name] = (
-                frame if stack is None else _stacked(frame, stack, rows, peek, out and out[name])
-            )
+                info["dropped/" + plan.name] = dropped
         return Observed(observations, info)
+
+    def read(
+        self, plan: Plan, view: View, rows: Rows, out: Any, write: Any, peek: bool
+    ) -> tuple[np.ndarray, Any]:
+        """One sensor's part of a look, and what it dropped. `write`, if given, is its `writer`."""
+        name, sensor, frame_shape, dtype, fills, updates, checked = plan
+        stack, view.memory = self.stacks.get(name), self.memory[name]
+        if view.memory:
+            _recall(sensor, view, rows, peek)
+        elif updates and not peek:
+            sensor.update(view)
+        if out is None or stack is not None:
+            frame = (np.empty if fills else np.zeros)((len(view.records), *frame_shape), dtype)
+        else:
+            frame = out
+            if not fills:
+                frame.fill(0)
+        dropped = write(frame) if write else checked(view, frame)
+        return frame if stack is None else _stacked(frame, stack, rows, peek, out), dropped
 
     def close(self) -> None:
         for sensor in self.sensors.values():
             sensor.close()
 
 
-def _reading(name: str, sensor: Sensor) -> _Reading:
+def _plan(name: str, sensor: Sensor) -> Plan:
     updates, spec = getattr(sensor.update, "__func__", None) is not Sensor.update, sensor.spec
     write: Callable = sensor.write
     if not sensor._keeps_bounds:
         write = guarded(f"`write` of sensor {name!r}", write, 1)
         write = functools.partial(_checked, sensor, write, bounds_of(spec))
     fills = sensor._fills_out and sensor._keeps_bounds
-    return _Reading(name, sensor, spec.frame_shape, spec.dtype, fills, updates, write)
+    return Plan(name, sensor, spec.frame_shape, spec.dtype, fills, updates, write)
 
 
 def _memory(sensor: Sensor, observers: int) -> dict[str, np.ndarray]:

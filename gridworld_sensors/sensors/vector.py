@@ -1,5 +1,6 @@
 """A flat list of numbers."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.geometry.vectors import squash
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
+from gridworld_sensors.sensors.encoding import BodyFunction
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import View
@@ -25,7 +27,7 @@ class VectorSensor(BuiltInSensor):
     Args:
         name: Its key in the observation.
         read: `read(view)` or `read()`, which returns the numbers instead: (observers, size), or (size,) for
-            all of them. A size of 1 may be left out of either shape.
+            all of them. A size of 1 may be left out of either shape. Or a `per_body` function.
         fields: Names of a task's fields, which it holds instead, side by side.
         size: The length. Any other raises.
         channels: A name for each number, which also gives `size`.
@@ -91,6 +93,9 @@ class VectorSensor(BuiltInSensor):
             return self._write_aside(VectorSensor.write, view, out)
         if self.read is None and not self.fields:
             return _OWN_MOTION[False](view.records, out)
+        if isinstance(self.read, BodyFunction):
+            self.read.fill(view.world, (view.records, out))
+            return check_bounds(self, out, self._bounds)
         if self.read is None:
             parts = [view[name].reshape(len(out), -1) for name in self.fields]
             values = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
@@ -100,6 +105,19 @@ class VectorSensor(BuiltInSensor):
             raise TypeError(f"sensor {self.name!r} must read numbers, not {values.tolist()!r}")
         out[...] = values if values.shape == out.shape else self._spread(values, out)
         check_bounds(self, out, self._bounds)
+
+    def writer(self, view: View) -> Callable[[np.ndarray], Any]:
+        if self.read is None and not self.fields:
+            return _OWN_MOTION.bind((view.records,), np.empty((0, 0), np.float32))
+        if not isinstance(self.read, BodyFunction):
+            return functools.partial(self.write, view)
+        fill, world, observers, bounds = self.read.fill, view.world, view.records, self._bounds
+
+        def write(out: np.ndarray) -> None:
+            fill(world, (observers, out))
+            check_bounds(self, out, bounds)
+
+        return write
 
     def _spread(self, values: np.ndarray, out: np.ndarray) -> np.ndarray:
         """Values that lack an axis, in a shape that broadcasts to `out`'s."""

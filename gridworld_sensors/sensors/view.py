@@ -28,7 +28,7 @@ def place_observers(worlds: np.ndarray, slots: np.ndarray, observers: np.ndarray
     return True
 
 
-_PLACE = Entries(place_observers)
+PLACE_OBSERVERS = Entries(place_observers)
 
 
 @functools.lru_cache(maxsize=256)
@@ -71,7 +71,7 @@ class View:
         else:
             slots = np.array(slots, np.int64).ravel()
         observers = np.empty(worlds * len(slots), OBSERVER)
-        if world.records.flags.c_contiguous and not _PLACE[False](world.records, slots, observers):
+        if world.records.flags.c_contiguous and not PLACE_OBSERVERS[False](world.records, slots, observers):
             raise IndexError(f"slots {slots} are not all among the world's {count}")
         return cls(world, observers, env)
 

@@ -11,7 +11,7 @@ from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.builtin import as_given, as_policy
-from gridworld_sensors.rules.factory import make_task
+from gridworld_sensors.rules.factory import SIMULATION_KEYWORDS, make_task
 from gridworld_sensors.scene_files import SceneTask
 from gridworld_sensors.storage import simulation_state
 
@@ -59,6 +59,7 @@ def describe(simulation: Simulation) -> dict[str, Any]:
         "task": (id, simulation.keywords) if id else task,
         "worlds": len(simulation.world),
         "frameskip": simulation.frameskip,
+        "compiled": simulation.compiled,
         "arguments": {
             "sensors": simulation.sensors,
             "continuous": simulation.continuous,
@@ -72,7 +73,7 @@ def describe(simulation: Simulation) -> dict[str, Any]:
         "policies": [_describe_assignment(each) for each in simulation.roster.assignments],
         "dismissed": simulation.roster.dismissed,
         "generators": simulation.generators,  # the objects, as an environment's `np_random` is one of them
-        "last": tuple(simulation.last),
+        "last": tuple(simulation.last.parts().values()),
         "state": None if simulation.needs_reset else simulation_state.save(simulation),
     }
 
@@ -85,14 +86,16 @@ def _describe_assignment(assignment: Assignment) -> dict[str, Any]:
         "sensors": assignment.agents.arrays(),
         "now": assignment.now,
         "next": assignment.next,
-        "unheard": tuple(assignment.unheard),
+        "unheard": tuple(assignment.unheard.parts().values()),
         "commands": assignment.commands,
     }
 
 
 def rebuild(described: dict[str, Any]) -> Simulation:
     task, keywords = described["task"] if isinstance(described["task"], tuple) else (described["task"], {})
-    settings = {"frameskip": described["frameskip"], **described["parameters"]}
+    settings = {name: described[name] for name in SIMULATION_KEYWORDS if name in described} | described[
+        "parameters"
+    ]
     simulation = Simulation(
         make_task(task, keywords)[0], described["worlds"], settings, **described["arguments"]
     )
@@ -108,10 +111,10 @@ def rebuild(described: dict[str, Any]) -> Simulation:
         simulation_state.restore(simulation, described["state"])
     for assignment, saved in zip(assignments, described["policies"], strict=True):
         assignment.now[:], assignment.agents.memory = saved["now"], saved["memory"]
-        assignment.unheard = Result(*saved["unheard"])
+        assignment.unheard = Result.of(*saved["unheard"])
         assignment.commands[:] = saved.get("commands", 0)
         for name, array in assignment.agents.arrays().items():
             np.copyto(array, saved["sensors"][name])
     simulation.roster.assignments, simulation.roster.dismissed = assignments, described["dismissed"]
-    simulation.last = Result(*described["last"])
+    simulation.last = Result.of(*described["last"])
     return simulation

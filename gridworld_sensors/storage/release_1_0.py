@@ -119,7 +119,7 @@ def _current_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
         simulation_state.restore(
             simulation, current_state(simulation, old | {"format": 1, "ended": [terminated, truncated]})
         )
-        simulation.last = simulation.last._replace(reward=reward, terms=simulation.last.terms | terms)
+        simulation.last = simulation.last.replace(reward=reward, terms=simulation.last.terms | terms)
         simulation.roster.pay(simulation.last)
     kept = {
         name: value for name, value in attributes.items() if name not in ("match", "seat", "_seats", "agents")

@@ -42,7 +42,7 @@ def restore(simulation: Simulation, state: dict[str, Any]) -> None:
         simulation.generators[world] = simulation.generators[world] or np.random.default_rng()
         simulation.generators[world].bit_generator.state = saved
     terminated, truncated = (np.array(flags, bool) for flags in state["ended"])
-    simulation.last = simulation.last.unpaid()._replace(
+    simulation.last = simulation.last.unpaid().replace(
         terminated=terminated, truncated=truncated, finished=np.array(state["finished"], bool)
     )
     simulation.needs_reset = None

@@ -11,11 +11,13 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import ShapeTables, read_only
 from gridworld_sensors.physics.contacts import NO_CONTACTS, contacts_of, with_contacts
+from gridworld_sensors.physics.stepper import NONE_RESTING
 from gridworld_sensors.world import states
 from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.placement.placer import Draft
 from gridworld_sensors.world.randomness import EPISODE
 from gridworld_sensors.world.scene import Scene
+from gridworld_sensors.world.stage import Stage
 from gridworld_sensors.world.tables import Tables
 
 _NUMBERS = read_only(np.arange(limits.WORLDS))
@@ -24,18 +26,27 @@ _EPISODE_BYTES = np.dtype((np.void, EPISODE.itemsize))
 
 class Batch(Bodies):
     __slots__ = (
+        "__weakref__",
         "_source",
+        "_stage",
         "_views",
+        "bound",
         "contacts",
         "draft",
         "episodes",
         "parameters",
+        "programs",
         "scene",
         "tables",
         "traits",
     )
 
     _source: tuple[np.ndarray, slice] | None  # the records that a view is a slice of
+    _stage: Stage | None
+    bound: dict[Any, Any]  # what the sensors' compiled functions have bound to these arrays
+    programs: (
+        dict[Any, Any] | None
+    )  # and their code, which a batch's parts share; None if nothing is to compile
     _views: dict[tuple[int, int], tuple]  # the arrays of each group that has been asked for, by its slots
     draft: Draft | None  # None once the episodes are under way
 
@@ -49,18 +60,31 @@ class Batch(Bodies):
         for name, value in (layout.fields | self.parameters).items():
             validation.affordable(f"field {name!r}", worlds * value.nbytes)
         self.scene, self.extent, self.slots = scene, scene.extent, start.slots
-        self.tags, self.sided = start.tags, start.sided
+        self.tags, self.sided, self._stage = start.tags, start.sided, None
+        self.bound, self.programs = {}, {}
         self._blank(worlds)
 
     def __len__(self) -> int:
         return len(self.records)
 
-    def advance(self, drive: np.ndarray) -> None:
-        """Step the physics. `drive` is contiguous float64, (worlds, agents, 2 or 3): forward, turn, side."""
-        layout = self.scene.layout
-        if drive.shape[:2] != (len(self.records), layout.agents.stop) or drive.shape[2:] not in ((2,), (3,)):
-            raise ValueError(f"drive has shape {drive.shape}, not (worlds, agents, 2 or 3)")
-        self.contacts = layout.stepper.advance(self.records, self.episodes, drive, self.shapes, self.traits)
+    @property
+    def stage(self) -> Stage:
+        """What the verbs take."""
+        stage = self._stage = self._stage or Stage(self.scene.layout, self)
+        if stage.contacts is not self.contacts:
+            stage.load(self.contacts)
+        return stage
+
+    def advance(self, drive: np.ndarray, resting: np.ndarray = NONE_RESTING) -> None:
+        """Step the physics of all worlds but the `resting`.
+
+        `drive` is contiguous float64, (worlds, agents, 2 or 3): forward, turn, side.
+        """
+        state = self.records, self.episodes, drive, resting, self.shapes[:], self.traits
+        before, self.contacts = self.contacts, self.scene.layout.stepper.advance(state)
+        if resting is not NONE_RESTING and len(before):
+            kept = resting.nonzero()[0]
+            self.contacts = with_contacts(self.contacts, len(self), kept, contacts_of(before, kept))
 
     def fresh(self, keys: np.ndarray) -> Self:
         """New worlds for a task to reset, one for each episode key, with their bodies placed."""
@@ -87,13 +111,16 @@ class Batch(Bodies):
                 )
         self.draft = None
 
-    def part(self, worlds: slice | np.ndarray) -> Self:
+    def part(self, worlds: slice | np.ndarray, earlier: Self | None = None) -> Self:
         """Some of the worlds: a view for a slice, and a copy for an array of indices.
 
         Either has contacts of its own, and shares the tables, which only a reset changes.
+        An `earlier` view of the same worlds is brought up to date instead.
         """
-        part, rows = self._sibling(), self.shapes.rows[worlds]
-        if isinstance(worlds, slice):
+        part, rows = earlier or self._sibling(), self.shapes.rows[worlds]
+        if earlier:
+            part.contacts = NO_CONTACTS
+        elif isinstance(worlds, slice):
             part.records, part.episodes = self.records[worlds], self.episodes[worlds]
             part.fields = {name: values[worlds] for name, values in self.fields.items()}
             part._source = self.records, worlds
@@ -103,7 +130,10 @@ class Batch(Bodies):
             part.records, part.episodes = self.records.take(worlds, axis=0), self.episodes.take(worlds)
             part.fields = {name: values.take(worlds, axis=0) for name, values in self.fields.items()}
             rows.setflags(write=False)
-        part.use(self.tables, rows)
+        if earlier and earlier.tables is self.tables:
+            part._follow_tables()
+        else:
+            part.use(self.tables, rows)
         if len(self.contacts):
             part.contacts = contacts_of(self.contacts, _NUMBERS[: len(self.records)][worlds])
         return part
@@ -114,7 +144,7 @@ class Batch(Bodies):
         if not (source and source[0] is self.records and isinstance(worlds, slice) and source[1] == worlds):
             if self.tables.own or part.tables.own:
                 self.tables.put(self.shapes.rows[worlds], part.tables, part.shapes.rows)
-                self.use(self.tables, self.shapes.rows)
+                self._follow_tables()
             # Records are copied many times faster as bytes.
             self.records.view(np.uint8)[worlds] = part.records.view(np.uint8)
             self.episodes.view(_EPISODE_BYTES)[worlds] = part.episodes.view(_EPISODE_BYTES)
@@ -128,17 +158,37 @@ class Batch(Bodies):
         """Read these rows of some tables, as the tables now are."""
         self.tables, self.traits = tables, tables.traits
         self.shapes = ShapeTables(tables.hulls, tables.corners, rows)
+        if self._stage:
+            self._stage.follow_tables(self)
+
+    def _follow_tables(self) -> None:
+        """A table may have come to have a row for each world."""
+        tables, (hulls, corners, rows) = self.tables, self.shapes
+        if hulls is not tables.hulls or corners is not tables.corners or self.traits is not tables.traits:
+            self.use(tables, rows)
 
     def property_of(self, name: str) -> np.ndarray:
         if self.draft:
             return self.tables.writable(name)[self._own_rows()]
         return self.tables.read(name, self.shapes.rows)
 
+    def property_at(self, name: str, world: int, slot: int) -> float:
+        own = self.tables.own.get(name)
+        return float(
+            self.scene.layout.usual(name)[slot] if own is None else own[self.shapes.rows[world], slot]
+        )
+
+    def set_property(self, name: str, world: int, slot: int, value: float) -> None:
+        if not self.draft:
+            raise ValueError(f"a body's {name} lasts for an episode, so only a game's `reset` can set it")
+        if value != self.property_at(name, world, slot):
+            self.tables.writable(name)[self.shapes.rows[world], slot] = value
+
     def follow_properties(self) -> None:
         """Bring the tables into line with what a reset has written so far."""
         if self.draft and self.tables.own:
             self.tables.derive(self._own_rows())
-            self.use(self.tables, self.shapes.rows)
+            self._follow_tables()
 
     def state(self) -> dict[str, np.ndarray]:
         """Copies of all that differs from one episode, or one step, to another."""
@@ -185,5 +235,6 @@ class Batch(Bodies):
         new.scene, new.extent, new.slots = self.scene, self.extent, self.slots
         new.tags, new.sided, new.parameters = self.tags, self.sided, self.parameters
         new.contacts, new.draft, new._source = NO_CONTACTS, None, None
-        new._views, new._columns = {}, {}
+        new._views, new._columns, new._stage = {}, {}, None
+        new.bound, new.programs = {}, self.programs
         return new

@@ -133,6 +133,11 @@ class Layout:
         return Placer(self.start, self.scattered, self.spun, reach)
 
     @functools.cached_property
+    def spans(self) -> np.ndarray:
+        """The first slot of each group and the one after its last, in the order of the tags: (groups, 2)."""
+        return np.array([(slots.start, slots.stop) for slots in self.groups.values()])
+
+    @functools.cached_property
     def stepper(self) -> Stepper:
         mobile = np.flatnonzero(np.isin(self.model.traits["kind"], (DYNAMIC, TRIGGER)))
         ends = int(mobile[-1]) + 1, int(self.dynamic[-1]) + 1

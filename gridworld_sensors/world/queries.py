@@ -1,43 +1,21 @@
-"""Questions that are asked for each body of a group: what it touched, what is nearest, what lies ahead."""
+"""The verbs as a task has them: each loops over some bodies of every world."""
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.compiling import helper, kernel, record
-from gridworld_sensors.geometry.arrays import NONE, Record, Shapes, ShapeTables, shapes_of
-from gridworld_sensors.geometry.broad_phase import bounds, insert, scrambling_stride
-from gridworld_sensors.geometry.distance import HAIR, cast
+from gridworld_sensors.compiling import kernel, record
+from gridworld_sensors.compiling.verbs import Verb
+from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.geometry.teams import match_tags, relation
-from gridworld_sensors.geometry.vectors import cross, dot, rotation, scaled
+from gridworld_sensors.geometry.vectors import length, rotation
+from gridworld_sensors.world import changes, searches, touches
 from gridworld_sensors.world.batch import Batch
-from gridworld_sensors.world.bodies import Column, Group
-
-FEW = 24  # for so few askers, looking at every body costs less than building a tree of them
+from gridworld_sensors.world.bodies import Column
+from gridworld_sensors.world.stage import Stage
 
 ANSWER = record(offset=complex, distance=float, slot=np.int64, tag=np.int32, relation=np.int32)
-_NO_RANGES = np.empty((0, 2), np.int64)
-
-
-class Selection(NamedTuple):
-    """Some bodies: by their tags as they are now, or by their slots."""
-
-    tags: np.ndarray  # as `match_tags` gives
-    ranges: np.ndarray  # (groups, 2) the first slot, and the one after the last
-
-
-def select(what: Any, tags: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The Selection, as a plain tuple, of a tag, a group or a list of them."""
-    if isinstance(what, str):
-        return match_tags((what,), tags), _NO_RANGES
-    listed = what if isinstance(what, list | tuple | set | frozenset) else [what]
-    names = tuple(each for each in listed if isinstance(each, str))
-    ranges = [(each.slots.start, each.slots.stop) for each in listed if isinstance(each, Group)]
-    if len(names) + len(ranges) < len(listed):
-        raise TypeError(f"bodies are picked by a tag, a group or a list of them, not by {what!r}")
-    return match_tags(names, tags), np.array(ranges, np.int64) if ranges else _NO_RANGES
 
 
 class Found:
@@ -78,32 +56,92 @@ class Found:
         return values
 
 
-@helper
-def _in_ranges(slot: int, ranges: np.ndarray) -> bool:
-    inside = False
-    for k in range(len(ranges)):
-        inside |= ranges[k, 0] <= slot < ranges[k, 1]
-    return inside
+# In each of these, the arrays are (worlds, slots from `first` on, ...).
 
 
-@helper
-def _is_selected(slot: int, asker: Record, bodies: np.ndarray, selection: Selection) -> bool:
-    listed = selection.tags[bodies[slot].tag, relation(asker, bodies[slot])] >= 0
-    return listed or _in_ranges(slot, selection.ranges)
+@Verb
+def count_touches(stage: Stage, first: int, chosen: int, counts: np.ndarray) -> None:
+    for world in range(len(counts)):
+        for k in range(counts.shape[1]):
+            counts[world, k] = touches.count_touches(stage, world, first + k, chosen)
 
 
-@kernel
-def mark_touched(
-    worlds: np.ndarray, contacts: np.ndarray, first: int, selection: Selection, touched: np.ndarray
+@Verb
+def tabulate_touches(stage: Stage, first: int, first_other: int, table: np.ndarray) -> None:
+    """The stage's first selector picks the slots from `first_other` on, which are the last axis."""
+    for world in range(len(table)):
+        for k in range(table.shape[1]):
+            other = touches.next_touching(stage, world, first + k, 1, NONE)
+            while other >= 0:
+                table[world, k, other - first_other] = True
+                other = touches.next_touching(stage, world, first + k, 1, other)
+
+
+@Verb
+def find_nearest(stage: Stage, first: int, chosen: int, answers: np.ndarray) -> None:
+    searches.forget_searches(stage)
+    for world in range(len(answers)):
+        for k in range(answers.shape[1]):
+            answer, asker = answers[world, k], stage.records[world, first + k]
+            answer.slot, answer.distance = searches.nearest(stage, world, first + k, chosen), math.inf
+            if answer.slot >= 0:
+                body = stage.records[world, answer.slot]
+                answer.tag, answer.relation = body.tag, relation(asker, body)
+                answer.distance = length(body.position - asker.position)
+                answer.offset = (body.position - asker.position) * rotation(-asker.angle)
+
+
+@Verb
+def cast_rays(stage: Stage, first: int, ignored: int, lengths: np.ndarray, answers: np.ndarray) -> None:
+    searches.forget_searches(stage)
+    for world in range(len(answers)):
+        for k in range(answers.shape[1]):
+            answer = answers[world, k]
+            answer.slot, answer.distance = searches.first_ahead(
+                stage, world, first + k, ignored, lengths[world, k]
+            )
+            if answer.slot >= 0:
+                body = stage.records[world, answer.slot]
+                answer.tag, answer.relation = body.tag, relation(stage.records[world, first + k], body)
+                answer.offset = complex(0.0, answer.distance)
+
+
+@Verb
+def emit(
+    stage: Stage,
+    first: int,
+    start: int,
+    stop: int,
+    speeds: np.ndarray,
+    lifetimes: np.ndarray,
+    fired: np.ndarray,
 ) -> None:
-    """Add touches with selected bodies to `touched`: bools or counts, (worlds, slots from `first` on)."""
-    selection = Selection(*selection)
-    for k in range(len(contacts)):
-        world, one, other = contacts[k, 0], contacts[k, 1], contacts[k, 2]
-        bodies = worlds[world]
-        for a, b in ((one, other), (other, one)):
-            if 0 <= a - first < touched.shape[1] and _is_selected(b, bodies[a], bodies, selection):
-                touched[world, a - first] += 1
+    """Launch one of the slots from `start` to `stop` from each source that is `fired`, or unmark it."""
+    searches.forget_searches(stage)
+    for world in range(len(fired)):
+        for k in range(fired.shape[1]):
+            spare = changes.first_absent(stage, world, start, stop) if fired[world, k] else NONE
+            fired[world, k] = spare >= 0
+            if spare >= 0:
+                changes.launch(stage, world, spare, first + k, speeds[world, k], int(lifetimes[world, k]))
+
+
+@Verb
+def retag(stage: Stage, first: int, tag: int, wanted: np.ndarray) -> None:
+    searches.forget_searches(stage)
+    for world in range(len(wanted)):
+        for k in range(wanted.shape[1]):
+            if wanted[world, k]:
+                changes.retag(stage, world, first + k, tag)
+
+
+@Verb
+def start_at(stage: Stage, first: int, wanted: np.ndarray, places: np.ndarray) -> None:
+    searches.forget_searches(stage)
+    for world in range(len(wanted)):
+        for k in range(wanted.shape[1]):
+            if wanted[world, k]:
+                changes.start_at(stage, world, first + k, places[world, k, 0], places[world, k, 1])
 
 
 @kernel
@@ -118,155 +156,3 @@ def fill_offsets(
                 away = worlds[world, first_other + other].position - origin
                 offsets[world, k, other, 0] = c * away.real + s * away.imag
                 offsets[world, k, other, 1] = c * away.imag - s * away.real
-
-
-@helper
-def _plant(tree: np.ndarray, size: int, flat: bool, slot: int, low: complex, high: complex) -> int:
-    """Add a body to a tree or, if `flat`, make it a tree of its own. Returns the new size."""
-    root = size if flat else 0
-    return root + insert(tree[root:], size - root, slot, low, high)
-
-
-@helper
-def _start_walk(tree: np.ndarray, size: int, flat: bool) -> int:
-    """Put every root on the stack. Returns how many."""
-    roots = size if flat else min(size, 1)
-    for k in range(roots):
-        tree[k].waiting = k
-    return roots
-
-
-@helper
-def _descend(tree: np.ndarray, node: Record, origin: complex, waiting: int) -> int:
-    """Put a node's children on the stack, the nearer on top. Returns the new height of the stack."""
-    near, far = node.children[0], node.children[1]
-    if near and far and _gap(tree[far], origin) < _gap(tree[near], origin):
-        near, far = far, near
-    for child in (far, near):
-        if child:
-            tree[waiting].waiting = child
-            waiting += 1
-    return waiting
-
-
-@helper
-def _gap(node: Record, point: complex) -> float:
-    """The squared distance from a point to all that is below a node."""
-    below, above = node.branch_low - point, point - node.branch_high
-    return max(below.real, above.real, 0.0) ** 2 + max(below.imag, above.imag, 0.0) ** 2
-
-
-@helper
-def _answer(answer: Record, asker: Record, slot: int, distance: float, bodies: np.ndarray) -> None:
-    answer.slot, answer.distance, answer.offset, answer.tag, answer.relation = slot, distance, 0j, 0, 0
-    if slot >= 0:
-        answer.tag, answer.relation = bodies[slot].tag, relation(asker, bodies[slot])
-
-
-@kernel
-def find_nearest(
-    worlds: np.ndarray,
-    hulls: np.ndarray,
-    first: int,
-    selection: Selection,
-    tree: np.ndarray,
-    answers: np.ndarray,
-) -> None:
-    """Answer for the slots from `first` on. A tie goes to the earlier slot. `hulls` is any one world's."""
-    selection, flat = Selection(*selection), answers.shape[1] <= FEW
-    stride = 1 if flat else scrambling_stride(len(hulls))
-    for world in range(len(worlds)):
-        bodies, size = worlds[world], 0
-        for k in range(len(bodies)):
-            slot = k if flat else k * stride % len(bodies)
-            body, tags = bodies[slot], selection.tags[bodies[slot].tag]
-            wanted = max(tags[0], tags[1], tags[2]) >= 0 or _in_ranges(slot, selection.ranges)
-            if wanted and body.alive and not hulls[slot].decor:
-                size = _plant(tree, size, flat, slot, body.position, body.position)
-        for k in range(answers.shape[1]):
-            asker, best, least = bodies[first + k], NONE, math.inf
-            waiting = _start_walk(tree, size, flat) if asker.alive else 0
-            while waiting:
-                waiting -= 1
-                node = tree[tree[waiting].waiting]
-                if _gap(node, asker.position) > least:
-                    continue
-                square = dot(node.low - asker.position, node.low - asker.position)
-                nearer = square < least or (square == least and node.entry < best)
-                if nearer and node.entry != first + k and _is_selected(node.entry, asker, bodies, selection):
-                    best, least = node.entry, square
-                waiting = _descend(tree, node, asker.position, waiting)
-            _answer(answers[world, k], asker, best, math.sqrt(least), bodies)
-            if best >= 0:
-                answers[world, k].offset = (bodies[best].position - asker.position) * rotation(-asker.angle)
-
-
-@helper
-def _may_cross(origin: complex, direction: complex, limit: float, low: complex, high: complex) -> bool:
-    """Whether a ray of length `limit` may meet a box."""
-    middle, half = scaled(low + high, 0.5) - origin, scaled(high - low, 0.5)
-    x, y, slack = (
-        abs(direction.real),
-        abs(direction.imag),
-        4 * HAIR + 1e-12 * (abs(origin.real) + abs(origin.imag) + half.real + half.imag),
-    )
-    along, aside = x * half.real + y * half.imag + slack, y * half.real + x * half.imag + slack
-    return abs(cross(direction, middle)) <= aside and -along <= dot(direction, middle) <= limit + along
-
-
-@helper
-def _first_hit(
-    asker: int,
-    limit: float,
-    bodies: np.ndarray,
-    shapes: Shapes,
-    ignored: Selection,
-    tree: np.ndarray,
-    waiting: int,
-) -> tuple[int, float]:
-    """A slot, or NONE, and the distance. A tie goes to the smaller body, then to the earlier."""
-    origin, direction = bodies[asker].position, rotation(bodies[asker].angle) * 1j
-    best, area = NONE, math.inf
-    while waiting:
-        waiting -= 1
-        node = tree[tree[waiting].waiting]
-        if not _may_cross(origin, direction, limit, node.branch_low, node.branch_high):
-            continue
-        slot, hull = node.entry, shapes.hulls[node.entry]
-        in_the_way = slot != asker and _may_cross(origin, direction, limit, node.low, node.high)
-        if in_the_way and not _is_selected(slot, bodies[asker], bodies, ignored):
-            distance = cast(origin, direction, 0.0, bodies[slot], hull, shapes.corners)
-            tied = distance == limit < math.inf and (hull.area < area or (hull.area == area and slot < best))
-            if distance < limit or tied:
-                best, limit, area = slot, distance, hull.area
-        waiting = _descend(tree, node, origin, waiting)
-    return best, limit
-
-
-@kernel
-def cast_rays(
-    worlds: np.ndarray,
-    tables: ShapeTables,
-    first: int,
-    lengths: np.ndarray,
-    ignored: Selection,
-    tree: np.ndarray,
-    answers: np.ndarray,
-) -> None:
-    """Answer for the slots from `first` on. `lengths` has the shape of `answers`."""
-    ignored, flat = Selection(*ignored), answers.shape[1] <= FEW
-    stride = 1 if flat else scrambling_stride(worlds.shape[1])
-    for world in range(len(worlds)):
-        bodies, shapes, size = worlds[world], shapes_of(tables, world), 0
-        for k in range(len(bodies)):
-            slot = k if flat else k * stride % len(bodies)
-            if bodies[slot].alive and not shapes.hulls[slot].decor:
-                low, high = bounds(bodies[slot], shapes.hulls[slot], shapes.corners, 0.0)
-                size = _plant(tree, size, flat, slot, low, high)
-        for k in range(answers.shape[1]):
-            asker = bodies[first + k]
-            waiting = _start_walk(tree, size, flat) if asker.alive else 0
-            slot, distance = _first_hit(first + k, lengths[world, k], bodies, shapes, ignored, tree, waiting)
-            _answer(answers[world, k], asker, slot, distance, bodies)
-            if slot >= 0:
-                answers[world, k].offset = complex(0.0, distance)

@@ -6,18 +6,14 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.compiling import Entries
-from gridworld_sensors.geometry.arrays import read_only
-from gridworld_sensors.geometry.broad_phase import NODE
-from gridworld_sensors.physics.step import tabulate_contacts
-from gridworld_sensors.world import emitting, queries
+from gridworld_sensors.geometry.arrays import NONE, read_only
+from gridworld_sensors.world import changes, queries
 from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.placement.walls import MapSlots
 from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.randomness import fill_uniform, stream_number
-
-_MARK_TOUCHED = Entries(queries.mark_touched)
+from gridworld_sensors.world.selection import of_slots, select
 
 
 class World(Batch):
@@ -64,7 +60,8 @@ class World(Batch):
         rows, columns = self._slots(a), self._slots(b)
         table = np.zeros((len(self.records), rows.stop - rows.start, columns.stop - columns.start), bool)
         if len(self.contacts):
-            tabulate_contacts(self.contacts, rows.start, columns.start, table)
+            self.stage.choose([of_slots(columns.start, columns.stop)])
+            queries.tabulate_touches(self.stage, rows.start, columns.start, table)
         return table
 
     def touched(self, a: str | Group, b: Any, *, count: bool = False) -> np.ndarray:
@@ -73,21 +70,22 @@ class World(Batch):
         `b` is a tag that bodies have now, "ally:TAG" or "enemy:TAG", a group, or a list of those. A body that
         has been removed since still counts.
         """
-        slots, selection = self._slots(a), queries.select(b, self.tags)
-        touched = np.zeros((len(self.records), slots.stop - slots.start), np.int64 if count else bool)
-        if len(self.contacts):
-            _MARK_TOUCHED[bool(count)](self.records, self.contacts, slots.start, selection, touched)
-        return touched
+        slots, selectors = self._slots(a), select(b, self.tags)
+        shape = len(self.records), slots.stop - slots.start
+        if not len(self.contacts):
+            return np.zeros(shape, np.int64 if count else bool)
+        stage, counts = self.stage, np.empty(shape, np.int64)
+        queries.count_touches(stage, slots.start, stage.choose(selectors), counts)
+        return counts if count else counts.astype(bool)
 
     def nearest(self, a: str | Group, b: Any) -> Found:
         """For each body of a, the other body of b whose position is nearest. `b` is as for `touched`.
 
         A tie goes to the earlier slot. The result's arrays are (worlds, bodies of a, ...).
         """
-        slots, selection = self._slots(a), queries.select(b, self.tags)
-        answers = np.empty((len(self.records), slots.stop - slots.start), queries.ANSWER)
-        tree = np.empty(self.count, NODE)
-        queries.find_nearest(self.records, self.shapes.hulls[0], slots.start, selection, tree, answers)
+        slots, stage = self._slots(a), self.stage
+        answers = np.zeros((len(self.records), slots.stop - slots.start), queries.ANSWER)
+        queries.find_nearest(stage, slots.start, stage.choose(select(b, self.tags)), answers)
         return Found(self, answers)
 
     def raycast(self, a: str | Group, *, length: Any = math.inf, ignore: Any = ()) -> Found:
@@ -96,11 +94,11 @@ class World(Batch):
         Triggers stop the line too. `length` is a number, (worlds,) or (worlds, bodies of a), and `ignore` is
         as `b` is for `touched`. The result's arrays are (worlds, bodies of a, ...).
         """
-        slots, ignored = self._slots(a), queries.select(ignore, self.tags)
+        slots, ignored = self._slots(a), select(ignore, self.tags)
         lengths = self._for_each("length", length, slots, 0, math.inf)
-        answers, tree = np.empty(lengths.shape, queries.ANSWER), np.empty(self.count, NODE)
+        answers = np.zeros(lengths.shape, queries.ANSWER)
         self.follow_properties()
-        queries.cast_rays(self.records, self.shapes[:], slots.start, lengths, ignored, tree, answers)
+        queries.cast_rays(self.stage, slots.start, self.stage.choose(ignored), lengths, answers)
         return Found(self, answers)
 
     def tally(self, group: str | Group, slots: Any, where: Any = None) -> np.ndarray:
@@ -148,10 +146,8 @@ class World(Batch):
         slots = self._slots(group)
         mask = self._mask(slots, where)
         number = self.tags.index(validation.one_of("tag", tag, self.tags))
-        if not np.count_nonzero(mask):
-            return
-        self.records["tag"][:, slots][mask] = number
-        self.color[:, slots][mask] = self.scene.layout.palette[number, self.records["team"][:, slots][mask]]
+        if np.count_nonzero(mask):
+            queries.retag(self.stage, slots.start, number, mask.copy())
 
     def respawn(self, group: str | Group, where: Any = None, *, at: Any = None) -> None:
         """Bring a group's bodies back as they began, where `where`, but at new free places in their region.
@@ -174,8 +170,13 @@ class World(Batch):
             raise ValueError(f"at has shape {points.shape}, not (2,), (worlds, 2) or {(*mask.shape, 2)}")
         places = np.empty((*mask.shape, 2))
         places[...] = points[:, None] if points.ndim == 2 else points
-        if not emitting.put_back(self.records, self.scene.layout.start.records[0], slots.start, mask, places):
+        if not np.isfinite(places[mask]).all():
             raise ValueError("at holds NaN or infinity")
+        queries.start_at(self.stage, slots.start, mask, places)
+
+    def place(self, world: int, slot: int) -> None:
+        """`respawn`, for one body."""
+        self.respawn(self._group(slice(slot, slot + 1)), np.arange(len(self)) == world)
 
     def spawn(self, group: str | Group, count: Any = 1, *, at: Any = None) -> np.ndarray:
         """Respawn up to `count` of a group's absent bodies. Returns which came: (worlds, bodies).
@@ -213,16 +214,13 @@ class World(Batch):
             raise ValueError(
                 f"body {layout.tag_of(spares.start)!r} is static or decor, so it cannot have a speed"
             )
-        lifetimes = np.full(fired.shape, math.inf)
+        lifetimes = np.full(fired.shape, float(NONE))
         if lifetime is not None:
-            lifetimes = np.ceil(self._for_each("lifetime", lifetime, sources, 0, emitting.LONGEST_LIFE))
+            lifetimes = np.ceil(self._for_each("lifetime", lifetime, sources, 0, changes.LONGEST_LIFE))
         if np.count_nonzero(fired):
-            born = np.zeros((len(fired), spares.stop - spares.start), bool)
-            looks = layout.start.records[0], layout.tinted, layout.palette
-            emitting.launch(self.records, looks, spares.start, sources.start, speeds, lifetimes, fired, born)
-            if len(self.contacts):  # what was in those slots may have touched something
-                kept = np.empty_like(self.contacts)
-                self.contacts = kept[: emitting.keep_contacts(self.contacts, spares.start, born, kept)]
+            fired = np.ascontiguousarray(fired)
+            queries.emit(self.stage, sources.start, spares.start, spares.stop, speeds, lifetimes, fired)
+            self.contacts = self.stage.standing_contacts()
         return fired
 
     def set_map(self, walls: Any) -> None:

@@ -29,8 +29,8 @@ TINY = "worlds = 4\nevaluation = { episodes = 2 }\nkeywords = { max_episode_step
 class Wage(gs.Task):
     """Pays its parameters, and a tip that is only shaping. The script earns 1 more by working."""
 
-    actions = {"work": gs.Button()}  # noqa: RUF012
-    parameters = {"wage": 0, "bonus": 0.0}  # noqa: RUF012
+    actions = {"work": gs.Button()}
+    parameters = {"wage": 0, "bonus": 0.0}
     shaping_terms = ("tip",)
     scene = gs.Scene(size=(4, 4), bodies=[gs.Agent()], world_fields={"worked": 0.0})
     sensors = (gs.VectorSensor(),)

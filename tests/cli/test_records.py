@@ -40,7 +40,7 @@ def clock(view):
 class Market(gs.Task):
     """Every keyword, parameter, opponent and action moves the reward, so any change shows in a table."""
 
-    parameters = {"price": 1.0}  # noqa: RUF012
+    parameters = {"price": 1.0}
     player = "buyer"
     sensors = (gs.BufferSensor(tags=["stall"], capacity=2, range=3), gs.VectorSensor())
     extra_sensors = (gs.VectorSensor(name="clock", read=clock, size=1),)

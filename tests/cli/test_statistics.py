@@ -37,7 +37,7 @@ class Coin(gs.Task):
 class Tug(gs.Task):
     """The script pulls with 0.4, which is nearest to idling. The harder pull wins."""
 
-    actions = {"pull": gs.Axis()}  # noqa: RUF012
+    actions = {"pull": gs.Axis()}
     sensors = (gs.VectorSensor(),)
     scene = gs.Scene(bodies=[gs.Agent(tag="red"), gs.Agent(tag="blue", team=1)], body_fields={"pull": 0.0})
 

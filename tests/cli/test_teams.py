@@ -23,7 +23,7 @@ FOOD = "GridworldSensors/FoodCollector-v0"
 class Bidding(gs.Task):
     """The higher bid wins, and both sides are paid their own. The script must never be asked in self-play."""
 
-    actions = {"bid": gs.Choice(["none", "low", "high"])}  # noqa: RUF012
+    actions = {"bid": gs.Choice(["none", "low", "high"])}
     player = "bidder/0"
     sensors = (gs.VectorSensor(),)
     scripted = 0

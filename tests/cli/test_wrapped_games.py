@@ -61,7 +61,7 @@ class Strict(gym.Env):
 class Relay(pettingzoo.ParallelEnv):
     """runner_0 leaves after two steps, when runner_1 joins for two more. The judge sees more, and stays."""
 
-    metadata = {"name": "relay"}  # noqa: RUF012
+    metadata = {"name": "relay"}
     possible_agents = ("runner_0", "runner_1", "judge")
     own, actions = spaces.Box(0, 9, (1,)), spaces.Discrete(2)
 

@@ -76,7 +76,7 @@ def test_axes_drive_exactly_as_moves_do():
 
 def test_each_behaviour_has_its_own_controls_and_idles_in_the_others():
     class Hunt(gs.Task):
-        actions = {"cat": {"turn": gs.Axis(), "pounce": gs.Button()}, "mouse": {"forward": gs.Axis()}}  # noqa: RUF012
+        actions = {"cat": {"turn": gs.Axis(), "pounce": gs.Button()}, "mouse": {"forward": gs.Axis()}}
         scene = gs.Scene(bodies=[gs.Agent(tag="cat"), gs.Agent(tag="mouse")])
         sensors = (gs.VectorSensor(),)
 

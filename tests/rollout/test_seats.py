@@ -42,7 +42,7 @@ class Solo(gym.Env):
 
 
 class Duo(pettingzoo.ParallelEnv):
-    metadata = {"name": "duo"}  # noqa: RUF012
+    metadata = {"name": "duo"}
     possible_agents = agents = ("cat", "mouse")
 
     def __init__(self, kind, place, taken):

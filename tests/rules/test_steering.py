@@ -52,7 +52,7 @@ def test_the_compiled_pieces_agree_with_array_arithmetic(bodies):
         np.testing.assert_allclose(gs.swerve(target, offsets, alive, berth), expected, atol=1e-12)
     bearing = np.arctan2(-target[..., 0], target[..., 1] + 0.0)
     commands = np.stack([(2.5 - 2.5 * abs(bearing)).clip(0, 1), (bearing / 0.4).clip(-1, 1)], axis=-1)
-    np.testing.assert_array_equal(gs.steer(target), commands)
+    np.testing.assert_allclose(gs.steer(target), commands, atol=1e-12)
 
 
 def test_steer_keeps_nan_for_the_environment_to_report():

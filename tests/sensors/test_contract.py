@@ -122,7 +122,7 @@ def test_a_sensor_of_ones_own_trains():
 
 def test_each_environment_binds_and_closes_its_own_copy():
     class Logger(Odometer):
-        bound = []  # noqa: RUF012
+        bound = []
 
         def bind(self):
             self.bound.append(copy.copy(self))

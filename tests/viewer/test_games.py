@@ -25,12 +25,12 @@ PAD, LINE, RED, BLUE = (0, 90, 0), (255, 255, 200), (255, 0, 0), (0, 0, 255)
 class Hunt(gs.Task):
     """Two behaviours with different controls. `heard` has each frame's commands. The prey ends at step 3."""
 
-    actions = {  # noqa: RUF012
+    actions = {
         "hunter": {"forward": gs.Axis(), "fire": gs.Button(keys="space"), "aim": gs.Axis(keys="hn")},
         "prey": {"side": gs.Axis(), "hide": gs.Choice(["no", "low", "deep"])},
     }
-    parameters = {"rocks": 1, "wind": 2.0}  # noqa: RUF012
-    parameter_ranges = {"wind": (0, 2.1)}  # noqa: RUF012
+    parameters = {"rocks": 1, "wind": 2.0}
+    parameter_ranges = {"wind": (0, 2.1)}
     scene = gs.Scene(
         size=(20, 10),
         bodies=[

@@ -16,7 +16,7 @@ SMALL = (640, 480)
 class Spot(gym.Env):
     """A game of 300 by 200 pixels, y down, whose frame has a green spot of radius 10 at (60, 40)."""
 
-    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"]}
     observation_space, render_mode = spaces.Box(0, 1), "rgb_array"
 
     def __init__(self, action_space=None):

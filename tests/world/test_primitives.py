@@ -223,8 +223,8 @@ def test_a_mistake_is_named_and_changes_nothing(mistake, message):
 
 
 class Duel(gs.Task):
-    actions = {"forward": gs.Axis(), "side": gs.Axis(), "turn": gs.Axis(), "fire": gs.Button()}  # noqa: RUF012
-    parameters = {"shot_speed": 15.0}  # noqa: RUF012
+    actions = {"forward": gs.Axis(), "side": gs.Axis(), "turn": gs.Axis(), "fire": gs.Button()}
+    parameters = {"shot_speed": 15.0}
     player = "ship/0"
     scene = gs.Scene(
         size=(8, 8),
@@ -236,7 +236,7 @@ class Duel(gs.Task):
             gs.Circle(tag="shot", radius=0.1, count=32, alive=False),
         ],
     )
-    sensors = [gs.BufferSensor(tags=["ship", "shot"])]  # noqa: RUF012
+    sensors = [gs.BufferSensor(tags=["ship", "shot"])]
 
     def act(self, world, actions):
         world.emit("shot", source="ship", where=actions["fire"], speed=world["shot_speed"], lifetime=20)

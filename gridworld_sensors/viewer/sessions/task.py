@@ -11,6 +11,7 @@ import numpy as np
 from gridworld_sensors.adapters import rendering
 from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for
+from gridworld_sensors.core.results import REWARD
 from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.model import ModelPolicy
@@ -138,7 +139,7 @@ class TaskSession(Session):
             ending = self._play(by_hand=self.manual and self.watched == self.player)
         for slot, score in enumerate(self._scores):
             if slot != self.player:
-                score.add(self.simulation.last.reward.item(slot), self.simulation.last.report_one(slot))
+                score.add(self.simulation.last.report_one(slot, info := {})[REWARD], info)
         self._observe_others()
         return ending
 
@@ -221,7 +222,7 @@ def _takes_turns(simulation: Simulation, codec: ActionCodec) -> bool:
     """Whether the task's `moves` go tile by tile, as no agent has thrust, or have none that idles."""
     agents = [body for body in simulation.task.scene.bodies if isinstance(body, Agent)]
     by_tiles = not any(agent.thrust for agent in agents)
-    if simulation.rules.commands.bare:
+    if simulation.task.actions is None:
         return by_tiles or (not codec.continuous and bool(codec.table.any(axis=1).all()))
     return by_tiles and not any(agent.turn_speed for agent in agents)
 

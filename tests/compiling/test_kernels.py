@@ -8,7 +8,7 @@ import sys
 import pytest
 from numba.core import config, errors
 
-from gridworld_sensors import compiling
+from gridworld_sensors.compiling import kernels as compiling
 
 pytestmark = pytest.mark.skipif(config.DISABLE_JIT, reason="nothing is compiled")
 

@@ -22,16 +22,18 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from llvmlite import binding as llvm
+from numba import extending
 from numba.core import codegen, compiler, config, event, serialize, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 # Numba's passes for closures, inlining and array expressions. Helpers have none, but each would walk them.
 _NEEDLESS_PASSES = {"InlineClosureLikes", "InlineInlinables", "NopythonRewrites"}
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"from (gridworld_sensors[\w.]*) import (\([^)]*|.*)")
 _config: Any = config
-_LOG = logging.getLogger(__package__)
+_LOG = logging.getLogger(_PACKAGE.name)
+INTERPRETED = bool(_config.DISABLE_JIT)  # NUMBA_DISABLE_JIT=1 runs everything as plain Python
 
 
 @functools.cache
@@ -129,10 +131,12 @@ class _LinkOnlyLibrary(codegen.JITCodeLibrary):
         self._final_module.triple, self._final_module.data_layout = code.triple, code.data_layout
 
 
-class _HelperCompiler(compiler.Compiler):
+class LinkOnlyCompiler(compiler.Compiler):
     def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
         super().__init__(typing, target, _LinkOnlyLibrary(target.codegen(), "helper"), *rest)
 
+
+class HelperCompiler(LinkOnlyCompiler):
     def define_pipelines(self) -> list[Any]:
         [pipeline] = super().define_pipelines()
         pipeline.passes = [each for each in pipeline.passes if each[0].__name__ not in _NEEDLESS_PASSES]
@@ -141,9 +145,9 @@ class _HelperCompiler(compiler.Compiler):
 
 
 def _compile_helper(function: Any, inline: bool) -> Any:
-    if _config.DISABLE_JIT:
+    if INTERPRETED:
         return function
-    options = {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler, "forceinline": inline}
+    options = {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler, "forceinline": inline}
     compiled = numba.njit(**options, **_OPTIONS)(function)  # type: ignore[call-overload]
     # Numba would compile another copy for each constant that the helper is passed, even a counter's first 0.
     template = compiled.get_call_template
@@ -163,11 +167,20 @@ def routine(function: Function) -> Function:
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls, and keep the result on disk."""
-    if _config.DISABLE_JIT:
+    if INTERPRETED:
         return np.errstate(over="ignore")(function)  # the hash wraps round on purpose
+    return cached(function, **_OPTIONS)
+
+
+def shared(function: Function) -> Function:
+    """A function of numbers that Python runs as it stands, and that kernels and hooks compile."""
+    return extending.register_jitable(**_OPTIONS, pipeline_class=HelperCompiler, forceinline=True)(function)
+
+
+def cached(function: Callable[..., Any], **options: Any) -> Any:
     theirs, _config.CACHE_DIR = _config.CACHE_DIR, os.path.join(_CACHE, source_key(function.__module__))
     try:
-        compiled = numba.njit(cache=bool(_CACHE), **_OPTIONS)(function)  # type: ignore[call-overload]
+        compiled = numba.njit(cache=bool(_CACHE), **options)(function)  # type: ignore[call-overload]
     finally:
         _config.CACHE_DIR = theirs
     if _CACHE:
@@ -175,12 +188,18 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
+def compile_for(dispatcher: Any, kinds: tuple[Any, ...]) -> Any:
+    """Numba's result of compiling a function for some types."""
+    dispatcher.compile(kinds)
+    return dispatcher.overloads[kinds]
+
+
 def unchecked(compiled: Any, *arguments: Any) -> Callable[..., Any]:
     """A kernel that starts a microsecond or two sooner, as it takes its arguments' types on trust.
 
     They must have the types, the numbers of axes and the layouts of these.
     """
-    return compiled if _config.DISABLE_JIT else compiled.compile(tuple(map(numba.typeof, arguments)))
+    return compiled if INTERPRETED else compiled.compile(tuple(map(numba.typeof, arguments)))
 
 
 class Entries(dict[bool, Callable[..., Any]]):
@@ -200,6 +219,12 @@ class Entries(dict[bool, Callable[..., Any]]):
 
         return first
 
+    def bind(self, fixed: tuple[Any, ...], *examples: Any, variant: bool = False) -> Callable[..., Any]:
+        """The kernel with its first arguments `fixed`. The rest must have the types of the `examples`."""
+        if variant not in self:
+            self[variant] = unchecked(self.kernel, *fixed, *examples)
+        return functools.partial(self[variant], *fixed)
+
 
 def record(**fields: Any) -> np.dtype:
     """A structured dtype whose fields are attributes, in compiled code and in plain Python alike."""
@@ -214,7 +239,7 @@ class _Announcer(event.Listener):
     spoken = False
 
     def on_start(self, started: Any) -> None:
-        if self.spoken or not _is_ours(started):
+        if self.spoken or not _is_kernel(started):
             return
         self.spoken = True
         then = f"Later runs load them from {_CACHE}." if _CACHE else "Set NUMBA_CACHE_DIR to keep them."
@@ -230,7 +255,7 @@ class _CollectorPause(event.Listener):
     paused_for: Any = None
 
     def on_start(self, started: Any) -> None:
-        if gc.isenabled() and _is_ours(started):
+        if gc.isenabled() and is_ours(started.data["dispatcher"]):
             self.paused_for = started.data["dispatcher"]
             gc.disable()
 
@@ -240,8 +265,14 @@ class _CollectorPause(event.Listener):
             gc.enable()
 
 
-def _is_ours(compiling: Any) -> bool:
-    return str(compiling.data["dispatcher"].__module__).startswith(__package__)
+def is_ours(dispatcher: Any) -> bool:
+    return str(dispatcher.__module__).partition(".")[0] == _PACKAGE.name
+
+
+def _is_kernel(compiling: Any) -> bool:
+    """A game's hooks take a second or two, which needs no word."""
+    dispatcher = compiling.data["dispatcher"]
+    return is_ours(dispatcher) and dispatcher.targetoptions.get("_nrt") is False
 
 
 event.register("numba:compile", _Announcer())
