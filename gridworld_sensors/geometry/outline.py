@@ -11,7 +11,7 @@ import numpy as np
 
 from gridworld_sensors.geometry.arrays import CORNER, HULL, Shapes
 
-_PLAIN = 0, 0, False, False, False, False  # the last columns of a HULL
+_PLAIN = False, False, False, False  # the last columns of a HULL
 
 
 class Outline(NamedTuple):
@@ -79,5 +79,5 @@ def tabulate(outlines: Iterable[Outline]) -> Shapes:
             starts[outline] = len(corners)
             corners += measures.corners
         first, last = starts[outline], starts[outline] + len(outline.core)
-        hulls.append((outline.radius, measures.reach, measures.area, first, last, slot, *_PLAIN))
+        hulls.append((outline.radius, measures.reach, measures.area, first, last, slot, 0, slot, *_PLAIN))
     return Shapes(np.array(hulls, HULL), np.array(corners, CORNER))

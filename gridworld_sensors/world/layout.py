@@ -191,7 +191,7 @@ def _start(ordered: list[Shape], distinct: Bodies, which: np.ndarray) -> Bodies:
     """One world as it is declared."""
     hulls, corners = distinct.shapes_of(0)
     records, hulls = distinct.records.take(which, axis=1), hulls.take(which)
-    hulls["owner"] = np.arange(len(hulls))
+    hulls["owner"] = hulls["wearer"] = np.arange(len(hulls))
     start, first = Bodies(records, Shapes(hulls, corners), distinct.tags, distinct.sided), 0
     for body in ordered:
         if isinstance(body, Boxes):

@@ -104,7 +104,8 @@ def restate(
         color = labels[source.kind, 1] if source.color == NONE else source.color
         body.color[0], body.color[1], body.color[2] = color >> 16, color >> 8 & 255, color & 255
         hulls[k] = kinds[source.kind]
-        hulls[k].owner, hulls[k].pointed, hulls[k].decor = k, source.pointed, source.decor
+        hulls[k].owner = hulls[k].wearer = k
+        hulls[k].pointed, hulls[k].decor = source.pointed, source.decor
         teams |= source.team != NONE
     return teams
 
@@ -125,4 +126,4 @@ def embody(
     for k in range(len(given) if parents[-1] else 0):
         after = np.searchsorted(parents, given[k].parent, side="right")
         if given[k].parent and after and parents[after - 1] == given[k].parent:
-            hulls[k].wearer = after
+            hulls[k].wearer = -after

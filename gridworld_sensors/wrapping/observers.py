@@ -22,6 +22,7 @@ from gridworld_sensors.wrapping.vocabulary import Vocabulary, named_tags
 BodiesOf = Callable[[Any], Iterable[Shape]]
 Corners = Sequence[Sequence[float]]
 Locate = Callable[[Any, Any], int | str | None]  # from the game and an agent to its body's index or tag
+Look = tuple[dict[str, Any], dict[str, Any]]  # one agent's observations, and its entries for `info`
 _NOBODY = BodyList.of([Circle(tag="observer", position=(0, 0), alive=False)])
 
 
@@ -82,10 +83,8 @@ class Observers:
         if self._read_static is not None:
             self._static = BodyList.of(self._read_static(env.unwrapped))
 
-    def look(
-        self, env: Any, agents: Sequence[Any], locate: Locate, leaving: Collection[Any]
-    ) -> list[Observed]:
-        """Read the game, and then the sensors of each of `agents`. For those `leaving` it is the last look.
+    def look(self, env: Any, agents: Sequence[Any], locate: Locate, leaving: Collection[Any]) -> list[Look]:
+        """Read the game, and then the sensors of each of `agents`. Some are `leaving`, after this look.
 
         An agent that did not look last time, or that left then, starts with empty stacks and memory.
         """
@@ -101,7 +100,7 @@ class Observers:
         self._stepped |= self._listed is not None
         self._listed, self._slots, self._view = listed, slots, view
         self._arena = view.world.arena  # type: ignore[assignment]  # a Snapshot's is an Arena
-        self._ended = {agent for agent in leaving if agent in slots}
+        self._ended = set(leaving)
         looks = _by_row(self.suite.look(view), len(slots))
         if len(self._ended) == len(slots):
             self._vocabulary.report()
@@ -114,7 +113,7 @@ class Observers:
             return {}
         _, slots, view = self._find(env, self._slots, locate, self._slots)
         looks = _by_row(self.suite.look(view, peek=True), len(slots))
-        return {agent: look.observations for agent, look in zip(slots, looks, strict=True)}
+        return {agent: seen for agent, (seen, _) in zip(slots, looks, strict=True)}
 
     def views(self, env: Any) -> dict[Any, View]:
         """What each agent last looked at."""
@@ -227,7 +226,7 @@ def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dic
         world.paint_teams(world.members())
     view, suite = world.view([slot]), SensorSuite(chosen, 1)
     try:
-        return _by_row(suite.look(view), 1)[0].observations
+        return _by_row(suite.look(view), 1)[0][0]
     finally:
         suite.close()
 
@@ -237,12 +236,13 @@ def _plain_tags(sensors: Iterable[Sensor]) -> tuple[str, ...]:
     return tuple(sorted({split_tag(name, ())[0] for name in named_tags(sensors)}))
 
 
-def _by_row(look: Observed, count: int) -> list[Observed]:
-    seen, info = look[0].items(), look[1].items()
-    return [
-        Observed({name: rows[row] for name, rows in seen}, {key: rows[row] for key, rows in info})
-        for row in range(count)
-    ]
+def _by_row(look: Observed, count: int) -> list[Look]:
+    looks: list[Look] = [({}, {}) for _ in range(count)]
+    for part, arrays in enumerate(look):
+        for name, rows in arrays.items():
+            for row in range(count):
+                looks[row][part][name] = rows[row]
+    return looks
 
 
 def _missing(observer: int | str | None, bodies: int, agent: Any) -> ValueError:

@@ -123,7 +123,7 @@ class ParallelSensorObservation(Sensing, BaseParallelWrapper):
         known = [key for key in own if key in self._spaces or key in finished]
         agents = list(dict.fromkeys([*known, *live]))
         observations, infos = dict(own), dict(infos)
-        leaving = {*finished, *set(agents).difference(live)}
+        leaving = set(agents).difference(live) | finished.intersection(agents)
         looks = self._observers.look(self.env, agents, self._locate, leaving)
         for agent, (sensed, counts) in zip(agents, looks, strict=True):
             if agent not in self._spaces:

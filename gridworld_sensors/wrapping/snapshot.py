@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridworld_sensors import validation
+from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.arrays import BODY, CORNER, HULL, NONE, OBSERVER, Shapes, read_only
 from gridworld_sensors.sensors.view import View, place_observers
 from gridworld_sensors.world.bodies import MOST_TAGS, Bodies
@@ -17,6 +18,7 @@ from gridworld_sensors.wrapping.body_records import embody, restate
 from gridworld_sensors.wrapping.conventions import Arena, Conventions
 
 Member = tuple[str, int | None]  # a tag and a team
+_RESTATE, _PLACE, _EMBODY = Entries(restate), Entries(place_observers), Entries(embody)
 
 
 class Snapshot(Bodies):
@@ -37,7 +39,7 @@ class Snapshot(Bodies):
         table, given = _table(listed.kinds, tags, conventions), listed.records
         records, hulls = np.empty(len(given), BODY), np.empty(len(given), HULL)
         self._numbers, self._firsts = table.numbers, np.empty(len(table.tags), int)
-        self.has_teams = restate(
+        self.has_teams = _RESTATE[False](
             given, table.labels, table.hulls, conventions.y_down, table.turn, records, hulls, self._firsts
         )
         if owners is not None:
@@ -65,9 +67,9 @@ class Snapshot(Bodies):
         origin.
         """
         observers, places = np.empty(len(slots), OBSERVER), np.array(slots, np.int64)
-        place_observers(self.records, places, observers)
+        _PLACE[False](self.records, places, observers)
         (parents := self._given["parent"][places]).sort()
-        embody(self._given, parents, self.conventions.y_down, self._hulls, observers)
+        _EMBODY[False](self._given, parents, self.conventions.y_down, self._hulls, observers)
         return View(self, observers, env)
 
     def linger(self, slots: list[int]) -> None:
@@ -121,13 +123,16 @@ def _with_origins(listed: BodyList) -> tuple[BodyList, np.ndarray]:
     """The list with a dead body at the origin of each compound one, and the owner of every slot."""
     parts = listed.records["compound"].nonzero()[0]
     _, firsts, groups = np.unique(listed.records["parent"][parts], return_index=True, return_inverse=True)
-    origins = listed.take(parts[firsts])
-    records = origins.records
-    records["position"], records["velocity"] = records["origin"], records["origin_velocity"]
-    records["alive"], records["parent"] = False, 0
-    owners = np.arange(len(listed) + len(origins))
-    owners[parts] = len(listed) + groups
-    return listed + origins, owners
+    count = len(listed)
+    rows = np.concatenate([np.arange(count), parts[firsts]])
+    records, fields = (
+        listed.records.take(rows),
+        {name: column[rows] for name, column in listed.fields.items()},
+    )
+    origins, owners = records[count:], np.arange(len(rows))
+    origins["position"], origins["velocity"] = origins["origin"], origins["origin_velocity"]
+    origins["alive"], origins["parent"], owners[parts] = False, 0, count + groups
+    return BodyList(listed.kinds, records, fields), owners
 
 
 class _Table(NamedTuple):

@@ -58,8 +58,7 @@ def role_of(slot: int, observer: Record, bodies: np.ndarray, roles: np.ndarray) 
 @helper
 def is_other(slot: int, observer: Record, hulls: np.ndarray) -> bool:
     """Whether a body is no decor, and no part of the observer."""
-    hull, own = hulls[slot], hulls[observer.slot]
-    return not hull.decor and slot != observer.slot and (own.wearer == 0 or hull.wearer != own.wearer)
+    return not hulls[slot].decor and hulls[slot].wearer != hulls[observer.slot].wearer
 
 
 @helper
