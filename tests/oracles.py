@@ -90,18 +90,34 @@ def is_visible(each, place, slack, eye, screens):
     return any(not any(s.meets(line) for s in screens if s is not each) for line in lines)
 
 
+def in_view(sensor, observer, places):
+    """Which places are within the sensor's field of view."""
+    right, ahead = np.moveaxis(turned(np.subtract(places, observer.position), -observer.angle), -1, 0)
+    return (np.arctan2(abs(right), ahead) <= (sensor.fov or math.tau) / 2) | (np.hypot(right, ahead) < 1e-9)
+
+
+def reaches_view(sensor, observer, each):
+    """Whether any of a body is within the sensor's field of view."""
+    if (sensor.fov or math.tau) == math.tau:
+        return True
+    arc = [turned((0, 999), observer.angle + side * sensor.fov) for side in np.linspace(-0.5, 0.5, 9)]
+    return each.meets(shapely.Polygon(np.add(observer.position, [(0, 0), *arc])))
+
+
 def cells(sensor, bodies):
     """For each (row, column) of a grid, the bodies that it shows, closest first."""
     eye, angle = np.array(bodies[0].position), bodies[0].angle * sensor.rotate
     (rows, columns), size, solids = sensor.shape, np.array(sensor.cell_size), others(bodies)
     screens = [each for each in solids if each.body.tag in sensor.occluders]
-    listed = [each for each in solids if each.body.tag in sensor.tags]
+    listed = [
+        each for each in solids if each.body.tag in sensor.tags and reaches_view(sensor, bodies[0], each)
+    ]
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (size / 2 - 1e-6 * size.min())
     found = {}
     for row, column in np.ndindex(rows, columns):
         local = size * (column - (columns - 1) / 2, (rows - 1) / 2 - row) + sensor.offset
         centre, square = eye + turned(local, angle), shapely.Polygon(eye + turned(local + corners, angle))
-        inside = [each for each in listed if each.meets(square)]
+        inside = [each for each in listed if each.meets(square)] if in_view(sensor, bodies[0], centre) else []
         if screens:
             inside = [
                 each for each in inside if is_visible(each, centre, math.hypot(*size) / 2, eye, screens)
@@ -130,6 +146,7 @@ def buffer(sensor, bodies):
     for each in sorted(solids, key=lambda each: math.dist(each.body.position, eye)):
         body = each.body
         near = body.tag in sensor.tags and math.dist(body.position, eye) <= sensor.range
+        near = near and in_view(sensor, bodies[0], body.position)
         if near and is_visible(each, np.array(body.position), math.inf, eye, screens):
             place, velocity = turned(body.position - eye, -angle), turned(body.velocity, -angle)
             flags = [body.tag == tag for tag in sensor.tags]

@@ -20,6 +20,7 @@ _NEAREST, _NEXT_NEARBY, _FIRST_AHEAD = map(
     Verb, (searches.nearest, searches.next_nearby, searches.first_ahead)
 )
 _NOTE_CHANGE, _RETAG, _START_AT = map(Verb, (searches.note_change, changes.retag, changes.start_at))
+_SEES = Verb(searches.sees)
 _START_ANYWHERE = Verb(changes.start_anywhere, operand=changes.ground_of)
 
 
@@ -205,6 +206,21 @@ class Body:
         world, ignored = self.world, 0 if ignore is None else _choose(self.world, ignore)
         slot, distance = _FIRST_AHEAD(world.play.stage, world.index, self.slot, ignored, length)
         return Hit(self._other(slot), distance)
+
+    def sees(self, other: Any, *, occluders: Any = None, fov: Any = None, range: float = math.inf) -> bool:
+        """Whether a `BufferSensor` with these `occluders`, `fov` and `range` would list an `other` body.
+
+        `other` may also be one tag or one group, of which any body will do. None is never seen.
+        """
+        angle = 2 * math.pi if fov is None else fov
+        if not 0 < angle <= 2 * math.pi:
+            refuse(ValueError, "fov is an angle in radians, above 0 and at most 2π, not {}", angle)
+        if not range >= 0:
+            refuse(ValueError, "the range of `sees` cannot be {}", range)
+        if other is None:
+            return False
+        world, screens = self.world, 0 if occluders is None else _choose(self.world, occluders)
+        return _SEES(world.play.stage, world.index, self.slot, screens, _selector(world, other), angle, range)
 
     def remove(self) -> None:
         """Take it out: nothing sees or touches it. A removed agent idles."""

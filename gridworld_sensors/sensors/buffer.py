@@ -59,6 +59,8 @@ class BufferSensor(BuiltInSensor):
         range: The farthest that a body's position may be from the observer's.
         encode: An `encoder`, for the columns after the first.
         occluders: Tags that hide what is behind them.
+        fov: Its field of view: the whole angle in radians, centred ahead. A body whose position is outside it
+            takes no row, and is not counted as dropped. By default it sees all round.
         fill: `fill(buffer)` or `fill(buffer, view)`, which is called for each observer. The rows are exactly
             what it appends to that `Buffer`.
         row_size: With `fill`, the length of a row.
@@ -76,6 +78,7 @@ class BufferSensor(BuiltInSensor):
     range: float = 20.0
     encode: Encoder | None = None
     occluders: Sequence[str] = ()
+    fov: float | None = None
     fill: Callable[..., Any] | None = None
     row_size: int | None = None
     channels: Sequence[str] = ()
@@ -89,6 +92,7 @@ class BufferSensor(BuiltInSensor):
 
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
         _bounds: np.ndarray = field(init=False)
+        _cone: complex = field(init=False)
         _wants_view: bool = field(init=False)
 
     def __post_init__(self) -> None:
@@ -108,7 +112,7 @@ class BufferSensor(BuiltInSensor):
             )
         self._check_detected()
         reach = validation.positive(f"the range of sensor {self.name!r}", self.range)
-        validation.store(self, range=reach, channels=())
+        validation.store(self, range=reach, channels=(), _cone=self._check_fov(self.fov))
         if self.encode:
             encoder = as_encoder(self.name, self.encode, tuple(self.tags))
             validation.store(self, _encoder=encoder)
@@ -126,9 +130,9 @@ class BufferSensor(BuiltInSensor):
         )
 
     def _rows_by_hand(self, fill: Callable[..., Any]) -> ObservationSpec:
-        if self.tags or self.encode or self.occluders:
+        if self.tags or self.encode or self.occluders or self.fov is not None:
             raise ValueError(
-                f"sensor {self.name!r} has a `fill`, so it cannot have tags, encode or occluders"
+                f"sensor {self.name!r} has a `fill`, so it cannot have tags, encode, occluders or fov"
             )
         size = len(self.channels) if self.row_size is None and self.channels else self.row_size
         validation.store(self, _wants_view=takes_view(f"`fill` of sensor {self.name!r}", fill, others=1))
@@ -189,7 +193,7 @@ class BufferSensor(BuiltInSensor):
             world.shapes[:],
             view.records,
             roles_of(world.tags, self.tags, self.occluders),
-            (self.capacity, self.range, bool(world.sided)),
+            (self.capacity, self.range, self._cone, bool(world.sided)),
             scratch_for(owner, bits),
             shadows_for(owner, bits) if self.occluders else None,
         )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridworld_sensors import limits, signatures, validation
+from gridworld_sensors.geometry.sight import ALL_ROUND, cone_of, field_of_view
 from gridworld_sensors.sensors import png
 from gridworld_sensors.sensors.encoding import Encoder
 from gridworld_sensors.sensors.sensor import Sensor
@@ -15,7 +16,7 @@ from gridworld_sensors.sensors.view import View
 
 # What `__post_init__` derives from the settings.
 _DERIVED = frozenset(
-    "spec __dataclass_fields__ _bounds _combine _encoder _fills_out _frame_shape _layout "  # noqa: SIM905
+    "spec __dataclass_fields__ _bounds _combine _cone _encoder _fills_out _frame_shape _layout "  # noqa: SIM905
     "_unready _wants_view _warned".split()
 )
 
@@ -66,6 +67,13 @@ class BuiltInSensor(Sensor):
         self._check_names("tags", "occluders")
         if not self.tags:
             raise ValueError(f"sensor {self.name!r} needs at least one tag to detect")
+
+    def _check_fov(self, fov: Any) -> complex:
+        """Returns the cone that kernels take."""
+        if fov is None:
+            return ALL_ROUND
+        validation.store(self, fov=(fov := field_of_view(f"the fov of sensor {self.name!r}", fov)))
+        return cone_of(fov)
 
     def _finish(self, frame: ObservationSpec) -> None:
         """Take the spec of one frame, and check the settings that all sensors have."""

@@ -43,6 +43,9 @@ class GridSensor(BuiltInSensor):
             which returns the cell's new values or changes them in place. By default it is "sum" for "count",
             and otherwise "closest".
         occluders: Tags that hide what is behind them.
+        fov: Its field of view: the whole angle in radians, centred on the observer's heading. A cell whose
+            centre is outside it is empty, and a body wholly outside it is in no cell. By default it sees all
+            round.
         stack: How many frames it joins on the last axis, oldest first.
         compression: "none", or "png" for transports that take it.
         goal: Whether a network should take it for a goal.
@@ -58,6 +61,7 @@ class GridSensor(BuiltInSensor):
     encode: str | Encoder = "one_hot"
     combine: str | Fold | None = None
     occluders: Sequence[str] = ()
+    fov: float | None = None
     stack: int = 1
     compression: str = "none"
     goal: bool = False
@@ -89,7 +93,8 @@ class GridSensor(BuiltInSensor):
             channels=encoder.channels,
         )
         closest, indexed = combine == "closest", self.encode == "tag_index"
-        layout = GridLayout(rows, columns, complex(*cell), complex(*offset), rotate, closest, indexed)
+        cone = self._check_fov(self.fov)
+        layout = GridLayout(rows, columns, complex(*cell), complex(*offset), rotate, closest, indexed, cone)
         validation.store(self, shape=(rows, columns), cell_size=cell, offset=offset, rotate=rotate)
         validation.store(self, _encoder=encoder, _layout=layout[:], _bounds=bounds_of(declared))
         validation.store(self, _combine=None if (self.encode, combine) in _WRITTEN_BY_KERNEL else combine)

@@ -31,6 +31,8 @@ class RenderSensor(BuiltInSensor):
             which gives a Surface or an RGB array. The last two are resized. By default it is the bodies,
             where there are any.
         occluders: Among bodies, the tags behind which it shows bare floor.
+        fov: Among bodies, its field of view: the whole angle in radians, centred on the observer's heading.
+            Outside it is bare floor. By default it sees all round.
         stack: How many frames it joins on the last axis, oldest first.
         compression: "none", or "png" for transports that take it.
         goal: Whether a network should take it for a goal.
@@ -45,6 +47,7 @@ class RenderSensor(BuiltInSensor):
     rotate: bool = True
     source: str | Callable[..., Any] | None = None
     occluders: Sequence[str] = ()
+    fov: float | None = None
     stack: int = 1
     compression: str = "none"
     goal: bool = False
@@ -53,6 +56,7 @@ class RenderSensor(BuiltInSensor):
     _dtype = np.dtype(np.uint8)
 
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
+        _cone: complex = field(init=False)
         _wants_view: bool = field(init=False)
 
     def __post_init__(self) -> None:
@@ -67,8 +71,10 @@ class RenderSensor(BuiltInSensor):
         elif self.source is not None:
             validation.store(self, _wants_view=takes_view(f"`source` {of}", self.source))
         self._check_names("occluders")
-        if self.occluders and self.source not in (None, "bodies"):
-            raise ValueError(f"sensor {self.name!r} can have occluders only if its source is the bodies")
+        validation.store(self, _cone=self._check_fov(self.fov))
+        if self.needs_bodies and self.source not in (None, "bodies"):
+            setting = "occluders" if self.occluders else "a fov"
+            raise ValueError(f"sensor {self.name!r} can have {setting} only if its source is the bodies")
         channels = ("grey",) if self.grayscale else ("red", "green", "blue")
         spec = ObservationSpec.visual(
             shape=(*shape, len(channels)),
@@ -80,7 +86,7 @@ class RenderSensor(BuiltInSensor):
 
     @property
     def needs_bodies(self) -> bool:
-        return self.source == "bodies" or bool(self.occluders)
+        return self.source == "bodies" or bool(self.occluders) or self.fov is not None
 
     def reads_frame(self, has_bodies: bool) -> bool:
         return self.source == "frame" or (self.source is None and not has_bodies)
@@ -88,10 +94,10 @@ class RenderSensor(BuiltInSensor):
     def lens(self, view: View) -> Lens:
         height, width = self.shape
         if self.follow:
-            return Lens(height, width, width / self.extent, True, self.rotate, 0j)
+            return Lens(height, width, width / self.extent, True, self.rotate, 0j, self._cone)
         centre, size = view.world.arena
         scale = min(width / size[0], height / size[1]) if size else width / self.extent
-        return Lens(height, width, scale, False, False, centre)
+        return Lens(height, width, scale, False, False, centre, self._cone)
 
     def write(self, view: View, out: np.ndarray) -> None:
         if not self._suits(view, out):

@@ -107,6 +107,26 @@ def cast_rays(stage: Stage, first: int, ignored: int, lengths: np.ndarray, answe
 
 
 @Verb
+def tabulate_sight(
+    stage: Stage,
+    first: int,
+    occluders: int,
+    wanted: np.ndarray,
+    fovs: np.ndarray,
+    ranges: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """The last axis of `table` has an answer for each of the selectors `wanted`."""
+    searches.forget_searches(stage)
+    for world in range(len(table)):
+        for k in range(table.shape[1]):
+            for column in range(len(wanted)):
+                table[world, k, column] = searches.sees(
+                    stage, world, first + k, occluders, wanted[column], fovs[world, k], ranges[world, k]
+                )
+
+
+@Verb
 def emit(
     stage: Stage,
     first: int,

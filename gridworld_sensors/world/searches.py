@@ -1,4 +1,4 @@
-"""One body's searches: for the nearest body, for those nearby, and for the first on a line.
+"""One body's searches: for the nearest, for those nearby, for the first on a line, and for any in sight.
 
 A few searches look at every body. Once a large world has had many, its bodies are planted in a forest, with a
 k-d tree for each tag and team, so that a search for enemies never walks through allies. A body that moves
@@ -8,12 +8,13 @@ gets a second node, and its first does no harm, since only the body itself is me
 import math
 
 from gridworld_sensors.compiling import helper, routine, shared
+from gridworld_sensors.geometry import sight
 from gridworld_sensors.geometry.arrays import NONE, Record, shapes_of
 from gridworld_sensors.geometry.broad_phase import bounds, hang, scrambling_stride, union
-from gridworld_sensors.geometry.distance import HAIR, cast, passes_near
+from gridworld_sensors.geometry.distance import HAIR, axes_of, cast, passes_near
 from gridworld_sensors.geometry.teams import ALLY, ENEMY
-from gridworld_sensors.geometry.vectors import cross, dot, rotation, scaled
-from gridworld_sensors.world.selection import is_selected, relation_in, tag_filter, tag_in
+from gridworld_sensors.geometry.vectors import cross, dot, rotation, scaled, within
+from gridworld_sensors.world.selection import is_selected, picks, relation_in, slots_in, tag_filter, tag_in
 from gridworld_sensors.world.stage import TEAM_CLASSES, Stage
 
 FEW_SEARCHES, FEW_BODIES = 24, 128  # up to either, a forest costs more than it saves
@@ -212,3 +213,52 @@ def first_ahead(stage: Stage, world: int, slot: int, ignored: int, length: float
             if distance < length or tied:
                 best, length, area = other, distance, hull.area
     return best, length
+
+
+@routine
+def _is_screened(stage: Stage, world: int, slot: int, occluders: int, seen: int, offset: complex) -> bool:
+    """Whether a chosen occluder, other than the body `seen`, blocks the line of sight to an offset."""
+    bodies, (hulls, corners) = stage.records[world], shapes_of(stage.shapes, world)
+    origin, distance = bodies[slot].position, math.sqrt(dot(offset, offset))
+    direction, tags = scaled(offset, 1 / distance), tag_filter(stage.chosen[:occluders])
+    count, waiting = _begin(stage, world, slot, occluders)
+    while count or waiting:
+        if count:
+            other = count = count - 1
+        else:
+            waiting -= 1
+            node = stage.forest[stage.forest[waiting].waiting]
+            if not _may_cross(origin, direction, distance, node):
+                continue
+            other, waiting = node.entry, _descend(stage, node, origin, waiting)
+        body, hull = bodies[other], hulls[other]
+        if (
+            tags >> (body.tag & 63) & 1
+            and passes_near(body.position - origin, direction, distance, hull.reach + sight.SHORT)
+            and hull.owner != hulls[seen].owner
+            and _counts(stage, world, slot, other, occluders)
+            and sight.is_blocked(origin, offset, body, hull, corners)
+        ):
+            return True
+    return False
+
+
+@routine
+def sees(stage: Stage, world: int, slot: int, occluders: int, wanted: int, fov: float, reach: float) -> bool:
+    """Whether a buffer would list any body of the selector `wanted`. The occluders are what is chosen."""
+    bodies, (hulls, corners) = stage.records[world], shapes_of(stage.shapes, world)
+    asker, cone, (start, stop) = bodies[slot], sight.cone_of(fov), slots_in(wanted, len(bodies))
+    ours = rotation(asker.angle)
+    for other in range(start, stop if asker.alive else start):
+        body, hull = bodies[other], hulls[other]
+        if other == slot or not body.alive or hull.decor or not picks(wanted, other, asker, bodies):
+            continue
+        offset = bodies[hull.owner].position - asker.position
+        if not (within(offset, reach) and sight.in_cone(offset, ours, cone)):
+            continue
+        axes, (first, last) = axes_of(body, hull), sight.targets_of(hull)
+        for k in range(first, last):
+            line = sight.target(k, body.position, math.inf, axes, body, hull, corners)[0] - asker.position
+            if not (occluders and _is_screened(stage, world, slot, occluders, other, line)):
+                return True
+    return False

@@ -62,15 +62,25 @@ def select(what: Any, tags: tuple[str, ...]) -> list[int]:
 
 
 @helper
+def slots_in(selector: int, count: int) -> tuple[int, int]:
+    """The range in which a selector's bodies lie, among `count` slots."""
+    return ((-1 - selector) // _SLOTS, (-1 - selector) % _SLOTS) if selector < 0 else (0, count)
+
+
+@helper
+def picks(selector: int, slot: int, asker: Record, bodies: np.ndarray) -> bool:
+    if selector < 0:
+        start, stop = slots_in(selector, len(bodies))
+        return start <= slot < stop
+    return tag_in(selector) == bodies[slot].tag and (
+        relation_in(selector) == NEITHER or relation_in(selector) == relation(asker, bodies[slot])
+    )
+
+
+@helper
 def is_selected(slot: int, asker: Record, bodies: np.ndarray, selectors: np.ndarray) -> bool:
-    for k in range(len(selectors)):
-        selector = selectors[k]
-        if selector < 0:
-            if (-1 - selector) // _SLOTS <= slot < (-1 - selector) % _SLOTS:
-                return True
-        elif tag_in(selector) == bodies[slot].tag and (
-            relation_in(selector) == NEITHER or relation_in(selector) == relation(asker, bodies[slot])
-        ):
+    for k in range(len(selectors)):  # noqa: SIM110
+        if picks(selectors[k], slot, asker, bodies):
             return True
     return False
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import NONE, read_only
+from gridworld_sensors.geometry.sight import field_of_view
 from gridworld_sensors.world import changes, queries
 from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.bodies import Group
@@ -100,6 +101,36 @@ class World(Batch):
         self.follow_properties()
         queries.cast_rays(self.stage, slots.start, self.stage.choose(ignored), lengths, answers)
         return Found(self, answers)
+
+    def sees(
+        self,
+        a: str | Group,
+        b: Any,
+        *,
+        occluders: Any = (),
+        fov: Any = None,
+        range: Any = math.inf,
+        pairs: bool = False,
+    ) -> np.ndarray:
+        """Which bodies of a see any of b, as a `BufferSensor` of these settings would: (worlds, bodies of a).
+
+        `b` and `occluders` are as `b` is for `touched`. `fov` and `range` are numbers, (worlds,) or (worlds,
+        bodies of a). With `pairs`, b is a group, and the result is (worlds, bodies of a, bodies of b).
+        """
+        slots, stage, screens = self._slots(a), self.stage, select(occluders, self.tags)
+        fovs = self._for_each("fov", math.tau if fov is None else fov, slots, -math.inf, math.inf)
+        for extreme in (fovs.min(initial=1), fovs.max(initial=1)):
+            field_of_view("fov", extreme)
+        ranges = self._for_each("range", range, slots, 0, math.inf)
+        if pairs:
+            others = np.arange(self.count)[self._slots(b)]
+            wanted = of_slots(others, others + 1)  # type: ignore[arg-type]
+        else:
+            wanted = np.array(select(b, self.tags), np.int64)  # type: ignore[assignment]
+        table = np.empty((*fovs.shape, np.size(wanted)), bool)
+        self.follow_properties()
+        queries.tabulate_sight(stage, slots.start, stage.choose(screens), wanted, fovs, ranges, table)
+        return table if pairs else np.asarray(table.any(axis=2))
 
     def tally(self, group: str | Group, slots: Any, where: Any = None) -> np.ndarray:
         """How often each body of a group is among `slots`, where `where`: (worlds, bodies of the group).

@@ -175,6 +175,16 @@ class Probes(Base):
             distance + body.index + sum(near) + world.agents.count_alive() + ship.raycast(length=0.1).distance
         )
 
+    def same_sight(self, world, ship):
+        foe, total = ship.nearest("enemy:ship"), 0
+        for other in world.agents:
+            total = 3 * total + ship.sees(other, occluders=["ship", "wall"], fov=4, range=15)
+            total += other.sees(ship, occluders=FOES) + other.sees("épée", occluders="wall", fov=1.0)
+        return total + ship.sees(foe) + ship.sees(world.group("shot")) + ship.sees(ship.nearest("shot"))
+
+    def raises_fov(self, world, ship):
+        return ship.sees("ship", fov=90)
+
     def raises_key(self, world, ship):
         return ship["helth"]
 

@@ -8,6 +8,7 @@ import pygame
 
 from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.arrays import OBSERVER, read_only
+from gridworld_sensors.geometry.sight import ALL_ROUND
 from gridworld_sensors.geometry.teams import ALLY, ENEMY
 from gridworld_sensors.sensors.camera.hidden import clear_hidden
 from gridworld_sensors.sensors.camera.projection import (
@@ -131,7 +132,7 @@ def draw_views(
         surface = pygame.image.frombuffer(pixels.data, (lens.width, len(pixels) * lens.height), "RGB")
         _draw(surface, things.T[:-1].tolist(), list(zip(*listed[2][:used].T.tolist(), strict=True)))
         _CLOSE_SEAMS[False](worlds, shapes, some, settings, listed[1][:shown], scratch[1], boxes, pixels)
-        if occluders:
+        if occluders or lens.cone != ALL_ROUND:
             clear_hidden(
                 worlds, shapes, some, roles, palette, settings, scratch, shadows_for(thread, bits), pixels
             )

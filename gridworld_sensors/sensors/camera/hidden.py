@@ -5,6 +5,7 @@ import numpy as np
 from gridworld_sensors.compiling import kernel, routine
 from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import from_body
+from gridworld_sensors.geometry.sight import in_cone
 from gridworld_sensors.geometry.vectors import length, within
 from gridworld_sensors.sensors.camera.projection import (
     Lens,
@@ -75,7 +76,7 @@ def clear_hidden(
                 if color == BARE:
                     continue
                 place = centre + to_offset(column, row, axes, lens)
-                if not (
+                if not in_cone(place - origin, observer.axes, lens.cone) or not (
                     is_clear(origin, place, -1, shadows, bodies, shapes)
                     or _shows_occluder(
                         color, place, slack, observer, palette, shadows, bodies, shapes, scratch.near

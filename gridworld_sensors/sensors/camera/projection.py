@@ -9,6 +9,7 @@ from gridworld_sensors import limits
 from gridworld_sensors.compiling import helper, kernel, record, routine
 from gridworld_sensors.geometry.arrays import Record, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, is_round
+from gridworld_sensors.geometry.sight import ALL_ROUND, meets_cone
 from gridworld_sensors.geometry.teams import relation
 from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, rotation, scaled
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
@@ -42,6 +43,7 @@ class Lens(NamedTuple):
     follow: bool
     rotate: bool
     centre: complex  # where it looks if it does not follow
+    cone: complex = ALL_ROUND
 
 
 class DrawList(NamedTuple):
@@ -304,7 +306,8 @@ def project(
         for k in range(len(near)):
             slot = near[kept] = near[k]
             centre = to_pixels(bodies[slot].position - middle, axes, lens)
-            kept += _may_show(centre, hulls[slot].reach * lens.scale + 2, lens)
+            if lens.cone == ALL_ROUND or meets_cone(observer, lens.cone, bodies[slot], hulls[slot], corners):
+                kept += _may_show(centre, hulls[slot].reach * lens.scale + 2, lens)
         _in_order(near[:kept], observer, sided, ground, roles, bodies, hulls, scratch.ranks)
         for k in range(kept):
             if listed + 2 > len(shown) or used + OUTLINE_POINTS > len(points):

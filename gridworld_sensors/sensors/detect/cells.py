@@ -9,6 +9,7 @@ import numpy as np
 from gridworld_sensors.compiling import helper, kernel, record
 from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, is_round, nearest_point
+from gridworld_sensors.geometry.sight import ALL_ROUND, in_cone, meets_cone
 from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.sensors.detect.observers import Detections, is_other, note, precedence, role_of
@@ -37,6 +38,7 @@ class GridLayout(NamedTuple):
     rotate: bool
     closest: bool  # whether a cell keeps one body
     indexed: bool  # whether the built-in encoding is one channel of tag indices, or a channel for each tag
+    cone: complex
 
 
 @functools.lru_cache(maxsize=64)
@@ -211,6 +213,8 @@ def detect_cells(
                 continue
             if _misses(centre, axes, half, body, hull, corners):
                 continue
+            if grid.cone != ALL_ROUND and not meets_cone(observer, grid.cone, body, hull, corners):
+                continue
             if occlusion is not None:  # noqa: SIM102  # Numba drops this branch only if it stands alone
                 if is_dark(origin, body, hull, corners, shadows):
                     continue
@@ -227,6 +231,8 @@ def detect_cells(
                 spans[row, 0], spans[row, 1] = math.inf, -math.inf
                 for column in range(first, last):
                     place = corner + axes * complex((column + 0.5) * width, -(row + 0.5) * height)
+                    if grid.cone != ALL_ROUND and not in_cone(place - origin, observer.axes, grid.cone):
+                        continue
                     claim = claims[row * grid.columns + column]
                     contested = grid.closest and claim.observer == index
                     if contested and k >= alike and claim.listed == listed:

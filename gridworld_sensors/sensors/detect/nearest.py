@@ -7,6 +7,7 @@ import numpy as np
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import is_round
+from gridworld_sensors.geometry.sight import ALL_ROUND, in_cone
 from gridworld_sensors.geometry.vectors import clamp, dot, length, squash, within
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.sensors.detect.observers import Detections, is_other, note, precedence, role_of
@@ -56,20 +57,20 @@ def detect_nearest(
     tables: ShapeTables,
     observers: np.ndarray,
     roles: np.ndarray,
-    settings: tuple[int, float, bool],
+    settings: tuple[int, float, complex, bool],
     scratch: Scratch,
     occlusion: Shadows | None,
     found: Detections,
     out: np.ndarray,
     dropped: np.ndarray,
 ) -> int:
-    """Find each observer's nearest bodies, in order. `settings` is the capacity, the reach, and `sided`.
+    """Find each observer's nearest bodies, in order. `settings` is the capacity, reach, cone and `sided`.
 
     They go in `out`, zeros of shape (observers, capacity, tags + 5), or if that is empty, in `found`.
     `dropped` gets how many in reach did not fit, for each observer. Returns the number of sightings, or -1
     if a velocity is not finite, and so has no built-in row.
     """
-    (capacity, reach, sided), scratch, found = settings, Scratch(*scratch), Detections(*found)
+    (capacity, reach, cone, sided), scratch, found = settings, Scratch(*scratch), Detections(*found)
     ranks, sightings, side = scratch.ranks, 0, 0.0
     for row in range(len(observers)):
         observer = observers[row]
@@ -88,12 +89,13 @@ def detect_nearest(
             slot, owner = near[k], hulls[near[k]].owner
             if owner == previous or not _is_wanted(slot, observer, reach, roles, bodies, hulls):
                 continue
-            place = bodies[slot].position
+            place, offset = bodies[slot].position, bodies[owner].position - origin
+            if cone != ALL_ROUND and not in_cone(offset, observer.axes, cone):
+                continue
             if occlusion is not None:
                 plain = is_round(hulls[slot]) & is_in_the_open(place - origin, owner, shadows)
                 if not (plain or is_visible(origin, place, math.inf, slot, shadows, bodies, shapes)):
                     continue
-            offset = bodies[owner].position - origin
             put(ranks, count, (dot(offset, offset), precedence(slot, observer, bodies, sided), float(slot)))
             count, previous = count + 1, owner
         sort_least(ranks, count, capacity)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, record, routine
+from gridworld_sensors.compiling import helper, record
 from gridworld_sensors.geometry.arrays import Record, Shapes
-from gridworld_sensors.geometry.distance import HAIR, axes_of, cast, from_core, is_round, nearest_on_side
-from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, scaled, within
+from gridworld_sensors.geometry.distance import HAIR, axes_of, from_core
+from gridworld_sensors.geometry.sight import SHORT, is_blocked, margin_at, passes_wide, target, targets_of
+from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, scaled
 from gridworld_sensors.sensors.detect.observers import is_other, role_of
 
-SHORT = 1e-6  # a line of sight stops this far before its target, so that its neighbours do not hide it
 SECTORS = 1024  # at most
 FEW = 3  # so few shadows share one sector
 SPARSE = 16  # among so few bodies, a line of sight to each costs less than the outlines of shadows
@@ -178,12 +178,6 @@ def members_at(offset: complex, shadows: Shadows) -> tuple[int, int]:
 
 
 @helper
-def _margin(offset: complex) -> float:
-    """More than `SHORT` and rounding can do."""
-    return 2 * SHORT + 1e-8 * (abs(offset.real) + abs(offset.imag))
-
-
-@helper
 def _shade_of(offset: complex, radius: float, shadow: Record) -> int:
     """Whether a disc lies wholly outside one shadow, wholly inside it, or perhaps neither."""
     depth = min(dot(offset, shadow.left), dot(offset, shadow.right))
@@ -196,7 +190,7 @@ def _shade_of(offset: complex, radius: float, shadow: Record) -> int:
 def shade(offset: complex, slack: float, owner: int, shadows: Shadows) -> int:
     """How all the places within `slack` of an offset from the observer are, but for the owner's shadows."""
     members, (first, last) = shadows.members, members_at(offset, shadows)
-    radius, end = slack + _margin(offset), first
+    radius, end = slack + margin_at(offset), first
     for k in range(first, last):
         member = members[k]
         shadow = shadows.records[member]
@@ -221,7 +215,7 @@ def is_dark(origin: complex, body: Record, hull: Record, corners: np.ndarray, sh
     """Whether all of a body lies plainly in one shadow."""
     axes, centre = axes_of(body, hull), body.position - origin
     first, last = members_at(centre + axes * corners[hull.first].point, shadows)
-    radius = hull.radius + _margin(centre) + SHORT * hull.reach
+    radius = hull.radius + margin_at(centre) + SHORT * hull.reach
     for k in range(first, last):
         shadow, corner = shadows.records[shadows.members[k]], hull.first
         while corner < hull.last and _shade_of(centre + axes * corners[corner].point, radius, shadow) == DARK:
@@ -232,50 +226,28 @@ def is_dark(origin: complex, body: Record, hull: Record, corners: np.ndarray, sh
 
 
 @helper
-def _passes_wide(offset: complex, centre: complex, radius: float) -> bool:
-    """Whether a line from the observer to an offset surely misses a circle."""
-    share = clamp(dot(offset, centre) * (1 / dot(offset, offset)), 0.0, 1.0)
-    return not within(centre - scaled(offset, share), radius)
-
-
-@helper
 def is_in_the_open(offset: complex, owner: int, shadows: Shadows) -> bool:
     """A quick test, with no branch to mispredict: whether a line to an offset is near no other occluder."""
-    margin, wide = _margin(offset), len(shadows.records) <= FEW
+    margin, wide = margin_at(offset), len(shadows.records) <= FEW
     for k in range(len(shadows.records) if wide else 0):
         shadow = shadows.records[k]
-        wide &= _passes_wide(offset, shadow.centre, shadow.radius + margin) | (shadow.owner == owner)
+        wide &= passes_wide(offset, shadow.centre, shadow.radius + margin) | (shadow.owner == owner)
     return wide
-
-
-@routine
-def _is_blocked(origin: complex, offset: complex, body: Record, hull: Record, corners: np.ndarray) -> bool:
-    back = axes_of(body, hull).conjugate()
-    start, run, gap = (origin - body.position) * back, offset * back, hull.radius + _margin(offset)
-    for k in range(hull.first, hull.last):  # most lines lie wholly beyond one of its sides
-        height = dot(start - corners[k].point, corners[k].normal)
-        if min(height, height + dot(run, corners[k].normal)) > gap + SHORT * hull.reach:
-            return False
-    distance = length(offset)
-    return (
-        distance > SHORT
-        and cast(origin, scaled(offset, 1 / distance), 0.0, body, hull, corners) < distance - SHORT
-    )
 
 
 @helper
 def is_clear(
-    origin: complex, target: complex, owner: int, shadows: Shadows, bodies: np.ndarray, shapes: Shapes
+    origin: complex, point: complex, owner: int, shadows: Shadows, bodies: np.ndarray, shapes: Shapes
 ) -> bool:
-    """Whether a straight line reaches a target, crossing no occluder but the parts of `owner`."""
-    offset = target - origin
-    members, (first, last), margin = shadows.members, members_at(offset, shadows), _margin(offset)
+    """Whether a straight line reaches a point, crossing no occluder but the parts of `owner`."""
+    offset = point - origin
+    members, (first, last), margin = shadows.members, members_at(offset, shadows), margin_at(offset)
     for k in range(first, last):
         shadow = shadows.records[members[k]]
         here = _shade_of(offset, margin, shadow) if shadow.owner != owner else LIT
-        if here == UNSURE and not _passes_wide(offset, shadow.centre, shadow.radius + margin):
+        if here == UNSURE and not passes_wide(offset, shadow.centre, shadow.radius + margin):
             body, hull = bodies[shadow.slot], shapes.hulls[shadow.slot]
-            if _is_blocked(origin, offset, body, hull, shapes.corners):
+            if is_blocked(origin, offset, body, hull, shapes.corners):
                 return False
         if here == DARK:
             members[first], members[k] = members[k], members[first]
@@ -293,23 +265,11 @@ def is_visible(
     bodies: np.ndarray,
     shapes: Shapes,
 ) -> bool:
-    """Whether a body can be seen at a place: the one rule of occlusion.
-
-    It can if a straight line reaches its point nearest to the place, or the point nearest to the place on one
-    of its sides, if that is within `slack`. A body never hides itself.
-    """
+    """Whether a line of sight reaches any `target` of a body at a place."""
     body, hull = bodies[slot], shapes.hulls[slot]
-    axes = axes_of(body, hull)
-    local = (place - body.position) * axes.conjugate()
-    for k in range(hull.last if is_round(hull) else hull.first, hull.last + 1):
-        if k < hull.last:
-            point = nearest_on_side(local, shapes.corners[k]) + scaled(shapes.corners[k].normal, hull.radius)
-            if not within(point - local, slack):
-                continue
-            target = body.position + axes * point
-        else:
-            outward, gap = from_core(local, hull, shapes.corners)
-            target = place - scaled(outward * axes, max(gap - hull.radius, 0.0))
-        if is_clear(origin, target, hull.owner, shadows, bodies, shapes):
+    axes, (first, last) = axes_of(body, hull), targets_of(hull)
+    for k in range(first, last):
+        point, counts = target(k, place, slack, axes, body, hull, shapes.corners)
+        if counts and is_clear(origin, point, hull.owner, shadows, bodies, shapes):
             return True
     return False
