@@ -30,12 +30,11 @@ NONE = -1
 # The shape of the body in one slot.
 HULL = record(
     radius=float,
-    reach=float,  # from the body's position to its furthest point
+    reach=float,  # from the body's position to its furthest point; for a part, plus the way to its owner
     area=float,
     first=np.int32,  # its core is corners[first:last], counter-clockwise
     last=np.int32,
     owner=np.int32,  # shapes with one owner share a row of a buffer, and do not hide one another
-    spread=np.float32,  # at least the distance from its position to its owner's
     wearer=np.int32,  # its own slot, or a negative number that all the shapes of one observer share
     pointed=bool,  # whether pictures mark the way it faces
     decor=bool,  # whether it is only ever drawn

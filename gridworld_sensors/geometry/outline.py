@@ -79,5 +79,5 @@ def tabulate(outlines: Iterable[Outline]) -> Shapes:
             starts[outline] = len(corners)
             corners += measures.corners
         first, last = starts[outline], starts[outline] + len(outline.core)
-        hulls.append((outline.radius, measures.reach, measures.area, first, last, slot, 0, slot, *_PLAIN))
+        hulls.append((outline.radius, measures.reach, measures.area, first, last, slot, slot, *_PLAIN))
     return Shapes(np.array(hulls, HULL), np.array(corners, CORNER))

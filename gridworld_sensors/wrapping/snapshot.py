@@ -44,7 +44,7 @@ class Snapshot(Bodies):
         )
         if owners is not None:
             hulls["owner"] = owners
-            hulls["spread"] = 1.001 * np.abs(given["position"] - given["position"][owners])
+            hulls["reach"] += np.abs(given["position"] - given["position"][owners])
         super().__init__(records[None], Shapes(hulls, table.corners), table.tags)
         self._given, self._hulls = given, hulls
         for name, column in listed.fields.items():

@@ -306,6 +306,9 @@ def test_in_a_crowd_of_bodies_with_several_shapes_each_sees_what_it_would_alone(
         origins = np.array([body.position for body in space.bodies])
         near = (np.linalg.norm(origins[:, None] - origins, axis=-1) <= 9).sum(axis=1) - 1
         assert [seen[agent]["entities"][:, 0].sum() for agent in env.agents] == near.tolist()
+        apart = gs.from_pymunk(space, lambda shape: "robot")
+        for agent in env.agents:
+            assert_same(seen[agent]["rays"], gs.observe(sensors[1:2], apart, 3 * agent)["rays"])
 
 
 def test_an_agent_whose_body_has_gone_is_in_its_own_picture_alone():

@@ -63,12 +63,12 @@ def hash_bodies(
         return 0.0
     size, links, total = len(scratch.near), scratch.links, 0.0
     for slot in range(len(bodies)):
-        total += hulls[slot].reach + hulls[slot].spread
+        total += hulls[slot].reach
     side = max(reach, 4 * total / len(bodies))
     links[size:] = -1
     for slot in range(len(bodies)):
         body, bucket = bodies[slot], 2 * size
-        if 2 * (hulls[slot].reach + hulls[slot].spread) <= side:
+        if 2 * hulls[slot].reach <= side:
             bucket = _bucket(_square(body.position.real, side), _square(body.position.imag, side), size)
         if body.alive:
             links[slot], links[bucket] = links[bucket], slot
@@ -78,7 +78,7 @@ def hash_bodies(
 @helper
 def _is_near(centre: complex, reach: float, body: Record, hull: Record) -> bool:
     """It has no branch to mispredict."""
-    return body.alive & within(body.position - centre, reach + hull.reach + hull.spread)
+    return body.alive & within(body.position - centre, reach + hull.reach)
 
 
 @helper
