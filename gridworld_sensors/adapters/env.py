@@ -73,7 +73,7 @@ class TaskEnv(GymnasiumAdapter, gym.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Take an `action`, and return Gymnasium's five. One that is refused moves nothing."""
         agent, simulation = self._agents, self.simulation
-        result = simulation.step((agent.codec.decode(action),))
+        result = simulation.step((agent.codec.decode_one(action),))
         observation, info = simulation.observe_one(agent)
         row = result.report_one(agent.first, info)
         if self.render_mode == "human":

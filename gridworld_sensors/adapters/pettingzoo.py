@@ -13,6 +13,7 @@ from gridworld_sensors import public_paths, registration, validation
 from gridworld_sensors.adapters.task_adapter import TaskAdapter
 from gridworld_sensors.core import world_vector
 from gridworld_sensors.core.agents import Agents, slots_of
+from gridworld_sensors.core.results import FINISHED, REWARD, TERMINATED, TRUNCATED
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.wrapping.parallel_wrapper import ParallelSensorObservation
@@ -93,19 +94,18 @@ class TaskParallelEnv(TaskAdapter, ParallelEnv):
             for group in self.simulation.players
             for row, slot in enumerate(group.slots)
         }
-        self._playing: tuple[bytes, list[str]] = b"", []  # `agents`, and who had finished when it was listed
+        self._slots = {name: int(group.slots[row]) for name, (group, row) in self.members.items()}
+        self._playing: tuple[Any, list[str]] = None, []  # `agents`, and the result that it follows from
 
     @property
     def agents(self) -> list[str]:  # type: ignore[override]
         """Those that are playing."""
         last = self.simulation.last
-        if self.simulation.needs_reset or last.ended[0]:
+        if self.simulation.needs_reset:
             return []
-        if (key := last.finished.tobytes()) != self._playing[0]:
-            self._playing = (
-                key,
-                [name for name, (group, row) in self.members.items() if not key[group.slots[row]]],
-            )
+        if last is not self._playing[0]:
+            out = last.table[0, :, TERMINATED : FINISHED + 1].any(axis=1).tolist()
+            self._playing = last, [name for name, slot in self._slots.items() if not out[slot]]
         return self._playing[1]
 
     @property
@@ -139,8 +139,8 @@ class TaskParallelEnv(TaskAdapter, ParallelEnv):
         parameters = self.simulation.parameters.from_options(options)
         self.simulation.seed(seed if seed is None else [seed])
         self.simulation.reset(None, parameters)
-        self._playing = b"", []
-        return self._look(self.possible_agents)
+        observations, *_, infos = self._report(self.possible_agents)
+        return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """Take `actions`, a dict with one for each of `agents`. If one is missing or bad, nothing moves."""
@@ -149,47 +149,44 @@ class TaskParallelEnv(TaskAdapter, ParallelEnv):
             raise ResetNeeded("no episode is under way: call reset() before step()")
         if not isinstance(actions, Mapping):
             raise TypeError(f"step takes a dict with an action for each agent, not {actions!r}")
-        for agent in actions:
+        for agent in actions.keys() - self.members.keys():
             validation.one_of("agent", agent, self.members)
         commands = {group: np.zeros((group.count, group.codec.width)) for group in self.simulation.players}
-        slots = {}
         for agent in playing:
             group, row = self.members[agent]
-            commands[group][row], slots[agent] = self._command(agent, actions), int(group.slots[row])
-        result = self.simulation.step(list(commands.values()))
-        observations, infos = self._look(playing)
-        rewards = {agent: result.reward.item(slot) for agent, slot in slots.items()}
-        terminated = {
-            agent: result.terminated.item() or result.finished.item(slot) for agent, slot in slots.items()
-        }
-        return observations, rewards, terminated, dict.fromkeys(playing, result.truncated.item()), infos
+            if agent not in actions:
+                raise ValueError(f"agent {agent!r} was given no action")
+            try:
+                commands[group][row] = group.codec.decode_one(actions[agent])
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"agent {agent!r}: {error}") from None
+        self.simulation.step(list(commands.values()))
+        return self._report(playing)
 
-    def _command(self, agent: str, actions: Mapping[str, Any]) -> np.ndarray:
-        if agent not in actions:
-            raise ValueError(f"agent {agent!r} was given no action")
-        try:
-            return self.members[agent][0].codec.decode(actions[agent])
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"agent {agent!r}: {error}") from None
-
-    def _look(self, agents: list[str]) -> tuple[ByAgent, ByAgent]:
-        looks = {group: self.simulation.observe(group) for group in self.simulation.players}
-        observations, infos = {}, {}
+    def _report(self, agents: list[str]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        """Look, and give PettingZoo's five for the agents that were playing."""
+        simulation, last, playing = self.simulation, self.simulation.last, []
+        looks = {group: simulation.observe(group) for group in simulation.players}
+        observations, rewards, terminated, truncated, infos = five = {}, {}, {}, {}, {}  # type: ignore[var-annotated]
         for agent in agents:
             group, row = self.members[agent]
-            observations[agent], info = (
-                {key: rows[row] for key, rows in part.items()} for part in looks[group]
-            )
-            if "action_mask" in info:  # in the form that the space's `sample` demands
+            seen, more = looks[group]
+            observations[agent] = {key: rows[row] for key, rows in seen.items()}
+            info = infos[agent] = {key: rows[row] for key, rows in more.items()}
+            if group.masked:  # in the form that the space's `sample` demands
                 branches = tuple(
-                    info["action_mask"][each].astype(np.int8) for each in group.codec.branches.values()
+                    info["action_mask"][each].view(np.int8) for each in group.codec.branches.values()
                 )
                 info["action_mask"] = branches if len(branches) > 1 else branches[0]
-            self.simulation.last.report_one(int(group.slots[row]), info)
-            infos[agent] = info
+            cells = last.report_one(self._slots[agent], info)
+            rewards[agent], truncated[agent] = cells[REWARD], cells[TRUNCATED] != 0
+            terminated[agent] = cells[TERMINATED] != 0 or cells[FINISHED] != 0
+            if not (terminated[agent] or truncated[agent]):
+                playing.append(agent)
+        self._playing = last, playing
         if self.render_mode == "human":
             self.render()
-        return observations, infos
+        return five
 
     def scripted_action(self) -> ByAgent:
         """What the task's reference policy would do now, as a dict that `step` takes."""

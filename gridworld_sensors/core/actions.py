@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from gridworld_sensors import validation
+from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.rules.controls import Control
 
-_WHOLE = (int, np.integer)
+_MOST_KNOWN = 4096  # actions
 
 
 class ActionCodec:
@@ -37,12 +38,24 @@ class ActionCodec:
             self.space = (
                 spaces.Discrete(self.sizes[0]) if len(controls) == 1 else spaces.MultiDiscrete(self.sizes)
             )
-        self._shape = self.space.shape
+        self._shape, self._known = self.space.shape, dict[Any, np.ndarray]()
+
+    def decode_one(self, action: Any) -> np.ndarray:
+        """One agent's command, read-only. A discrete action is checked and decoded only once."""
+        if self.continuous:
+            return self.decode(action)
+        if type(action) not in (int, np.int64):
+            action = np.asarray(action)
+        key = (action.dtype, action.shape, action.tobytes()) if type(action) is np.ndarray else action
+        command = self._known.get(key)
+        if command is None:
+            command = read_only(self.decode(action))
+            if len(self._known) < _MOST_KNOWN:
+                self._known[key] = command
+        return command
 
     def decode(self, actions: Any, batch: tuple[int, ...] = ()) -> np.ndarray:
         """Commands of shape (*batch, width), from actions that are checked first. Finite ones are clipped."""
-        if isinstance(actions, _WHOLE) and not (batch or self._shape) and 0 <= actions < len(self.table):
-            return self.table[int(actions)].copy()
         actions, shape = np.asarray(actions), (*batch, *self._shape)
         if actions.shape != shape:
             parts = f", for {', '.join(self.controls)}" if len(self.controls) > 1 else ""

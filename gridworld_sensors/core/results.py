@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
+from gridworld_sensors.compiling import Entries, kernel
 
 Arrays = dict[str, np.ndarray]
 Entry = tuple[str, str, tuple[int, ...]]  # of `info`: its key, the kind of its dtype, and its further axes
@@ -208,3 +209,14 @@ def by_agent(what: str, value: Any, worlds: int, agents: int) -> np.ndarray:
         f"{what} has shape {value.shape}, not (worlds, agents) = {(worlds, agents)} or (worlds,). Reduce "
         "over the bodies, as in `.sum(axis=-1)` or `.any(axis=-1)`."
     )
+
+
+@kernel
+def _truncate(episodes: np.ndarray, frames: int, table: np.ndarray) -> None:
+    """Mark, in the table of a step that is still under way, the worlds that are past so many frames."""
+    for world in range(len(table)):
+        for agent in range(table.shape[1] if episodes[world].steps > frames else 0):
+            table[world, agent, TRUNCATED] = 1
+
+
+TRUNCATE = Entries(_truncate)

@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from gridworld_sensors import limits, validation
 from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for, sides_of, slots_of
 from gridworld_sensors.core.game_rules import GameRules
-from gridworld_sensors.core.results import TRUNCATED, Result
+from gridworld_sensors.core.results import TRUNCATE, Result
 from gridworld_sensors.core.roster import Assignment, Roster
 from gridworld_sensors.core.shares import Shares
 from gridworld_sensors.core.task_rules import TaskRules
@@ -184,9 +184,11 @@ class Simulation:
         if self.frameskip > 1:
             self._repeat(given, np.ones(len(self.world), bool) if active is None else active)
         if self.max_episode_steps is not None:  # it counts steps, of which the last may have been cut short
-            frames = (self.max_episode_steps - 1) * self.frameskip
-            if np.count_nonzero(late := self.world.episodes["steps"] > frames):
-                self.last.table[late, :, TRUNCATED] = True
+            TRUNCATE[False](
+                self.world.episodes,
+                min((self.max_episode_steps - 1) * self.frameskip, 2**62),
+                self.last.table,
+            )
         return self.last
 
     def _repeat(self, given: Sequence[np.ndarray], active: np.ndarray) -> None:
@@ -217,8 +219,10 @@ class Simulation:
         if self.roster.assignments:
             self.ask(active, repeating)
             self.roster.fill(commands)
-        for player, values in zip(players, given, strict=True):
-            commands[:, player.index] = values if shape[0] == 1 else values.reshape(shape[0], -1, shape[2])
+        for k, player in enumerate(players):
+            commands[:, player.index] = (
+                given[k] if shape[0] == 1 else given[k].reshape(shape[0], -1, shape[2])
+            )
         return commands
 
     def ask(self, active: np.ndarray | None = None, repeating: bool = False) -> list[Request]:

@@ -137,10 +137,13 @@ class Group:
         return self._whole.property_of(name)[:, self.slots]
 
     def __getitem__(self, field: str) -> np.ndarray:
-        return self.fields[validation.one_of("field", field, self.fields)]
+        known = type(field) is str and field in self.fields
+        return self.fields[field if known else validation.one_of("field", field, self.fields)]
 
     def __setitem__(self, field: str, value: Any) -> None:
         target, values = self[field], np.asarray(value)
+        if values is target:  # as after `+=`
+            return
         if values.dtype.kind == "f" and target.dtype.kind != "f" and (np.floor(values) != values).any():
             raise ValueError(
                 f"field {field!r} holds {target.dtype} values, so it would lose the fraction. Start it as a "

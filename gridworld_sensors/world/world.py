@@ -214,10 +214,12 @@ class World(Batch):
 
         `count` is a number or (worlds,), and `at` is as for `respawn`.
         """
-        if np.shape(count) not in ((), (len(self),)):
-            raise ValueError(f"count has shape {np.shape(count)}, not () or (worlds,) = ({len(self)},)")
-        alive = self.alive[:, self._slots(group)]
-        chosen = ~alive & ((~alive).cumsum(axis=1) <= np.reshape(count, (-1, 1)))
+        counts, alive = np.asarray(count), self.alive[:, self._slots(group)]
+        if counts.shape not in ((), (len(alive),)):
+            raise ValueError(f"count has shape {counts.shape}, not () or (worlds,) = ({len(self)},)")
+        if not np.count_nonzero(counts):
+            return np.zeros(alive.shape, bool)
+        chosen = ~alive & ((~alive).cumsum(axis=1) <= counts.reshape(-1, 1))
         self.respawn(group, chosen, at=at)
         return chosen & alive
 
