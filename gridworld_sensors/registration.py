@@ -16,6 +16,7 @@ from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_i
 from gridworld_sensors import signatures, validation
 from gridworld_sensors.catalogue import NAMESPACE, TASKS
 from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, Factory, make_task
+from gridworld_sensors.rules.game import Game
 from gridworld_sensors.rules.task import Task
 
 SCENE_ID = f"{NAMESPACE}/Scene-v0"
@@ -24,16 +25,16 @@ _VECTOR_ENV = "gridworld_sensors:TaskVectorEnv"
 
 
 def register(
-    id: str, task: str | Callable[..., Task], *, max_episode_steps: int | None = None, **keywords: Any
+    id: str, task: str | Callable[..., Task | Game], *, max_episode_steps: int | None = None, **keywords: Any
 ) -> None:
     """Give a task an `id`, for `gym.make`, `gym.make_vec`, stable-baselines3, PettingZoo and the viewer.
 
-    `task` is a Task class, or its "module:name". `max_episode_steps` is its time limit, in calls of `step`.
-    `keywords` are defaults for the task or the environment.
+    `task` is a Game or Task class, or its "module:name". `max_episode_steps` is its time limit, in calls of
+    `step`. `keywords` are defaults for the task or the environment.
     """
     if not isinstance(task, str):
         if not callable(task):
-            raise TypeError(f"register takes a Task class, not {task!r}")
+            raise TypeError(f"register takes a Game or Task class, not {task!r}")
         module, name = task.__module__, getattr(task, "__qualname__", "")
         found = sys.modules.get(module)
         if module != "__main__" and getattr(found, name, None) is task and not hasattr(found, "_from_path"):
@@ -89,7 +90,7 @@ def time_limit(max_episode_steps: int | None, spec: EnvSpec | None) -> int | Non
     return None if max_episode_steps == -1 else validation.time_limit(max_episode_steps)
 
 
-def load_task(id: str, **keywords: Any) -> tuple[Task, int | None]:
+def load_task(id: str, **keywords: Any) -> tuple[Task | Game, int | None]:
     """The task behind an id, made with some of its own keywords, and the id's time limit."""
     task, settings, limit = recipe(id, keywords)
     own = {name: value for name, value in settings.items() if name not in ENVIRONMENT_KEYWORDS}

@@ -7,7 +7,7 @@ import numpy as np
 from gridworld_sensors.core.agents import slots_of
 from gridworld_sensors.core.commands import DRIVE, Commands
 from gridworld_sensors.geometry.teams import split_tag
-from gridworld_sensors.rules.declarations import MOVE, overrides
+from gridworld_sensors.rules.declarations import MOVE, Declarations, overrides
 from gridworld_sensors.rules.task import Task
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.scene import Scene
@@ -18,7 +18,7 @@ class Mistake(ValueError):
     """A fault in a task, and what to change."""
 
 
-def check_declarations(task: Task) -> None:
+def check_declarations(task: Declarations) -> None:
     if task.player is not None:
         slots_of(task, task.player)
     commands = Commands(task)

@@ -27,8 +27,9 @@ from gridworld_sensors.checking.steps import (
     world_arrays,
 )
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.rules.declarations import MOVE
+from gridworld_sensors.rules.declarations import MOVE, Declarations
 from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, make_task
+from gridworld_sensors.rules.game import Game
 from gridworld_sensors.rules.parameters import declared_parameters
 from gridworld_sensors.rules.steering import steer
 from gridworld_sensors.rules.task import Task
@@ -47,21 +48,25 @@ class Frame(NamedTuple):
     arrays: Arrays
 
 
-def check_task(task: Task | Callable[..., Task] | str | os.PathLike, **keywords: Any) -> None:
+def check_task(task: Task | Game | Callable[..., Any] | str | os.PathLike, **keywords: Any) -> None:
     """Play a task for a moment. If it has one of the usual mistakes, raise an error that says what to change.
 
-    `task` is a Task, its class, or anything that the command takes as ENV. `keywords` are the task's own,
-    or values of its parameters.
+    `task` is a Game or a Task, its class, or anything that the command takes as ENV. `keywords` are its own,
+    or values of its parameters. A Game must also do the same when it is compiled as when it is not.
     """
     made, settings = _load(task, keywords)
     worlds = _unusual_count(made)
     try:
         check_declarations(made)
         for sensors in (None, made.extra_sensors) if made.extra_sensors else (None,):
-            _check(functools.partial(Simulation, made, keywords=settings, sensors=sensors), worlds)
+            make = functools.partial(Simulation, made, keywords=settings, sensors=sensors)
+            plain = functools.partial(make, keywords=settings | {"compiled": False})
+            _check(make, plain if isinstance(made, Game) else None, worlds)
     except Mistake as mistake:
         raise ValueError(f"{type(made).__name__}: {mistake}") from None
     except (ValueError, IndexError) as error:
+        if isinstance(made, Game):
+            raise
         sizes = ", ".join(f"{s.stop - s.start} {tag!r}" for tag, s in made.scene.layout.groups.items())
         error.add_note(
             f"check_task plays {worlds} worlds, then 1, on every array's first axis. Each has {sizes}. "
@@ -74,8 +79,8 @@ def check_task(task: Task | Callable[..., Task] | str | os.PathLike, **keywords:
         raise
 
 
-def _load(task: Any, keywords: dict[str, Any]) -> tuple[Task, dict[str, Any]]:
-    if isinstance(task, Task) and keywords.keys() - declared_parameters(task).keys():
+def _load(task: Any, keywords: dict[str, Any]) -> tuple[Task | Game, dict[str, Any]]:
+    if isinstance(task, Declarations) and keywords.keys() - declared_parameters(task).keys():
         raise TypeError("keywords are for making a task: pass its class with them, not an instance")
     if isinstance(task, str | os.PathLike):
         id, implied = registration.resolve(task)
@@ -84,22 +89,30 @@ def _load(task: Any, keywords: dict[str, Any]) -> tuple[Task, dict[str, Any]]:
     return make_task(task, keywords)
 
 
-def _unusual_count(task: Task) -> int:
+def _unusual_count(task: Declarations) -> int:
     """A number of worlds that no other axis has, so that a mix-up of axes shows as a wrong shape."""
     layout = task.scene.layout
     taken = {slots.stop - slots.start for slots in (layout.agents, *layout.groups.values())}
     return next(n for n in itertools.count(3) if n not in {*taken, layout.start.count, len(task.moves)})
 
 
-def _check(make: Maker, worlds: int) -> None:
+def _check(make: Maker, uncompiled: Maker | None, worlds: int) -> None:
     batch = list(_play(make, range(worlds)))
     _compare(
         _play(make, range(worlds), batch),
         batch,
         slice(None),
-        "between two runs with the same seeds and actions. Take luck from `world.random`, or in `reset` from "
-        "its `rng`, never from `np.random` or `random`; and keep no state in a global.",
+        "between two runs with the same seeds and actions. Take randomness from `world.random`, or in "
+        "`reset` from its `rng`, never from `np.random` or `random`; and keep no state in a global.",
     )
+    if uncompiled:
+        _compare(
+            _play(uncompiled, range(worlds), batch),
+            batch,
+            slice(None),
+            "between the compiled game and the same game with compiled=False. Look for an integer past 64 "
+            "bits, arithmetic on a narrow array type, or a module's variable that changes.",
+        )
     for world in (worlds - 2, worlds - 1):  # not world 0, which a stray `[0]` would suit
         _compare(
             _play(make, range(world, world + 1), batch),

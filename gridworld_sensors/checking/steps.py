@@ -14,7 +14,7 @@ from gridworld_sensors.checking.declarations import (
 )
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.rules.task import Task
+from gridworld_sensors.rules.declarations import Declarations
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.world import World
@@ -86,7 +86,7 @@ def result_arrays(result: Result) -> Arrays:
     )
 
 
-def check_reports(task: Task, result: Result, first: Result) -> None:
+def check_reports(task: Declarations, result: Result, first: Result) -> None:
     if stray := result.terms.keys() ^ first.terms.keys():
         raise Mistake(
             f"reward term {min(stray)!r} comes and goes. Return every term at every step, with 0 where "
@@ -117,18 +117,18 @@ def check_bodies(world: World) -> None:
         )
 
 
-def check_unchanged(task: Task, before: Mapping[str, Any]) -> None:
+def check_unchanged(task: Declarations, before: Mapping[str, Any]) -> None:
     now = fingerprints(task)
     for name in {**before, **now}:
         if before.get(name) != now.get(name):
             raise Mistake(
                 f"`self.{name}` changes during play, but one task serves every world, and is not saved with "
-                "them. Keep state in the Scene's `world_fields` or `body_fields`, and take luck from "
+                "them. Keep state in the Scene's `world_fields` or `body_fields`, and take randomness from "
                 "`world.random`."
             )
 
 
-def fingerprints(task: Task) -> dict[str, Any]:
+def fingerprints(task: Declarations) -> dict[str, Any]:
     """The contents of each attribute, of the task or of its classes. A cached property may be filled in."""
     attributes: dict[str, Any] = {}
     for owner in (*reversed(type(task).__mro__[:-1]), task):

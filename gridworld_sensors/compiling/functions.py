@@ -9,7 +9,7 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core import errors, untyped_passes
+from numba.core import errors, ir, ir_utils, untyped_passes
 
 from gridworld_sensors.compiling import kernels
 from gridworld_sensors.compiling.exactness import AgreeWithPython
@@ -24,6 +24,18 @@ def failed_at(error: BaseException) -> tuple[str, int] | None:
     """The file and the line of a game's that an error of compiling came from."""
     found = _PLACE.search(str(error))
     return (found[1], int(found[2])) if found else None
+
+
+def _keep_assignment(
+    statement: Any, lives: Any, live: set[str], arguments: Any, aliases: Any, code: Any, kinds: Any
+) -> Any:
+    """Numba would drop `body["health"] = 0` as dead code, if it saw no later use of the variable `body`."""
+    if code.func_id.modname == __name__:
+        live.add(statement.target.name)
+    return statement
+
+
+ir_utils.remove_dead_extensions[ir.SetItem] = _keep_assignment
 
 
 class _GameCompiler(kernels.LinkOnlyCompiler):

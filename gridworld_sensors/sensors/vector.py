@@ -109,6 +109,8 @@ class VectorSensor(BuiltInSensor):
     def writer(self, view: View) -> Callable[[np.ndarray], Any]:
         if self.read is None and not self.fields:
             return _OWN_MOTION.bind((view.records,), np.empty((0, 0), np.float32))
+        if self.read is None:
+            return self._fields_writer(view)
         if not isinstance(self.read, BodyFunction):
             return functools.partial(self.write, view)
         fill, world, observers, bounds = self.read.fill, view.world, view.records, self._bounds
@@ -116,6 +118,24 @@ class VectorSensor(BuiltInSensor):
         def write(out: np.ndarray) -> None:
             fill(world, (observers, out))
             check_bounds(self, out, bounds)
+
+        return write
+
+    def _fields_writer(self, view: View) -> Callable[[np.ndarray], Any]:
+        self.write(view, np.zeros((len(view), *self._frame_shape), np.float32))  # it refuses a misfit
+        sources, start = [], 0
+        for name in self.fields:
+            width = view[name][0].size
+            elements = np.arange(view.world[name].size).reshape(view.world[name].shape)
+            own = view[name].ndim < elements.ndim  # of each body, and not of its world
+            index = elements[view.worlds, view.slots] if own else elements[view.worlds]
+            sources.append((view.world[name].take, index.reshape(-1, width), slice(start, start + width)))
+            start += width
+
+        def write(out: np.ndarray) -> None:
+            for take, index, columns in sources:
+                out[:, columns] = take(index)
+            check_bounds(self, out, self._bounds)
 
         return write
 

@@ -1,6 +1,7 @@
 """A batch of worlds as a task sees it: what it may ask, and what it may change."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -158,7 +159,7 @@ class World(Batch):
     def random(self, stream: str, shape: int | tuple[int, ...] = ()) -> np.ndarray:
         """Numbers in [0, 1) of shape (worlds, *shape), fixed by the episode, the step and the stream."""
         worlds = len(self.records)
-        out = np.empty((worlds, shape) if type(shape) is int else (worlds, *np.array(shape, int, ndmin=1)))
+        out = np.empty((worlds, *shape) if isinstance(shape, Iterable) else (worlds, shape))
         fill_uniform(self.episodes, stream_number(stream), out.reshape(worlds, out.size // worlds))
         return out
 

@@ -142,6 +142,16 @@ class Probes(Base):
             sum(healths) + found + pairs + min(each.position.x for each in world.agents) + np.zeros(4).sum()
         )
 
+    def same_writes_beside_a_comprehension(self, world, ship):
+        def feed(body):
+            body["fuel"] = 5.0
+
+        for each in world.agents:
+            each["health"], each.info["note"], each["trail"][0] = 9, 2, 1.5
+        feed(world.agents[1])
+        world["board"][1, 1] = 3
+        return len([each.slot for each in world.agents])
+
     def same_identity(self, world, ship):
         shot, foe, best = world.emit("shot", source=ship, speed=2), ship.nearest("enemy:ship"), None
         for each in world.agents:
