@@ -97,6 +97,7 @@ nav:
           - api/environments.md
           - api/wrappers.md
           - api/policies.md
+          - api/experiments.md
           - api/trainers.md
       - Performance: performance.md
       - Limits and compatibility: limits.md

@@ -32,6 +32,9 @@ from gridworld_sensors.storage import old_paths, release_1_0, shipped_sensors
 from gridworld_sensors.storage.records import remake
 from gridworld_sensors.storage.saved_states import restore_state, save_state
 from gridworld_sensors.storage.shipped_sensors import task_sensor
+from gridworld_sensors.training.evaluation import Table
+from gridworld_sensors.training.results import evaluate
+from gridworld_sensors.training.train import Run, train
 from gridworld_sensors.viewer import play, record
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.levels import random_maze, random_rooms, reachable, walking_distances
@@ -77,12 +80,14 @@ __all__ = [
     "RemotePolicy",
     "RenderSensor",
     "Request",
+    "Run",
     "Scene",
     "SceneTask",
     "Seen",
     "Segment",
     "Sensor",
     "SensorObservation",
+    "Table",
     "Task",
     "TaskEnv",
     "TaskVectorEnv",
@@ -95,6 +100,7 @@ __all__ = [
     "check_task",
     "decompress",
     "encoder",
+    "evaluate",
     "from_box2d",
     "from_pymunk",
     "from_sprites",
@@ -117,6 +123,7 @@ __all__ = [
     "task_sensor",
     "tile_centres",
     "tiles_at",
+    "train",
     "walking_distances",
 ]
 

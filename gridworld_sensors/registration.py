@@ -14,12 +14,13 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
 from gridworld_sensors import signatures, validation
-from gridworld_sensors.catalogue import NAMESPACE, TASKS
+from gridworld_sensors.catalogue import NAMESPACE, PATHS, TASKS
 from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, Factory, make_task
 from gridworld_sensors.rules.game import Game
 from gridworld_sensors.rules.task import Task
 
 SCENE_ID = f"{NAMESPACE}/Scene-v0"
+CLASSES = "Class"  # the namespace of classes that were given in place of an id
 _ENV = "gridworld_sensors:TaskEnv"
 _VECTOR_ENV = "gridworld_sensors:TaskVectorEnv"
 
@@ -52,7 +53,21 @@ def register(
 
 def registered() -> list[str]:
     """The ids of all tasks, ours and users', that need no further keyword."""
-    return [id for id, spec in gym.registry.items() if spec.entry_point == _ENV and id != SCENE_ID]
+    specs = [spec for spec in gym.registry.values() if spec.entry_point == _ENV and spec.namespace != CLASSES]
+    return [spec.id for spec in specs if spec.id != SCENE_ID]
+
+
+def id_of(task: Any) -> str:
+    """The id that a class has with no keywords. If it has none, it gets one that no short name means."""
+    if not (isinstance(task, type) and issubclass(task, Game | Task)):
+        raise TypeError(f"an environment is a name, an id, a path, or a class of Game or Task, not {task!r}")
+    path = f"{task.__module__}:{task.__qualname__}"
+    for id in registered():
+        if gym.registry[id].kwargs in ({"task": task}, {"task": path}) or PATHS.get(id) == path:
+            return id
+    gym.registry.pop(id := f"{CLASSES}/{task.__name__}-v0", None)  # a notebook may have defined it again
+    register(id, task)
+    return id
 
 
 def find_spec(id: str) -> EnvSpec:

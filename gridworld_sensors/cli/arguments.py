@@ -4,13 +4,11 @@ import argparse
 import dataclasses
 import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from gridworld_sensors import validation
-from gridworld_sensors.policies.model_files import MODEL
 from gridworld_sensors.rules.parameters import Uniform
-from gridworld_sensors.training import evaluation
+from gridworld_sensors.training import evaluation, results
 from gridworld_sensors.training.setup import ALSO_KEYWORDS, setup_of
 
 POLICIES = "scripted, random or the path of a run or a model.zip"
@@ -95,8 +93,8 @@ def config(args: argparse.Namespace) -> dict[str, Any]:
 
 def config_and_policy(args: argparse.Namespace) -> tuple[dict[str, Any], str | None]:
     """A run's folder or a model's file may stand in the place of ENV, and is then the --policy."""
-    given, path = config(args), Path(args.env or "")
-    if not args.policy and args.env and (path.suffix == ".zip" or (path / MODEL).is_file()):
+    given = config(args)
+    if not args.policy and results.is_model(args.env):
         return given, given.pop("env")
     return given, args.policy
 

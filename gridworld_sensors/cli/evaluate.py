@@ -11,8 +11,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--policy", help=f"who plays: {arguments.POLICIES} (default: scripted)")
     arguments.add_players(parser)
     arguments.add_scoring(parser, "the run's, or ")
+    parser.add_argument(
+        "--sample", action="store_true", help="sample a model's actions (default: the likeliest)"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     config, policy = arguments.config_and_policy(args)
-    print(results.as_text(results.evaluate(policy or "scripted", config)))
+    config.pop("evaluation", None)
+    print(results.evaluate(policy=policy, episodes=args.episodes, sample=args.sample, **config))

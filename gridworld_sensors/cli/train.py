@@ -2,9 +2,11 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from gridworld_sensors import validation
 from gridworld_sensors.cli import arguments
+from gridworld_sensors.training.train import given_config, train
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_scoring(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Any:
     given = arguments.config(args)
     given |= {name: getattr(args, name) for name in ("steps", "device") if getattr(args, name)}
     given |= {"algorithm": {"name": "RecurrentPPO"}} if args.recurrent else {}
@@ -45,15 +47,18 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(
             "--resume goes on in the run's own folder, so it takes no other --out, or --overwrite"
         )
-    validation.require_extra(
-        "train", "stable_baselines3", "tqdm", "matplotlib", "sb3_contrib", "filelock", "tomli_w", "pydantic"
-    )
-    from gridworld_sensors.training import config, run
-
-    written = config.read(args.config) if args.config else {}
+    written = given_config(None, args.config, {})
     name = written.get("algorithm", {}).get("name", "PPO")
     if args.recurrent and name not in ("PPO", "RecurrentPPO"):
         raise ValueError(f"--recurrent means RecurrentPPO, but {args.config} asks for {name}")
-    if args.resume:
-        return run.resume(args.resume, config.merged(written, given))
-    return run.train(config.merged(written, given), args.out, overwrite=args.overwrite)
+    from gridworld_sensors.training.config import merged
+    from gridworld_sensors.training.run import Interrupted
+
+    try:
+        out = args.resume or args.out
+        train(out=out, overwrite=args.overwrite, resume=bool(args.resume), **merged(written, given))
+    except Interrupted:
+        pass
+    except SystemExit as ending:  # by a signal
+        return ending.code
+    return 0

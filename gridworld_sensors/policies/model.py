@@ -3,6 +3,7 @@
 import os
 import uuid
 import warnings
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from gridworld_sensors import signatures
+from gridworld_sensors import signatures, validation
 from gridworld_sensors.policies import model_files
 from gridworld_sensors.policies.observations import flattened
 from gridworld_sensors.policies.policy import Policy, Request
@@ -31,14 +32,19 @@ class ModelPolicy(Policy):
 
     `path` is a saved model, or a model in memory, which then plays as it stands at each decision. A model
     from `train`, or one made with `policy_kwargs`, has the sensors and the frameskip that it was trained
-    with. Any other asks for the task's sensors by name. `sensors` replaces either. Loading a model runs code
-    from its file, so load only models that you trust.
+    with. Any other asks for the task's sensors by name. `sensors` replaces either. With `sample`, it draws
+    each action from the model's distribution, which DQN lacks, and the worlds' seeds repeat the draws.
+    Loading a model runs code from its file, so load only models that you trust.
     """
 
-    _deterministic = True
+    sample = False
 
     def __init__(
-        self, path: "str | os.PathLike | BaseAlgorithm", *, sensors: Sequence[Any] | None = None
+        self,
+        path: "str | os.PathLike | BaseAlgorithm",
+        *,
+        sensors: Sequence[Any] | None = None,
+        sample: bool = False,
     ) -> None:
         self.path: Path | None = None
         self.content: bytes | None = None  # of its file, if that says all about this policy
@@ -53,6 +59,8 @@ class ModelPolicy(Policy):
             raise ValueError(f"{self} was not trained on sensors: its observations are {self._space}")
         if sensors is not None:
             self.record, self.content = self.record | {"sensors": []}, None
+        if validation.flag("sample", sample):
+            self.sample, self.content = True, None
         self.sensors = self._own_sensors(at_hand) if sensors is None else sensors
         self._key = uuid.uuid4()  # of an LSTM's state, in the memory of each batch that this plays
         self._derive()
@@ -100,7 +108,8 @@ class ModelPolicy(Policy):
 
     def __getstate__(self) -> dict[str, Any]:
         # The weights go too: the file may be gone or rewritten by the time that this is opened.
-        kept = {name: getattr(self, name) for name in ("sensors", "skips_frames", "_normalizer", "_key")}
+        names = "sensors", "sample", "skips_frames", "_normalizer", "_key"
+        kept = {name: getattr(self, name) for name in names}
         return kept | {"path": self.path and str(self.path), "_network": self.network, "_origin": self.record}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -144,7 +153,18 @@ class ModelPolicy(Policy):
             request.memory[self._key] = None
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
-        options: dict[str, Any] = {"deterministic": self._deterministic}
+        if not self.sample:
+            return self._predict(request, observations)
+        import torch
+
+        with torch.random.fork_rng(devices=[]):  # the draws follow from the worlds, and move no other seed
+            torch.default_generator.manual_seed(zlib.crc32(request.random(1).tobytes()))
+            if self.path and any(getattr(part, "use_sde", False) for part in self.network.modules()):
+                self.network.reset_noise(len(request.agents))  # a live model's learner does so itself
+            return self._predict(request, observations)
+
+    def _predict(self, request: Request, observations: Mapping[str, np.ndarray]) -> np.ndarray:
+        options: dict[str, Any] = {"deterministic": not self.sample}
         if self.takes_masks:
             options["action_masks"] = request.action_mask
         if not hasattr(self.network, "lstm_actor"):

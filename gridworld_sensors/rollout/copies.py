@@ -66,6 +66,7 @@ class Copies(VectorEnv):
         truncated |= (self.steps >= self.limit) & ~terminated
         reward = player.rewards()
         info: dict[str, Any] = {f"reward/{name}": values for name, values in player.terms().items()}
+        info |= player.measures()
         if len(ended := np.flatnonzero(terminated | truncated)):
             info |= {"final_info": info | self._outcomes(), "final_obs": self._restart(ended)}
         count = len(player.agents)

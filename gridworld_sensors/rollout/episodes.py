@@ -7,9 +7,11 @@ import numpy as np
 
 from gridworld_sensors.adapters.introspection import simulation_of
 from gridworld_sensors.core.results import summed, terms_in
+from gridworld_sensors.rollout.measures import Measures, is_measure
 
 # "return", "aim", "length" and each "reward/TERM", as means over the player's agents. "success", where the
 # task reports it. "result", where there is another team: 1 for a win, 0.5 for a draw and 0 for a loss.
+# "final/KEY" and "mean/KEY", for each of the game's own measures that it reported in that episode.
 Episode = dict[str, float]
 
 
@@ -23,6 +25,7 @@ class Tally:
         self.lengths = np.zeros(worlds, int)
         self.finished = np.zeros(envs.num_envs, bool)  # the agents that left before their world's end
         self.success = np.zeros(envs.num_envs)  # of those, as they left
+        self.measures = Measures(worlds, envs.num_envs)
         native = simulation_of(envs)
         simulation = native or simulation_of(envs.envs[0])  # a wrapper may hold a task too
         self.shaping = set(simulation.task.shaping_terms) if simulation else set()
@@ -36,6 +39,7 @@ class Tally:
         self.returns += reward
         self.terms = summed(self.terms, terms)
         self.lengths += 1
+        self.measures.add(info, done, ~self.finished)
         if "active" in info:
             np.copyto(self.success, info.get("is_success", 0), where=~(info["active"] | self.finished))
             self.finished = ~info["active"]
@@ -69,8 +73,8 @@ class Tally:
             totals.reshape(self.worlds, totals.size // self.worlds)[ended] = 0
         rows = np.column_stack(list(values.values())).tolist()
         return {
-            world: dict(zip(values, row, strict=True))
-            for world, row in zip(ended.tolist(), rows, strict=True)
+            world: dict(zip(values, row, strict=True)) | own
+            for world, row, own in zip(ended.tolist(), rows, self.measures.take(ended), strict=True)
         }
 
 
@@ -86,7 +90,9 @@ def _teams(envs: Any) -> list[list[int]]:
 
 
 def column(episodes: Sequence[Episode], key: str) -> np.ndarray:
-    """One value of each episode. A term that was never paid in one is zero there."""
+    """One value of each episode. A term that was never paid in one is zero, and a measure is left out."""
+    if is_measure(key):
+        return np.array([episode[key] for episode in episodes if key in episode])
     return np.array([episode.get(key, 0.0) for episode in episodes])
 
 

@@ -17,6 +17,7 @@ from gridworld_sensors.policies.observations import leaves
 from gridworld_sensors.policies.policy import Policy, Request, consult
 from gridworld_sensors.rollout import seeds
 from gridworld_sensors.rollout.matches import Match
+from gridworld_sensors.rollout.measures import numbers_in
 
 
 class Seats:
@@ -64,6 +65,12 @@ class Seats:
         named = [terms_in(match.infos.get(agent, {})) for match, agent in self.rows]
         names = dict.fromkeys(name for each in named for name in each)
         return {name: np.array([each.get(name, 0) for each in named], float) for name in names}
+
+    def measures(self) -> dict[str, np.ndarray]:
+        """The game's own numbers in the last step's `info`, which are NaN for a row that has none."""
+        given = [numbers_in(match.infos.get(agent, {})) for match, agent in self.rows]
+        names = dict.fromkeys(name for each in given for name in each)
+        return {name: np.array([each.get(name, np.nan) for each in given]) for name in names}
 
     def rewards(self) -> np.ndarray:
         return np.array([match.rewards.get(agent, 0) for match, agent in self.rows], float).reshape(-1)

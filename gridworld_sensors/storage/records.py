@@ -12,7 +12,8 @@
     channels    each sensor's, by name
 
 A model from `train` adds where its discrete actions and observations start, as `first_action` and
-`first_values`, and the `seed`, `episodes` and `sides` of its `evaluation`.
+`first_values`; the `seed`, `episodes` and `sides` of its `evaluation`; and the keys of the configuration that
+were `given`, and not left to their defaults.
 """
 
 import dataclasses

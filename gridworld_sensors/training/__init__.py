@@ -1,1 +1,1 @@
-"""What the `train` and `evaluate` commands do. Nothing here is public."""
+"""One training run, and the evaluation of any policy. Importing `train` or `results` loads no torch."""

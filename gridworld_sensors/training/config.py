@@ -26,21 +26,27 @@ NONE = {"none": True}  # stands for a keyword's None, which TOML lacks
 def read(path: Path) -> Config:
     """A checked file. The paths in it are taken from its own folder."""
     source = Source(path)
-    config = schema.checked(_replaced(source.document, NONE, None), source.at)
-    with source.at("steps"):
-        if "steps" in config and "seconds" in config:
-            raise ValueError("give either `steps` or `seconds`, not both")
-    for index, lesson in enumerate(lessons := config.get("lessons", [])):
-        with source.at("lessons", index):
-            if index < len(lessons) - 1 and not lesson.get("until"):
-                raise ValueError("every lesson but the last needs an end, such as until = { score = 0.8 }")
-            if index == len(lessons) - 1 and "until" in lesson:
-                raise ValueError("the last lesson goes on to the end of the run, so it takes no `until`")
+    config = checked(_replaced(source.document, NONE, None), source.at)
     installed = versions()
     for name, version in config.pop("versions", {}).items():
         if installed.get(name, version) != version:
             warnings.warn(f"{path} is from {name} {version}, but this is {installed[name]}", stacklevel=2)
     return _with_paths(config, lambda name: str(path.parent / name))
+
+
+def checked(document: Any, at: Callable[..., Any] = lambda *_: contextlib.nullcontext()) -> Config:
+    """`at(*keys)` blames an error on its place."""
+    config = schema.checked(document, at)
+    with at("steps"):
+        if "steps" in config and "seconds" in config:
+            raise ValueError("give either `steps` or `seconds`, not both")
+    for index, lesson in enumerate(lessons := config.get("lessons", [])):
+        with at("lessons", index):
+            if index < len(lessons) - 1 and not lesson.get("until"):
+                raise ValueError("every lesson but the last needs an end, such as until = { score = 0.8 }")
+            if index == len(lessons) - 1 and "until" in lesson:
+                raise ValueError("the last lesson goes on to the end of the run, so it takes no `until`")
+    return config
 
 
 def as_text(config: Config) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.rollout import driver, seeds
-from gridworld_sensors.rollout.episodes import Episode, column
+from gridworld_sensors.rollout.episodes import Episode, column, means
+from gridworld_sensors.rollout.measures import is_measure
 from gridworld_sensors.training.setup import Setup
 
 EPISODES = 100
@@ -52,7 +53,8 @@ def score(aim: float, played: Mapping[str, Sequence[Episode]]) -> float | None:
 
 
 def summary(played: Mapping[str, Sequence[Episode]]) -> Summary:
-    rows = {}
+    rows, averages = {}, {name: means(episodes) for name, episodes in played.items()}
+    measures = dict.fromkeys(key for each in averages.values() for key in each if is_measure(key))
     for name, episodes in played.items():
         aims = column(episodes, "aim")
         row = rows[name] = {
@@ -66,19 +68,56 @@ def summary(played: Mapping[str, Sequence[Episode]]) -> Summary:
         if "result" in episodes[0]:
             results = column(episodes, "result").tolist()
             row |= {"wins": results.count(1), "draws": results.count(0.5), "losses": results.count(0)}
+        row |= {key: averages[name].get(key) for key in measures}
     return rows
 
 
-def table(rows: Summary) -> str:
-    def line(name: str, cells: Any) -> str:
-        return f"{name:<10}" + "".join(
-            f" {cell:>{max(8, len(key) + 1)}}" for key, cell in zip(keys, cells, strict=True)
-        )
+class Table(dict[str, dict[str, Any]]):
+    """What `evaluate` found, by row and then by column, as in `table["trained"]["score"]`. It prints as text.
 
-    def text(value: Any) -> str:
-        return "-" if value is None else f"{value:z.2f}" if isinstance(value, float) else str(value)
+    The rows are "trained", "random" and "scripted". A game's own measures are the columns "final/KEY" and
+    "mean/KEY".
 
-    keys = list(rows["random"])
+    Attributes:
+        episodes: By row, a dict for each episode. Those at one index began in the same world.
+        sides: For a run with self-play, each side's table, the first of which is this one. Otherwise empty.
+    """
+
+    def __init__(
+        self,
+        rows: Summary,
+        episodes: Mapping[str, list[Episode]] | None = None,
+        heading: str = "",
+        sides: Mapping[str, "Table"] | None = None,
+    ) -> None:
+        super().__init__(rows)
+        self.episodes, self.sides, self._heading = dict(episodes or {}), dict(sides or {}), heading
+
+    def __repr__(self) -> str:
+        if self.sides or not self:
+            return "\n\n".join(map(repr, self.sides.values()))
+        keys = list(self["random"])
+        usual = [key for key in keys if not is_measure(key)]
+        lines = [
+            ["policy", *usual],
+            *([name, *(_cell(row[key]) for key in usual)] for name, row in self.items()),
+        ]
+        text = (f"{self._heading}:\n" if self._heading else "") + _aligned(lines)
+        if own := [
+            [key, *(_cell(row[key], "z.4g") for row in self.values())] for key in keys if is_measure(key)
+        ]:
+            text += "\n\n" + _aligned([["measure", *self], *own])
+        return text
+
+
+def _cell(value: Any, form: str = "z.2f") -> str:
+    return "-" if value is None else format(value, form) if isinstance(value, float) else str(value)
+
+
+def _aligned(lines: Sequence[Sequence[str]]) -> str:
+    first = max(10, *(len(line[0]) for line in lines))
     return "\n".join(
-        [line("policy", keys), *(line(name, map(text, row.values())) for name, row in rows.items())]
+        name.ljust(first)
+        + "".join(f" {cell:>{max(8, len(key) + 1)}}" for key, cell in zip(lines[0][1:], cells, strict=True))
+        for name, *cells in lines
     )

@@ -8,9 +8,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
-import torch
-
 from gridworld_sensors.files import PARTIAL, replacing
 from gridworld_sensors.policies.model_files import MODEL, RIVAL
 
@@ -38,6 +35,8 @@ def new_folder(name: str) -> Path:
 @contextlib.contextmanager
 def held(folder: Path) -> Iterator[None]:
     """Keep other runs out. The lock is the operating system's, so it dies with the process."""
+    import filelock
+
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         raise PermissionError(f"cannot write to {folder}")
@@ -71,11 +70,15 @@ def save_settings(folder: Path, settings: Mapping[str, Any]) -> None:
 
 
 def save_checkpoint(folder: Path, state: Mapping[str, Any]) -> None:
+    import torch
+
     with replacing(folder / CHECKPOINT) as partial, open(partial, "wb") as file:
         torch.save({"format": CHECKPOINT_FORMAT, **state}, file)
 
 
 def load_checkpoint(folder: Path) -> dict[str, Any]:
+    import torch
+
     path = folder / CHECKPOINT
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)

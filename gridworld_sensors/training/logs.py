@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
+from tqdm import tqdm
 
 from gridworld_sensors import validation
 from gridworld_sensors.files import replacing
@@ -29,6 +31,12 @@ def dispensable(path: Path) -> Iterator[None]:
         warnings.warn(
             f"{path} is not up to date, and the run goes on: {error.strerror or error}", stacklevel=1
         )
+
+
+def progress_bar(total: float, done: float, **options: Any) -> tqdm:
+    """It is seldom redrawn into a file, which keeps every redrawing."""
+    seconds = 0.5 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10
+    return tqdm(total=total, initial=done, mininterval=seconds, miniters=0, smoothing=0, **options)
 
 
 def clear(paths: Iterable[Path]) -> None:

@@ -2,16 +2,15 @@
 
 import contextlib
 import signal
-import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from tqdm import tqdm
+import numpy as np
 
-from gridworld_sensors import signals
+from gridworld_sensors import registration, signals
 from gridworld_sensors.drawing.gif import write_gif
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.rollout import driver, seeds
@@ -19,6 +18,7 @@ from gridworld_sensors.storage.records import FORMAT
 from gridworld_sensors.training import config as configs
 from gridworld_sensors.training import folder, logs, results, schema
 from gridworld_sensors.training.config import Config
+from gridworld_sensors.training.given import flattened
 from gridworld_sensors.training.setup import Setup, setup_of
 from gridworld_sensors.training.trainer import Trainer
 
@@ -27,59 +27,85 @@ FRAMES = 200  # of the GIF
 CHECKPOINT_SECONDS = 15.0
 
 
-def train(given: Config, out: Path | None = None, *, overwrite: bool = False) -> int:
-    """Train, save and evaluate, with the defaults where `given` is silent. Returns the exit status."""
-    config = configs.completed(given)
-    return _run(config, setup_of(config), out, overwrite=overwrite)
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a run early, and it was saved."""
 
 
-def resume(out: Path, given: Config) -> int:
-    """Go on with a run. `given` may repeat what the run was first given, but not ask for another run."""
-    if not (out / folder.CHECKPOINT).is_file():
-        raise FileNotFoundError(f"there is no run to resume in {out}: it has no {folder.CHECKPOINT}")
-    saved = configs.read(out / folder.CONFIG)
-    if changed := configs.differences(saved, {key: given[key] for key in given.keys() - RESUMABLE}):
-        raise ValueError(
-            f"--resume goes on with the run as it was, and cannot change its {', '.join(changed)}. "
-            "It takes a new --seconds, --steps, --device or --episodes."
-        )
-    config = configs.completed(configs.merged(saved, {key: given[key] for key in given.keys() & RESUMABLE}))
-    # The model has the scene and the opponents as they were. Its parameters are those of its evaluation.
-    model = ModelPolicy(out) if (out / folder.MODEL).is_file() else None
-    setup = setup_of(config | {"other": {}} if model else config, model)
-    if model and (out / folder.RIVAL).is_file():
-        both = (model, ModelPolicy(out / folder.RIVAL))
-        setup = setup.with_keywords(sensors={each.behaviour: each.sensors for each in both})
-    return _run(config, replace(setup, parameters=config.get("parameters", {})), out, resume=True)
+@dataclass(frozen=True)
+class Plan:
+    """A whole configuration, its environment as read from disk, and the dotted keys that were `given`."""
+
+    config: Config
+    setup: Setup
+    given: list[str]
+
+    @classmethod
+    def of(cls, given: Config) -> Self:
+        """With the defaults where `given` is silent."""
+        config = configs.completed(given)
+        return cls(config, setup_of(config), list(flattened(given)))
+
+    @classmethod
+    def resumed(cls, out: Path, given: Config) -> Self:
+        """`given` may repeat what the run was first given, but not ask for another run."""
+        if not (out / folder.CHECKPOINT).is_file():
+            raise FileNotFoundError(f"there is no run to resume in {out}: it has no {folder.CHECKPOINT}")
+        saved = configs.read(out / folder.CONFIG)
+        if changed := configs.differences(saved, {key: given[key] for key in given.keys() - RESUMABLE}):
+            raise ValueError(
+                f"--resume goes on with the run as it was, and cannot change its {', '.join(changed)}. "
+                "It takes a new --seconds, --steps, --device or --episodes."
+            )
+        config = configs.merged(saved, {key: given[key] for key in given.keys() & RESUMABLE})
+        # The model has the scene and the opponents as they were. Its parameters are those of its evaluation.
+        model = ModelPolicy(out) if (out / folder.MODEL).is_file() else None
+        if model and model.record.get("env") == config["env"]:
+            registration.register_from(config["env"], model.record.get("source", {}))
+        config = configs.completed(config)
+        setup = setup_of(config | {"other": {}} if model else config, model)
+        if model and (out / folder.RIVAL).is_file():
+            both = (model, ModelPolicy(out / folder.RIVAL))
+            setup = setup.with_keywords(sensors={each.behaviour: each.sensors for each in both})
+        keys = (model.record if model else {}).get("given") or flattened(saved)
+        setup = replace(setup, parameters=config.get("parameters", {}))
+        return cls(config, setup, list(dict.fromkeys([*keys, *flattened(given)])))
 
 
-def _run(
-    config: Config, setup: Setup, out: Path | None, overwrite: bool = False, resume: bool = False
-) -> int:
+def carry_out(
+    plan: Plan,
+    out: Path | None,
+    *,
+    overwrite: bool = False,
+    resume: bool = False,
+    callback: Callable[[dict[str, float]], Any] | None = None,
+    quiet: bool = False,
+) -> Path:
+    """Train, save and evaluate, and return the folder. A signal is raised again once the run is saved."""
     with contextlib.ExitStack() as stack:
-        trainer = Trainer(config, stack, setup)
+        trainer = Trainer(plan.config, stack, plan.setup)
         out = out or folder.new_folder(trainer.setup.name)
         stack.enter_context(folder.held(out))
         if resume:
             _restore(trainer, out)
         elif not overwrite:
             folder.require_no_run(out)
-        run = stack.enter_context(contextlib.closing(Run(trainer, out, resume)))
+        keeper = stack.enter_context(contextlib.closing(Keeper(trainer, out, plan.given, resume, quiet)))
         with signals.deferred() as received:
-            _announce(trainer)
-            run.learn(lambda: bool(received))
+            keeper.say(_announcement(trainer))
+            keeper.learn(lambda: bool(received), callback)
         ending = next((number for number in received if number != signal.SIGINT), 0)
         with contextlib.suppress(OSError) if ending else contextlib.nullcontext():  # the terminal may be gone
-            if not trainer.has_learned:
-                print("Stopped before the first update, so nothing was saved.", flush=True)
-                return 128 + received[0]
-            print(f"Saved {out / folder.MODEL} after {trainer.steps:,} steps in {trainer.seconds:.0f} s.")
-            if trainer.spent < 1:
-                print(f"To go on: gridworld-sensors train --resume {out}", flush=True)
+            keeper.say(_farewell(trainer, out))
         if ending:  # whoever sent that will not wait for an evaluation
-            return 128 + ending
-        run.evaluate()
-    return 0
+            raise SystemExit(128 + ending)
+        if received and (quiet or not trainer.has_learned):
+            raise KeyboardInterrupt
+        if not trainer.has_learned:
+            raise ValueError("the callback ended the run before its first update, so nothing was saved")
+        keeper.evaluate()
+    if received:
+        raise Interrupted
+    return out
 
 
 def _restore(trainer: Trainer, out: Path) -> None:
@@ -92,7 +118,7 @@ def _restore(trainer: Trainer, out: Path) -> None:
         ) from error
 
 
-def _announce(trainer: Trainer) -> None:
+def _announcement(trainer: Trainer) -> str:
     setup, worlds = trainer.setup, trainer.learners[0].worlds
     sensors = worlds.single_observation_space
     resumed = f", from step {trainer.steps:,}" if trainer.steps else ""
@@ -103,28 +129,37 @@ def _announce(trainer: Trainer) -> None:
         if goal not in sensors.spaces:
             lines.append(f"Without the sensor {goal!r}, the agent is not told its goal. Add it to --sensors.")
     lines += [f"The agent does not see {key!r}: stable-baselines3 cannot read it." for key in worlds.left_out]
-    print("\n".join(lines), flush=True)
+    return "\n".join(lines)
 
 
-class Run:
+def _farewell(trainer: Trainer, out: Path) -> str:
+    if not trainer.has_learned:
+        return "Stopped before the first update, so nothing was saved."
+    saved = f"Saved {out / folder.MODEL} after {trainer.steps:,} steps in {trainer.seconds:.0f} s."
+    return saved + (f"\nTo go on: gridworld-sensors train --resume {out}" if trainer.spent < 1 else "")
+
+
+class Keeper:
     """Keeps a folder up to date with a trainer. An earlier run there is whole until the first save."""
 
-    def __init__(self, trainer: Trainer, out: Path, resumed: bool) -> None:
-        self.trainer, self.out, self.resumed = trainer, out, resumed
+    def __init__(self, trainer: Trainer, out: Path, given: list[str], resumed: bool, quiet: bool) -> None:
+        self.trainer, self.out, self.resumed, self.quiet = trainer, out, resumed, quiet
         self.events: logs.Events | None = None  # from the first save
         self.config_text = configs.as_text(trainer.config)
         ending = {"seed": trainer.config["seed"], "episodes": trainer.config["evaluation"]["episodes"]}
         for learner in trainer.learners:
             learner.record["evaluation"] = ending | {"sides": list(trainer.sides or ())}
+            learner.record["given"] = given
 
-    def learn(self, stopped: Callable[[], bool]) -> None:
+    def say(self, text: str) -> None:
+        if not self.quiet:
+            print(text, flush=True)
+
+    def learn(self, stopped: Callable[[], bool], callback: Callable[[dict[str, float]], Any] | None) -> None:
         """Train, with a checkpoint after the first update, then every few seconds, and at the end."""
-        trainer, due = self.trainer, 0.0
+        trainer, due, heard = self.trainer, 0.0, len(self.trainer.log)
         layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-        interval = 0.5 if sys.stderr.isatty() else 10  # seconds; a log keeps every redrawing
-        bar = tqdm(
-            total=1.0, initial=trainer.spent, bar_format=layout, mininterval=interval, miniters=0, smoothing=0
-        )
+        bar = logs.progress_bar(1.0, trainer.spent, bar_format=layout, disable=self.quiet)
         try:
             with bar, contextlib.closing(trainer.learn(stopped)) as updates:  # type: ignore[type-var]
                 for _ in updates:
@@ -135,6 +170,9 @@ class Run:
                     bar.set_postfix_str(_standing(trainer), refresh=False)
                     bar.n = trainer.spent
                     bar.update(0)
+                    rows, heard = trainer.log[heard:], len(trainer.log)
+                    if callback and any(_is_false(callback(dict(row))) for row in rows):
+                        break
         except Exception:  # such as a fault in the task's rules, or a closed pipe
             if self.events and all(learner.is_finite() for learner in trainer.learners):
                 with contextlib.suppress(OSError):  # the first error is the one to report
@@ -163,16 +201,17 @@ class Run:
     def evaluate(self) -> None:
         trainer, out = self.trainer, self.out
         episodes, seed = trainer.config["evaluation"]["episodes"], trainer.config["seed"]
-        print(f"Playing {episodes} episodes on unseen seeds:", flush=True)
-        tables = results.evaluate(out, {})
-        print(f"\n{results.as_text(tables)}", flush=True)
-        first = next(iter(tables.values()))
+        self.say(f"Playing {episodes} episodes on unseen seeds:")
+        first = results.evaluate(out)
+        self.say(f"\n{first}")
         ended = {"episodes": episodes, "results": first}
         ended["returns"] = {name: row["return"] for name, row in first.items()}
         if trainer.sides:
-            ended["sides"] = dict(zip(trainer.sides, tables.values(), strict=True))
+            ended["sides"] = first.sides
         with logs.dispensable(out / folder.SETTINGS):
             folder.save_settings(out, self._settings() | ended)
+        if self.quiet:
+            return
         levels = {name: row["aim"] for name, row in first.items()}
         logs.save_curve(out / folder.CURVE, trainer.setup.name, trainer.log, {} if trainer.sides else levels)
         self._film(trainer.learners[0].setup, seed)
@@ -202,7 +241,7 @@ class Run:
             "packages": configs.versions(),
             **{
                 key: trainer.learners[0].record.get(key)
-                for key in ("env", "keywords", "parameters", "sensors")
+                for key in ("env", "keywords", "parameters", "sensors", "given")
             },
             "seed": config["seed"],
             "budget": {key: config.get(key) for key in ("seconds", "steps")},
@@ -218,6 +257,11 @@ class Run:
     def close(self) -> None:
         if self.events:
             self.events.close()
+
+
+def _is_false(answer: Any) -> bool:
+    """A callback may return anything else, such as what its logger gave it."""
+    return isinstance(answer, bool | np.bool_) and not answer
 
 
 def _standing(trainer: Trainer) -> str:

@@ -1,6 +1,5 @@
 """The keys of a configuration, as typed classes. Every key is optional."""
 
-import contextlib
 import functools
 import pkgutil
 from collections.abc import Callable, Mapping
@@ -172,7 +171,7 @@ SETTINGS = list(Settings.__annotations__)
 OUR_SETTINGS = [key for key in Algorithm.__annotations__ if key not in SETTINGS]
 
 
-def checked(document: Any, at: Callable[..., Any] = lambda *_: contextlib.nullcontext()) -> dict[str, Any]:
+def checked(document: Any, at: Callable[..., Any]) -> dict[str, Any]:
     """A configuration with its values in their plain forms. `at(*keys)` blames an error on its place."""
     try:
         return dict(_adapter().validate_python(document))

@@ -37,18 +37,13 @@ def sides(setup: Setup) -> tuple[str, str]:
     return str(own.among(every)), str(rivals[0].among(every))
 
 
-class _Sparring(ModelPolicy):
-    """Samples its actions, as a learner does: the likeliest alone would be easy to exploit."""
-
-    _deterministic = False
-
-
 class Pool:
     """A learner's latest snapshots, by number. Each keeps the rating that it was taken with."""
 
     def __init__(self, learner: Learner, size: int) -> None:
         self.learner, self.size = learner, size
-        self.policies: dict[int, ModelPolicy] = {LATEST: _Sparring(learner.model)}
+        # They sample their actions, as a learner does: the likeliest alone would be easy to exploit.
+        self.policies = {LATEST: ModelPolicy(learner.model, sample=True)}
         self.ratings = {LATEST: FIRST_RATING}  # of dropped snapshots too, whose last games may still be on
 
     @property

@@ -131,7 +131,7 @@ class Trainer:
         row["lesson"] = self.curriculum.lesson + 1
         if self.league:
             row["elo"] = self.league.rating
-        row |= {key: value for key, value in averages.items() if key.startswith("reward/")}
+        row |= {key: value for key, value in averages.items() if "/" in key}  # terms and measures
         self.log.append(row | self.learners[0].statistics())
         self._unlogged, self._unlogged_turns, self._logged_at = [], 0, self.spent
 
