@@ -32,6 +32,7 @@ class Agents:
         self.index = slice(first, last + 1) if last - first + 1 == self.count else slots  # a slice is faster
         self.behaviour = behaviour_of(rules.task, first)
         self.suite = SensorSuite(sensors, len(world) * self.count, world.tags)
+        self.suite.remember_fields({name: world.fields[name] for name in world.scene.body_fields})
         self.codec = rules.commands.codec(self.behaviour, continuous)
         self.masked = rules.has_mask and not continuous
         self._mask_columns = np.array(rules.commands.mask_columns(self.codec))

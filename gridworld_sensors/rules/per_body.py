@@ -81,6 +81,13 @@ class PerBody(BodyFunction):
                 pass  # Python has the last word
         plain(arrays)
 
+    def flags(self, world: Any, arrays: tuple[np.ndarray, ...]) -> list[bool]:
+        play, (observers, *seen) = Play(world, (), agents=0), arrays
+        records = [observers[seen[0][0]["observer"]], seen[0][0]] if seen else [observers[0]]
+        forget_searches(play.stage)
+        bodies = (body_at(world_at(play, int(each["world"])), int(each["slot"])) for each in records)
+        return [isinstance(value, bool | np.bool_) for value in flattened(self.function(*bodies))]
+
     def _bind(self, world: World, arrays: tuple[np.ndarray, ...]) -> tuple[Any, Any]:
         runner, program = _read if len(arrays) == 2 else _encode, None
         if world.programs is not None:

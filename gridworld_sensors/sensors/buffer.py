@@ -17,6 +17,8 @@ from gridworld_sensors.sensors.detect.nearest import detect_nearest
 from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.sensors.detect.occlusion import shadows_for
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder
+from gridworld_sensors.sensors.memory import Memory, Tracker, empty_memory
+from gridworld_sensors.sensors.noise import Noise
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds, paint
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
@@ -61,12 +63,19 @@ class BufferSensor(BuiltInSensor):
         occluders: Tags that hide what is behind them.
         fov: Its field of view: the whole angle in radians, centred ahead. A body whose position is outside it
             takes no row, and is not counted as dropped. By default it sees all round.
+        memory: For so many steps, a body that is no longer seen keeps a row, as it was last seen, while that
+            place is in range. Such rows follow the others, latest first. A last column, `age`, holds the
+            steps since then over `memory`.
         fill: `fill(buffer)` or `fill(buffer, view)`, which is called for each observer. The rows are exactly
             what it appends to that `Buffer`.
         row_size: With `fill`, the length of a row.
         channels: With `fill`, the columns' names, which also give `row_size`.
         low: With `fill`, the lower bound: one number, or one for each column.
         high: The upper bound, likewise.
+        noise: The standard deviation of Gaussian noise: one number, or one for each column. Flags, padding
+            and an encoder's bools stay exact, and values stay within the bounds.
+        dropout: The chance that a body is missed in one look. An occluder that is missed still hides.
+        delay: It shows what it saw so many steps ago, and zeros before that.
         stack: Only 1, since a row holds different bodies from one step to the next.
         goal: Whether a network should take it for a goal.
     """
@@ -79,11 +88,15 @@ class BufferSensor(BuiltInSensor):
     encode: Encoder | None = None
     occluders: Sequence[str] = ()
     fov: float | None = None
+    memory: int = 0
     fill: Callable[..., Any] | None = None
     row_size: int | None = None
     channels: Sequence[str] = ()
     low: Bound | None = None
     high: Bound | None = None
+    noise: Bound = 0.0
+    dropout: float = 0.0
+    delay: int = 0
     stack: int = 1
     goal: bool = False
 
@@ -99,10 +112,13 @@ class BufferSensor(BuiltInSensor):
         capacity = validation.whole(
             f"the capacity of sensor {self.name!r}", self.capacity, limits.BUFFER_ROWS
         )
-        validation.store(self, capacity=capacity)
+        memory = validation.whole(f"the memory of sensor {self.name!r}", self.memory, limits.MEMORY, low=0)
+        validation.store(self, capacity=capacity, memory=memory)
         rows = self._rows_from_world() if self.fill is None else self._rows_by_hand(self.fill)
         spec = replace(rows, observation_type=self._observation_type)
         validation.store(self, _bounds=bounds_of(spec))
+        flags = [] if self.fill else [*range(1 if self.encode else 1 + len(self.tags)), *[-1] * bool(memory)]
+        self._check_noise(self._bounds, flags, padded=True)
         self._finish(spec.with_zero())
 
     def _rows_from_world(self) -> ObservationSpec:
@@ -113,20 +129,21 @@ class BufferSensor(BuiltInSensor):
         self._check_detected()
         reach = validation.positive(f"the range of sensor {self.name!r}", self.range)
         validation.store(self, range=reach, channels=(), _cone=self._check_fov(self.fov))
+        age = ["age"] * bool(self.memory)
         if self.encode:
             encoder = as_encoder(self.name, self.encode, tuple(self.tags))
             validation.store(self, _encoder=encoder)
             channels, low, high = encoder.channels, encoder.low, encoder.high
         else:
-            flags = [f"is_{tag}" if tag in ("present", *_MOTION) else tag for tag in self.tags]
+            flags = [f"is_{tag}" if tag in ("present", *_MOTION, *age) else tag for tag in self.tags]
             channels, low, high = (*flags, *_MOTION), [0] * len(flags) + [-1] * len(_MOTION), 1
         own = ObservationSpec.vector(len(channels), low=low, high=high)
         return ObservationSpec.variable_length(
             capacity=self.capacity,
-            row_size=1 + own.size,
-            channels=("present", *channels),
-            low=np.append(0, own.low),
-            high=np.append(1, own.high),
+            row_size=1 + own.size + len(age),
+            channels=validation.names(f"the columns of sensor {self.name!r}", ("present", *channels, *age)),
+            low=np.concatenate([[0], own.low, [0] * len(age)]),
+            high=np.concatenate([[1], own.high, [1] * len(age)]),
         )
 
     def _rows_by_hand(self, fill: Callable[..., Any]) -> ObservationSpec:
@@ -134,6 +151,8 @@ class BufferSensor(BuiltInSensor):
             raise ValueError(
                 f"sensor {self.name!r} has a `fill`, so it cannot have tags, encode, occluders or fov"
             )
+        for setting in ("dropout", "memory"):
+            self._refuse(setting, "its rows come from `fill`, and not from bodies that it detects")
         size = len(self.channels) if self.row_size is None and self.channels else self.row_size
         validation.store(self, _wants_view=takes_view(f"`fill` of sensor {self.name!r}", fill, others=1))
         return ObservationSpec.variable_length(
@@ -154,6 +173,60 @@ class BufferSensor(BuiltInSensor):
     def write(self, view: View, out: np.ndarray) -> np.ndarray:
         if not self._suits(view, out):
             return self._write_aside(BufferSensor.write, view, out)
+        if self.memory:
+            kept = {key: values.copy() for key, values in view.memory.items()}
+            memory = kept if "traces" in kept else empty_memory(self.capacity, (len(view),))
+            return self._remembering(view, memory, get_ident(), passed=0)(out)
+        dropped = self._measure(view, out)
+        if self.noise:
+            self._add_noise(view, out)
+        return dropped
+
+    def reset(self) -> Memory:
+        return empty_memory(self.capacity) if self.memory else {}
+
+    def update(self, view: View) -> None:
+        if self.memory:
+            self._remembering(view, view.memory, get_ident(), passed=1)(None)
+
+    def _remembering(
+        self, view: View, memory: Memory, owner: Any, passed: int
+    ) -> Callable[[Any], np.ndarray]:
+        """A function that brings `memory` up to date, and then writes its rows, if it is given a frame."""
+        noise, deviation = self._noise, 0j
+        if not self.encode:  # a position's noise is in the memory already
+            deviation = self.range * complex(*noise.deviations[-5:-3])
+            noise = noise.sparing([True, True], 1 + len(self.tags))
+        tracker = Tracker(self.name, view, memory, self.memory, self.range, deviation)
+        fixed, dropped = (
+            (*self._arguments(view, owner), tracker.found, _NO_ROWS),
+            np.empty(len(view), np.int64),
+        )
+        detect = _DETECT.bind(fixed, dropped, variant=bool(self.occluders))
+
+        def write(out: np.ndarray | None) -> np.ndarray:
+            tracker.take_in(detect(dropped), passed)
+            if out is not None and self.encode:
+                self._write_recalled(tracker, out)
+            elif out is not None:
+                tracker.describe(self.tags, out)
+                check_bounds(self, out, self._bounds)
+                if self.noise:
+                    noise.add(self.name, view, out, tracker.keys)
+            return dropped
+
+        return write
+
+    def _write_recalled(self, tracker: Tracker, out: np.ndarray) -> None:
+        seen, marks = tracker.recalled(self.tags)
+        values = np.empty((len(seen), out.shape[-1] - 1), np.float32)
+        values[:, :-1], values[:, -1] = seen.encoded(self.name, self._encoder), seen.age / self.memory
+        paint(self, seen, marks, "closest", out, values)
+        if self.noise:
+            self._learn_flags(seen.view, seen)
+            self._noise.add(self.name, seen.view, out, tracker.keys)
+
+    def _measure(self, view: View, out: np.ndarray) -> np.ndarray:
         if self.fill is not None:
             return self._write_by_hand(self.fill, view, out)
         if self.encode:
@@ -166,6 +239,8 @@ class BufferSensor(BuiltInSensor):
         return dropped
 
     def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
+        if self.memory:
+            return self._remembering(view, view.memory, object(), passed=1)
         if self.fill is not None or self.encode:
             return None
         arguments, dropped = (*self._arguments(view, object()), NO_DETECTIONS), np.empty(len(view), np.int64)
@@ -176,7 +251,13 @@ class BufferSensor(BuiltInSensor):
                 check_bounds(self, out, self._bounds)
             return dropped
 
-        return write
+        return self._noisy(view, write)
+
+    def _sparing_flags(self, view: View, seen: Seen | None = None) -> Noise | None:
+        if not self.encode:
+            return self._noise
+        seen = self.detect(view)[0] if seen is None else seen
+        return self._noise.sparing(self._encoder.flags(seen), 1) if len(seen) else None
 
     def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> tuple[int, np.ndarray]:
         dropped = np.empty(len(view.records), np.int64)
@@ -193,6 +274,7 @@ class BufferSensor(BuiltInSensor):
             world.shapes[:],
             view.records,
             roles_of(world.tags, self.tags, self.occluders),
+            self._dropout(view),
             (self.capacity, self.range, self._cone, bool(world.sided)),
             scratch_for(owner, bits),
             shadows_for(owner, bits) if self.occluders else None,

@@ -9,15 +9,17 @@ import numpy as np
 from gridworld_sensors import limits, signatures, validation
 from gridworld_sensors.geometry.sight import ALL_ROUND, cone_of, field_of_view
 from gridworld_sensors.sensors import png
+from gridworld_sensors.sensors.detect.draws import NO_DROPOUT, Dropout
 from gridworld_sensors.sensors.encoding import Encoder
+from gridworld_sensors.sensors.noise import Noise, checked_noise
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.sensors.spec import ObservationSpec, ObservationType
+from gridworld_sensors.sensors.spec import Bound, ObservationSpec, ObservationType
 from gridworld_sensors.sensors.view import View
 
 # What `__post_init__` derives from the settings.
 _DERIVED = frozenset(
     "spec __dataclass_fields__ _bounds _combine _cone _encoder _fills_out _frame_shape _layout "  # noqa: SIM905
-    "_unready _wants_view _warned".split()
+    "_knows_flags _noise _unready _wants_view _warned".split()
 )
 
 
@@ -26,6 +28,12 @@ class BuiltInSensor(Sensor):
 
     stack: int
     goal: bool
+    noise: Bound
+    dropout: float
+    delay: int
+    _encoder: Encoder
+    _noise: Noise
+    _knows_flags: bool  # whether `_noise` spares all flags yet
     _frame_shape: tuple[int, ...]
     _dtype: np.dtype = np.dtype(np.float32)
 
@@ -75,10 +83,26 @@ class BuiltInSensor(Sensor):
         validation.store(self, fov=(fov := field_of_view(f"the fov of sensor {self.name!r}", fov)))
         return cone_of(fov)
 
+    def _check_noise(self, bounds: np.ndarray, flags: Any = (), **rows: Any) -> None:
+        """`bounds` are of the columns of one row, of which `flags` are exact. See `Noise` for `rows`."""
+        noise = checked_noise(self.name, self.noise, bounds.shape[1])
+        deviations = np.full(bounds.shape[1], noise, float)
+        deviations[list(flags)] = 0
+        validation.store(self, noise=noise, _noise=Noise(deviations, bounds, **rows), _knows_flags=False)
+
+    def _refuse(self, setting: str, reason: str) -> None:
+        if getattr(self, setting):
+            raise ValueError(f"sensor {self.name!r} cannot have {setting}, as {reason}")
+
     def _finish(self, frame: ObservationSpec) -> None:
         """Take the spec of one frame, and check the settings that all sensors have."""
         validation.text("a sensor's name", self.name)
-        spec = frame.stacked(validation.whole(f"the stack of sensor {self.name!r}", self.stack, limits.STACK))
+        of = f"of sensor {self.name!r}"
+        dropout = validation.number(f"the dropout {of}", self.dropout, 0, 1)
+        delay = validation.whole(f"the delay {of}", self.delay, limits.DELAY, low=0)
+        validation.store(self, dropout=dropout, delay=delay)
+        padded = frame.with_zero() if delay else frame
+        spec = padded.stacked(validation.whole(f"the stack {of}", self.stack, limits.STACK))
         compression = validation.one_of("compression", self.compression, ("none", "png"))
         if compression == "png" and not png.is_normalised(spec):
             warnings.warn(
@@ -92,9 +116,35 @@ class BuiltInSensor(Sensor):
     def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
         """`write` as a quicker function of `out` alone, for a view whose arrays last, if there is one.
 
-        It has scratch space of its own, and what it returns is written over by its next call.
+        It has scratch space of its own, and what it returns is written over by its next call. It also does
+        the work of `update`, on the `view.memory` of now.
         """
         return None
+
+    def _dropout(self, view: View) -> Dropout:
+        return (*view.stream(self.name, "dropout"), self.dropout) if self.dropout else NO_DROPOUT
+
+    def _add_noise(self, view: View, out: np.ndarray) -> None:
+        self._learn_flags(view)
+        self._noise.add(self.name, view, out)
+
+    def _learn_flags(self, *evidence: Any) -> None:
+        if not self._knows_flags and (noise := self._sparing_flags(*evidence)):
+            validation.store(self, _noise=noise, _knows_flags=True)
+
+    def _sparing_flags(self, view: View) -> Noise | None:
+        """`_noise`, less the columns for which a user's function gives bools. None until it gives any."""
+        return self._noise
+
+    def _noisy(self, view: View, write: Callable[[np.ndarray], Any]) -> Callable[[np.ndarray], Any]:
+        """A `writer` that adds the noise, if there is any."""
+
+        def noisy(out: np.ndarray) -> Any:
+            dropped = write(out)
+            self._add_noise(view, out)
+            return dropped
+
+        return noisy if self.noise else write
 
     def _suits(self, view: View, out: np.ndarray) -> bool:
         """Whether a kernel may be handed `out`."""

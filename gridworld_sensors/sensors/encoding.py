@@ -27,6 +27,10 @@ class BodyFunction(ABC):
     def fill(self, world: Bodies, arrays: tuple[np.ndarray, ...]) -> None:
         """`arrays` are a view's records, perhaps those of what it has seen, and a row to fill for each."""
 
+    @abstractmethod
+    def flags(self, world: Bodies, arrays: tuple[np.ndarray, ...]) -> list[bool]:
+        """Which of its values are bools, for the first row that `fill` would fill. `arrays` lack the rows."""
+
 
 def make_findable(function: Any) -> None:
     """Pickle finds a function by its name, which a decorator has given to the object that holds it."""
@@ -97,6 +101,16 @@ class Encoder:
             )
         return rows
 
+    def flags(self, seen: Seen) -> list[bool]:
+        """Which channels the function gives as bools. `seen` must hold a body."""
+        if isinstance(self.function, BodyFunction):
+            return self.function.flags(seen.view.world, (seen.view.records, seen.records))
+        result = self.function(seen)
+        columns = (
+            [result[name] for name in self.channels] if isinstance(result, Mapping) else np.transpose(result)
+        )
+        return [np.asarray(column).dtype == bool for column in columns]
+
     def _join(self, sensor: str, columns: Mapping[str, Any], shape: tuple[int, int]) -> np.ndarray:
         if tuple(columns) != self.channels and columns.keys() != set(self.channels):
             raise ValueError(
@@ -129,7 +143,7 @@ def encoder(
     high: Bound = math.inf,
     channels: Sequence[str] = (),
 ) -> Any:
-    """Declare a function of `Seen` as an encoder, for a grid or a buffer.
+    """Declare a function of `Seen` as an encoder, for a grid, a buffer or rays.
 
     It returns a dict of columns, or, if `channels` names them, an array of shape (bodies, channels).
     `low` and `high` are one number, or one for each channel. A value outside them raises.

@@ -15,8 +15,9 @@ from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.sensors.detect.occlusion import shadows_for
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder, grid_encoder
+from gridworld_sensors.sensors.noise import Noise
 from gridworld_sensors.sensors.painting import Fold, bounds_of, paint
-from gridworld_sensors.sensors.spec import ObservationSpec
+from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
 
 _DETECT = Entries(detect_cells)
@@ -46,6 +47,10 @@ class GridSensor(BuiltInSensor):
         fov: Its field of view: the whole angle in radians, centred on the observer's heading. A cell whose
             centre is outside it is empty, and a body wholly outside it is in no cell. By default it sees all
             round.
+        noise: With an `encoder`, the standard deviation of Gaussian noise: one number, or one for each
+            channel. Bools and empty cells stay exact, and values stay within the bounds.
+        dropout: The chance that a body is missed in one look. An occluder that is missed still hides.
+        delay: It shows what it saw so many steps ago, and zeros before that.
         stack: How many frames it joins on the last axis, oldest first.
         compression: "none", or "png" for transports that take it.
         goal: Whether a network should take it for a goal.
@@ -62,6 +67,9 @@ class GridSensor(BuiltInSensor):
     combine: str | Fold | None = None
     occluders: Sequence[str] = ()
     fov: float | None = None
+    noise: Bound = 0.0
+    dropout: float = 0.0
+    delay: int = 0
     stack: int = 1
     compression: str = "none"
     goal: bool = False
@@ -99,6 +107,9 @@ class GridSensor(BuiltInSensor):
         validation.store(self, _encoder=encoder, _layout=layout[:], _bounds=bounds_of(declared))
         validation.store(self, _combine=None if (self.encode, combine) in _WRITTEN_BY_KERNEL else combine)
         validation.store(self, _fills_out=self._combine is None and type(self).write is GridSensor.write)
+        self._check_noise(self._bounds, padded=True)
+        if isinstance(self.encode, str):
+            self._refuse("noise", f"its encoding, {self.encode!r}, holds no measured values. Try `dropout`.")
         self._finish(declared.with_zero())
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray]:
@@ -121,6 +132,12 @@ class GridSensor(BuiltInSensor):
         else:
             observers, rows, columns, channels = out.shape
             paint(self, *self.detect(view), self._combine, out.reshape(observers, rows * columns, channels))
+            if self.noise:
+                self._add_noise(view, out)
+
+    def _sparing_flags(self, view: View) -> Noise | None:
+        seen, _ = self.detect(view)
+        return self._noise.sparing(self._encoder.flags(seen)) if len(seen) else None
 
     def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
         if self._combine is not None:
@@ -146,6 +163,7 @@ class GridSensor(BuiltInSensor):
             world.shapes[:],
             view.records,
             roles_of(world.tags, self.tags, self.occluders),
+            self._dropout(view),
             self._layout,
             bool(world.sided),
             scratch_for(owner, bits),

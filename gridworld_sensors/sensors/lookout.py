@@ -23,13 +23,14 @@ class Lookout:
         self.world, self.shapes = world, world.shapes
         self._place = PLACE_OBSERVERS.bind((world.records, np.array(slots, np.int64), observers))
         self._place()
-        view = View(world, read_only(observers))
         self._readers: list[tuple[str, Any, Any, Any]] = []
         for plan in suite.plans:
             sensor, key = plan.sensor, "dropped/" + plan.name
+            view = View(world, read_only(observers), reader=plan.name)
+            view.memory = suite.memory[plan.name]
             is_plain = isinstance(sensor, BuiltInSensor) and sensor._keeps_bounds and not plan.updates
             write = sensor.writer(view) if is_plain else None
-            if write and sensor.spec.stack == 1:
+            if write and sensor.spec.stack == 1 and not (view.memory or plan.queue):
                 shape = len(view), *plan.frame_shape
                 blank = functools.partial(np.empty if plan.fills else np.zeros, shape, plan.dtype)
                 self._readers.append((plan.name, key, blank, write))

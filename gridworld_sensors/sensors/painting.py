@@ -89,9 +89,11 @@ def check_bounds(sensor: Any, out: np.ndarray, bounds: np.ndarray, about: str = 
         _refuse(sensor, rows[row], bounds, about)
 
 
-def paint(sensor: Any, seen: Seen, marks: np.ndarray, combine: str | Fold, out: np.ndarray) -> None:
-    """Encode what a grid or a buffer has seen into `out`, of shape (observers, cells, channels)."""
-    values, bounds = sensor._encoder.rows(sensor.name, seen), sensor._bounds
+def paint(
+    sensor: Any, seen: Seen, marks: np.ndarray, combine: str | Fold, out: np.ndarray, values: Any = None
+) -> None:
+    """Encode what was seen, unless its `values` are given, into `out`: (observers, cells, channels)."""
+    values, bounds = sensor._encoder.rows(sensor.name, seen) if values is None else values, sensor._bounds
     if callable(combine):
         return _fold(sensor, seen, marks, values, combine, out)
     stray = _PAINT[False](seen.records, marks, values, ADD if combine == "sum" else ASSIGN, bounds, out)

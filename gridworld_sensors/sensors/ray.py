@@ -1,6 +1,7 @@
 """A fan of rays from the observer."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field
@@ -15,15 +16,19 @@ from gridworld_sensors.sensors.builtin import BuiltInSensor
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.sensors.detect.rays import RayLayout, detect_hits
-from gridworld_sensors.sensors.spec import ObservationSpec
+from gridworld_sensors.sensors.encoding import Encoder, as_encoder
+from gridworld_sensors.sensors.noise import Noise
+from gridworld_sensors.sensors.painting import bounds_of, check_bounds
+from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
 
 _DETECT = Entries(detect_hits)
+Cast = Callable[[], tuple[Seen, np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RaySensor(BuiltInSensor):
-    """What a fan of rays hits: float32, (rays * (tags + 2),).
+    """What a fan of rays hits: float32, (rays * (tags + 2 + encoded channels),).
 
     Each ray gives a flag for each tag, a miss flag, and the distance over `length`, which is 1 on a miss. Any
     body stops a ray, listed or not, but for the observer, decor and those in `ignore`.
@@ -43,6 +48,12 @@ class RaySensor(BuiltInSensor):
         offset: Of their start from the observer, in the sensor's frame.
         ignore: Tags that they pass through, listed or not.
         within: Tags that they stay within: a ray stops where its centre leaves those bodies.
+        encode: An `encoder`, for more values after each ray's distance, from the body that it hit. They are
+            zeros unless that body has one of the `tags`.
+        noise: The standard deviation of Gaussian noise: one number, or one for each of a ray's values. Flags,
+            misses and an encoder's bools stay exact, and values stay within the bounds.
+        dropout: The chance that a ray reads as a miss in one look.
+        delay: It shows what it saw so many steps ago, and zeros before that.
         stack: How many frames it joins, oldest first.
         goal: Whether a network should take it for a goal.
     """
@@ -60,12 +71,17 @@ class RaySensor(BuiltInSensor):
     offset: Sequence[float] = (0.0, 0.0)
     ignore: Sequence[str] = ()
     within: Sequence[str] = ()
+    encode: Encoder | None = None
+    noise: Bound = 0.0
+    dropout: float = 0.0
+    delay: int = 0
     stack: int = 1
     goal: bool = False
 
     _keeps_bounds = True
 
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
+        _bounds: np.ndarray = field(init=False)
         _layout: tuple = field(init=False)
 
     def __post_init__(self) -> None:
@@ -89,14 +105,32 @@ class RaySensor(BuiltInSensor):
         directions = 1j * np.exp(1j * np.array(self.angles))
         layout = RayLayout(directions, self.length, self.radius, complex(*self.offset), self.rotate)
         validation.store(self, _layout=layout[:])
-        size = validation.whole(f"the size {of}", len(rays) * (len(self.tags) + 2), limits.CHANNELS)
-        flags = [f"is_{tag}" if tag in ("miss", "distance") else tag for tag in self.tags]
-        channels = [f"{ray}/{column}" for ray in rays for column in (*flags, "miss", "distance")]
-        self._finish(
-            ObservationSpec.vector(
-                size, observation_type=self._observation_type, low=0, high=1, channels=channels
-            )
+        ray = self._one_ray()
+        validation.store(self, _bounds=bounds_of(ray))
+        self._check_noise(self._bounds, range(len(self.tags) + 1), miss=len(self.tags))
+        spec = ObservationSpec.vector(
+            validation.whole(f"the size {of}", len(rays) * ray.size, limits.CHANNELS),
+            observation_type=self._observation_type,
+            low=np.tile(ray.low, len(rays)).tolist(),
+            high=np.tile(ray.high, len(rays)).tolist(),
+            channels=[f"{name}/{column}" for name in rays for column in ray.channels],
         )
+        self._finish(spec.with_zero())
+
+    def _one_ray(self) -> ObservationSpec:
+        more, low, high = [], [0.0] * (len(self.tags) + 2), [1.0] * (len(self.tags) + 2)
+        if self.encode is not None:
+            if not self.tags:
+                raise ValueError(f"sensor {self.name!r} needs the `tags` of the bodies that it should encode")
+            validation.store(self, _encoder=as_encoder(self.name, self.encode, tuple(self.tags)))
+            more = list(self._encoder.channels)
+            own = ObservationSpec.vector(len(more), low=self._encoder.low, high=self._encoder.high)
+            low, high = np.append(low, own.low).tolist(), np.append(high, own.high).tolist()
+        flags = [f"is_{tag}" if tag in ("miss", "distance", *more) else tag for tag in self.tags]
+        names = validation.names(
+            f"a ray's values in sensor {self.name!r}", [*flags, "miss", "distance", *more]
+        )
+        return ObservationSpec.vector(len(names), low=low, high=high, channels=names)
 
     def _spread(self) -> list[str]:
         """Work out the angles, and return the rays' names.
@@ -162,28 +196,59 @@ class RaySensor(BuiltInSensor):
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray, np.ndarray]:
         """The listed bodies hit, their marks (`cell` is the ray), and how far each observer's rays went."""
-        out, width = np.zeros((len(view), *self._frame_shape), np.float32), len(self.tags) + 2
-        sightings, marks = np.empty(out.size // width, SIGHTING), np.empty(out.size // width, MARK)
-        hits = self._detect(view, (sightings, marks), out)
-        seen = Seen(view, sightings[:hits], self.tags, self.rotate)
-        return seen, marks[:hits], out[:, width - 1 :: width] * self.length
+        seen, marks, plain = self._caster(view, get_ident())()
+        return seen, marks, plain[..., -1] * self.length
 
     def write(self, view: View, out: np.ndarray) -> None:
         if not self._suits(view, out):
             return self._write_aside(RaySensor.write, view, out)
-        self._detect(view, NO_DETECTIONS, out)
+        if self.encode:
+            return self._write_encoded(self._caster(view, get_ident()), out)
+        _DETECT[bool(self.within)](*self._arguments(view, get_ident()), NO_DETECTIONS, out)
+        if self.noise:
+            self._add_noise(view, out)
 
     def writer(self, view: View) -> Callable[[np.ndarray], Any]:
+        if self.encode:
+            return functools.partial(self._write_encoded, self._caster(view, object()))
         arguments, example = (*self._arguments(view, object()), NO_DETECTIONS), np.empty((0, 0), np.float32)
         detect = _DETECT.bind(arguments, example, variant=bool(self.within))
 
         def write(out: np.ndarray) -> None:
             detect(out)
 
-        return write
+        return self._noisy(view, write)
 
-    def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> int:
-        return _DETECT[bool(self.within)](*self._arguments(view, get_ident()), found, out)
+    def _caster(self, view: View, owner: Any) -> Cast:
+        """A function for the listed bodies hit, their marks, and the rays' values but the encoder's."""
+        count = len(view) * len(self.angles)
+        sightings, marks = np.empty(count, SIGHTING), np.empty(count, MARK)
+        plain = np.empty((len(view), len(self.angles), len(self.tags) + 2), np.float32)
+        fixed = *self._arguments(view, owner), (sightings, marks), plain.reshape(len(view), -1)
+        detect = _DETECT.bind(fixed, variant=bool(self.within))
+
+        def cast() -> tuple[Seen, np.ndarray, np.ndarray]:
+            plain.fill(0)
+            hits = detect()
+            return Seen(view, sightings[:hits], self.tags, self.rotate), marks[:hits], plain
+
+        return cast
+
+    def _write_encoded(self, cast: Cast, out: np.ndarray) -> None:
+        seen, marks, plain = cast()
+        rays, first = out.reshape(*plain.shape[:2], -1), plain.shape[2]
+        values = self._encoder.rows(self.name, seen)
+        rays[..., :first], rays[seen.observer, marks["cell"], first:] = plain, values
+        check_bounds(self, rays[seen.observer, marks["cell"]], self._bounds)
+        if self.noise:
+            self._learn_flags(seen.view, seen)
+            self._noise.add(self.name, seen.view, out)
+            rays[~plain[..., :-2].any(axis=-1), first:] = 0
+
+    def _sparing_flags(self, view: View, seen: Seen | None = None) -> Noise | None:
+        if seen is None:
+            return self._noise
+        return self._noise.sparing(self._encoder.flags(seen), len(self.tags) + 2) if len(seen) else None
 
     def _arguments(self, view: View, owner: Any) -> tuple[Any, ...]:
         """The kernel's first, with the scratch space of an `owner`."""
@@ -194,6 +259,7 @@ class RaySensor(BuiltInSensor):
             world.shapes[:],
             view.records,
             roles_of(world.tags, self.tags, (), self.ignore, self.within),
+            self._dropout(view),
             self._layout,
             bool(world.sided),
             scratch_for(owner, count.bit_length()),

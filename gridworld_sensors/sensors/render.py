@@ -12,7 +12,8 @@ from gridworld_sensors.drawing.resizing import resized
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.camera.camera import draw_views
 from gridworld_sensors.sensors.camera.projection import Lens
-from gridworld_sensors.sensors.spec import ObservationSpec
+from gridworld_sensors.sensors.painting import bounds_of
+from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import View
 
 
@@ -33,6 +34,11 @@ class RenderSensor(BuiltInSensor):
         occluders: Among bodies, the tags behind which it shows bare floor.
         fov: Among bodies, its field of view: the whole angle in radians, centred on the observer's heading.
             Outside it is bare floor. By default it sees all round.
+        noise: The standard deviation of Gaussian noise, on the scale from 0 to 255: one number, or one for
+            each channel.
+        dropout: Among bodies, the chance that one is not drawn in one look. The observer and decor always
+            are.
+        delay: It shows what it saw so many steps ago, and zeros before that.
         stack: How many frames it joins on the last axis, oldest first.
         compression: "none", or "png" for transports that take it.
         goal: Whether a network should take it for a goal.
@@ -48,6 +54,9 @@ class RenderSensor(BuiltInSensor):
     source: str | Callable[..., Any] | None = None
     occluders: Sequence[str] = ()
     fov: float | None = None
+    noise: Bound = 0.0
+    dropout: float = 0.0
+    delay: int = 0
     stack: int = 1
     compression: str = "none"
     goal: bool = False
@@ -71,6 +80,8 @@ class RenderSensor(BuiltInSensor):
         elif self.source is not None:
             validation.store(self, _wants_view=takes_view(f"`source` {of}", self.source))
         self._check_names("occluders")
+        if self.source not in (None, "bodies"):
+            self._refuse("dropout", "its source is a picture, and not bodies that it could miss")
         validation.store(self, _cone=self._check_fov(self.fov))
         if self.needs_bodies and self.source not in (None, "bodies"):
             setting = "occluders" if self.occluders else "a fov"
@@ -82,11 +93,12 @@ class RenderSensor(BuiltInSensor):
             dtype=np.uint8,
             channels=channels,
         )
+        self._check_noise(bounds_of(spec))
         self._finish(spec)
 
     @property
     def needs_bodies(self) -> bool:
-        return self.source == "bodies" or bool(self.occluders) or self.fov is not None
+        return self.source == "bodies" or bool(self.occluders or self.dropout) or self.fov is not None
 
     def reads_frame(self, has_bodies: bool) -> bool:
         return self.source == "frame" or (self.source is None and not has_bodies)
@@ -112,9 +124,12 @@ class RenderSensor(BuiltInSensor):
         elif self.reads_frame(world.has_bodies):
             colour[:] = self._fitted(world.frame, "a wrapped environment's frame")
         else:
-            draw_views(world, view.records, self.lens(view), colour, world.sided, tuple(self.occluders))
+            occluders, dropout = tuple(self.occluders), self._dropout(view)
+            draw_views(world, view.records, self.lens(view), colour, world.sided, occluders, dropout)
         if self.grayscale:
             _grey(colour.reshape(-1), out.reshape(-1))
+        if self.noise:
+            self._add_noise(view, out)
 
     def _fitted(self, picture: Any, origin: str) -> np.ndarray:
         if picture is None:

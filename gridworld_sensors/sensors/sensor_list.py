@@ -27,7 +27,7 @@ def from_dict(settings: Mapping[str, Any]) -> Sensor:
 def _known(kind: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
     known = [field.name for field in dataclasses.fields(kind)]
     for key in settings:
-        validation.one_of(f"setting of a {kind.kind} sensor", key, known)
+        validation.one_of(f"setting of {kind.kind} sensor {settings.get('name', kind.name)!r}:", key, known)
     return {key: value for key, value in settings.items() if key != "kind"}
 
 

@@ -1,7 +1,7 @@
 """The sensors of one environment, with the working state that they keep for each observer."""
 
 import functools
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,11 @@ from gymnasium import spaces
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.teams import split_tag
+from gridworld_sensors.sensors.buffer import BufferSensor
+from gridworld_sensors.sensors.builtin import BuiltInSensor
+from gridworld_sensors.sensors.delay import delay, empty_queue
 from gridworld_sensors.sensors.in_place import guarded
+from gridworld_sensors.sensors.memory import FIELD
 from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
 from gridworld_sensors.sensors.sensor import Sensor
@@ -18,6 +22,7 @@ from gridworld_sensors.sensors.view import View
 
 Rows = slice | np.ndarray
 ALL = slice(None)
+_OUR_UPDATES = Sensor.update, BufferSensor.update  # these do nothing but what a `writer` does too
 
 
 class Observed(NamedTuple):
@@ -34,6 +39,7 @@ class Plan(NamedTuple):
     dtype: np.dtype
     fills: bool  # whether it sets every value
     updates: bool  # whether it has an `update` of its own
+    queue: str | None  # where in the suite's memory its delayed frames are
     write: Callable[[View, np.ndarray], Any]  # for a user's sensor, it holds that to the contract
 
 
@@ -51,13 +57,31 @@ class SensorSuite:
         validation.affordable("one batch of observations", max(observers, 1) * size)
         self.sensors = {sensor.name: sensor.bind() for sensor in sorted(sensors, key=lambda s: s.name)}
         self.specs = {name: sensor.spec for name, sensor in self.sensors.items()}
-        self.memory = {name: _memory(sensor, observers) for name, sensor in self.sensors.items()}
+        self.memory = {
+            name: _memory(name, sensor.reset(), observers) for name, sensor in self.sensors.items()
+        }
         self.stacks = {
             name: np.zeros((observers, *sensor.spec.shape), sensor.spec.dtype)
             for name, sensor in self.sensors.items()
             if sensor.spec.stack > 1
         }
         self.plans = [_plan(name, sensor) for name, sensor in self.sensors.items()]
+        for plan in self.plans:
+            if plan.queue:
+                queue = empty_queue(plan.sensor.spec, plan.sensor.delay)  # type: ignore[attr-defined]
+                self.memory[plan.queue] = _memory(plan.name, queue, observers)
+        self.trackers = {n: s for n, s in self.sensors.items() if isinstance(s, BufferSensor) and s.memory}
+
+    def remember_fields(self, fields: Mapping[str, np.ndarray]) -> None:
+        """Have buffers with a memory and an encoder keep these fields, each (worlds, bodies, ...)."""
+        for name, sensor in self.trackers.items():
+            memory = self.memory[name]
+            for field, values in fields.items() if sensor.encode else ():
+                if (kept := memory.get(FIELD + field)) is None:
+                    start = {FIELD + field: np.zeros((sensor.capacity, *values.shape[2:]), values.dtype)}
+                    memory |= _memory(name, start, len(memory["traces"]))
+                else:  # in a wrapped game, a field of whole numbers may come to hold others
+                    memory[FIELD + field] = kept.astype(np.result_type(kept, values), copy=False)
 
     @functools.cached_property
     def space(self) -> spaces.Dict:
@@ -67,8 +91,9 @@ class SensorSuite:
         for stack in self.stacks.values():
             stack[rows] = 0
         for name, memory in self.memory.items():
-            for key, value in self.sensors[name].reset().items():
-                memory[key][rows] = value
+            start = self.sensors[name].reset() if name in self.sensors else {}
+            for key, values in memory.items():
+                values[rows] = start.get(key, 0)
 
     def blank(self, observers: int) -> dict[str, np.ndarray]:
         """Fresh arrays for `look` to fill."""
@@ -92,9 +117,10 @@ class SensorSuite:
         self, plan: Plan, view: View, rows: Rows, out: Any, write: Any, peek: bool
     ) -> tuple[np.ndarray, Any]:
         """One sensor's part of a look, and what it dropped. `write`, if given, is its `writer`."""
-        name, sensor, frame_shape, dtype, fills, updates, checked = plan
-        stack, view.memory = self.stacks.get(name), self.memory[name]
-        if view.memory:
+        name, sensor, frame_shape, dtype, fills, updates, queue, checked = plan
+        stack, view.memory, view.reader = self.stacks.get(name), self.memory[name], name
+        if view.memory and (peek or not write):
+            write = None
             _recall(sensor, view, rows, peek)
         elif updates and not peek:
             sensor.update(view)
@@ -105,6 +131,8 @@ class SensorSuite:
             if not fills:
                 frame.fill(0)
         dropped = write(frame) if write else checked(view, frame)
+        if queue:
+            dropped = delay(self.memory[queue], rows, peek, frame, dropped)
         return frame if stack is None else _stacked(frame, stack, rows, peek, out), dropped
 
     def close(self) -> None:
@@ -113,19 +141,20 @@ class SensorSuite:
 
 
 def _plan(name: str, sensor: Sensor) -> Plan:
-    updates, spec = getattr(sensor.update, "__func__", None) is not Sensor.update, sensor.spec
+    updates, spec = getattr(sensor.update, "__func__", None) not in _OUR_UPDATES, sensor.spec
     write: Callable = sensor.write
     if not sensor._keeps_bounds:
         write = guarded(f"`write` of sensor {name!r}", write, 1)
         write = functools.partial(_checked, sensor, write, bounds_of(spec))
     fills = sensor._fills_out and sensor._keeps_bounds
-    return Plan(name, sensor, spec.frame_shape, spec.dtype, fills, updates, write)
+    queue = f"{name}.delay" if isinstance(sensor, BuiltInSensor) and sensor.delay else None
+    return Plan(name, sensor, spec.frame_shape, spec.dtype, fills, updates, queue, write)
 
 
-def _memory(sensor: Sensor, observers: int) -> dict[str, np.ndarray]:
-    start = {key: np.asarray(value) for key, value in sensor.reset().items()}
+def _memory(sensor: str, start: Mapping[str, Any], observers: int) -> dict[str, np.ndarray]:
+    start = {key: np.asarray(value) for key, value in start.items()}
     size = observers * sum(value.nbytes for value in start.values())
-    validation.affordable(f"the memory of sensor {sensor.name!r}", size)
+    validation.affordable(f"the memory of sensor {sensor!r}", size)
     return {key: np.full((observers, *value.shape), value) for key, value in start.items()}
 
 

@@ -13,6 +13,7 @@ from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.geometry.vectors import squash
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.encoding import BodyFunction
+from gridworld_sensors.sensors.noise import Noise
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import View
@@ -33,6 +34,10 @@ class VectorSensor(BuiltInSensor):
         channels: A name for each number, which also gives `size`.
         low: The lower bound: one number, or one for each channel. A value out of bounds raises.
         high: The upper bound, likewise.
+        noise: The standard deviation of Gaussian noise: one number, or one for each channel. Bools stay
+            exact, and values stay within the bounds.
+        dropout: Only 0, since it detects no bodies.
+        delay: It shows what it saw so many steps ago, and zeros before that.
         stack: How many frames it joins, oldest first.
         goal: Whether a network should take it for a goal.
     """
@@ -45,6 +50,9 @@ class VectorSensor(BuiltInSensor):
     channels: Sequence[str] = ()
     low: Bound | None = None
     high: Bound | None = None
+    noise: Bound = 0.0
+    dropout: float = 0.0
+    delay: int = 0
     stack: int = 1
     goal: bool = False
 
@@ -82,7 +90,9 @@ class VectorSensor(BuiltInSensor):
             size, observation_type=self._observation_type, low=low, high=high, channels=channels
         )
         validation.store(self, _bounds=bounds_of(spec))
+        self._check_noise(self._bounds)
         self._finish(spec)
+        self._refuse("dropout", "it detects no bodies that it could miss")
 
     @property
     def needs_bodies(self) -> bool:
@@ -91,26 +101,42 @@ class VectorSensor(BuiltInSensor):
     def write(self, view: View, out: np.ndarray) -> None:
         if not self._suits(view, out):
             return self._write_aside(VectorSensor.write, view, out)
+        self._measure(view, out)
+        if self.noise:
+            self._add_noise(view, out)
+
+    def _measure(self, view: View, out: np.ndarray) -> None:
         if self.read is None and not self.fields:
             return _OWN_MOTION[False](view.records, out)
         if isinstance(self.read, BodyFunction):
             self.read.fill(view.world, (view.records, out))
             return check_bounds(self, out, self._bounds)
-        if self.read is None:
-            parts = [view[name].reshape(len(out), -1) for name in self.fields]
-            values = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
-        else:
-            values = np.asarray(self.read(view) if self._wants_view else self.read())
+        parts = self._parts(view)
+        values = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
         if values.dtype.kind not in "biuf":
             raise TypeError(f"sensor {self.name!r} must read numbers, not {values.tolist()!r}")
         out[...] = values if values.shape == out.shape else self._spread(values, out)
         check_bounds(self, out, self._bounds)
 
+    def _parts(self, view: View) -> list[np.ndarray]:
+        if self.read is None:
+            return [view[name].reshape(len(view), -1) for name in self.fields]
+        return [np.asarray(self.read(view) if self._wants_view else self.read())]
+
+    def _sparing_flags(self, view: View) -> Noise:
+        if isinstance(self.read, BodyFunction):
+            return self._noise.sparing(self.read.flags(view.world, (view.records,)))
+        parts = self._parts(view)
+        widths = [part.shape[1] for part in parts] if self.fields else [self._frame_shape[0]] * len(parts)
+        return self._noise.sparing(
+            [p.dtype == bool for p, n in zip(parts, widths, strict=True) for _ in range(n)]
+        )
+
     def writer(self, view: View) -> Callable[[np.ndarray], Any]:
         if self.read is None and not self.fields:
-            return _OWN_MOTION.bind((view.records,), np.empty((0, 0), np.float32))
+            return self._noisy(view, _OWN_MOTION.bind((view.records,), np.empty((0, 0), np.float32)))
         if self.read is None:
-            return self._fields_writer(view)
+            return self._noisy(view, self._fields_writer(view))
         if not isinstance(self.read, BodyFunction):
             return functools.partial(self.write, view)
         fill, world, observers, bounds = self.read.fill, view.world, view.records, self._bounds
@@ -119,7 +145,7 @@ class VectorSensor(BuiltInSensor):
             fill(world, (observers, out))
             check_bounds(self, out, bounds)
 
-        return write
+        return self._noisy(view, write)
 
     def _fields_writer(self, view: View) -> Callable[[np.ndarray], Any]:
         self.write(view, np.zeros((len(view), *self._frame_shape), np.float32))  # it refuses a misfit

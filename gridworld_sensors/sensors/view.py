@@ -1,6 +1,7 @@
 """What sensors are given: the observers, and the bodies that they detected."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -11,7 +12,9 @@ from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.geometry.arrays import OBSERVER
 from gridworld_sensors.geometry.teams import ALLY, ENEMY, NEITHER, match_tags, split_tag
 from gridworld_sensors.geometry.vectors import rotation
+from gridworld_sensors.sensors.detect.draws import Stream, fill_draws
 from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.randomness import EPISODE, stream_number
 
 
 @kernel
@@ -28,7 +31,7 @@ def place_observers(worlds: np.ndarray, slots: np.ndarray, observers: np.ndarray
     return True
 
 
-PLACE_OBSERVERS = Entries(place_observers)
+PLACE_OBSERVERS, _DRAW = Entries(place_observers), Entries(fill_draws)
 
 
 @functools.lru_cache(maxsize=256)
@@ -53,7 +56,7 @@ class View:
         memory: What the sensor in hand keeps, by name: arrays of (observers, ...).
     """
 
-    def __init__(self, world: Bodies, observers: np.ndarray, env: Any = None) -> None:
+    def __init__(self, world: Bodies, observers: np.ndarray, env: Any = None, reader: str = "") -> None:
         if not (world.records.flags.c_contiguous and observers.flags.c_contiguous):
             raise ValueError("a view's worlds and observers must be contiguous")
         observers.setflags(write=False)  # kernels index with them
@@ -61,6 +64,7 @@ class View:
         self.records = observers
         self.env = env
         self.memory: dict[str, np.ndarray] = {}
+        self.reader = reader  # the name of the sensor in hand
 
     @classmethod
     def of(cls, world: Bodies, slots: slice | np.ndarray, env: Any = None) -> Self:
@@ -111,9 +115,29 @@ class View:
         """Each observer's index on their second axis: (observers,)."""
         return self.records["slot"]
 
+    def random(self, stream: str, shape: int | tuple[int, ...] = ()) -> np.ndarray:
+        """Numbers in [0, 1) of shape (observers, *shape), for a `stream` of any name.
+
+        They are fixed by the episode, the step, the observer, the sensor's name and the stream. So they
+        repeat with the seed and on a second look, and drawing them changes no other draw.
+        """
+        out = np.empty((len(self), *np.array(shape, int, ndmin=1)))
+        named = self.stream(self.reader, validation.text("a stream's name", stream))
+        _DRAW[False](self.records, named, out.reshape(len(self), math.prod(out.shape[1:])))
+        return out
+
+    def stream(self, sensor: str, name: str) -> Stream:
+        """What a kernel draws a sensor's random numbers from."""
+        episodes = getattr(self.world, "episodes", None)
+        if episodes is None:
+            episodes = np.zeros(len(self.world.records), EPISODE)
+        return episodes, stream_number(f"sensor {sensor!r}: {name}")
+
     def each(self) -> list["View"]:
         """A view for each observer alone."""
-        return [View(self.world, self.records[row : row + 1], self.env) for row in range(len(self))]
+        return [
+            View(self.world, self.records[row : row + 1], self.env, self.reader) for row in range(len(self))
+        ]
 
 
 class TagIndices(np.ndarray):

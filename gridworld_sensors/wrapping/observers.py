@@ -1,5 +1,7 @@
 """One look at someone else's world, for any number of observers, who may come and go."""
 
+import functools
+import secrets
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -12,18 +14,20 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.sensor_list import choose
 from gridworld_sensors.sensors.suite import Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
+from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.colors import Color
+from gridworld_sensors.world.randomness import stream_number
 from gridworld_sensors.world.shapes import Circle, Shape
 from gridworld_sensors.wrapping.body_list import BodyList
 from gridworld_sensors.wrapping.conventions import Arena, Conventions
 from gridworld_sensors.wrapping.snapshot import Snapshot
+from gridworld_sensors.wrapping.tracking import followed
 from gridworld_sensors.wrapping.vocabulary import Vocabulary, named_tags
 
 BodiesOf = Callable[[Any], Iterable[Shape]]
 Corners = Sequence[Sequence[float]]
 Locate = Callable[[Any, Any], int | str | None]  # from the game and an agent to its body's index or tag
 Look = tuple[dict[str, Any], dict[str, Any]]  # one agent's observations, and its entries for `info`
-_NOBODY = BodyList.of([Circle(tag="observer", position=(0, 0), alive=False)])
 
 
 class Observers:
@@ -59,6 +63,7 @@ class Observers:
         self._static: BodyList | None = None
         self._arena: Arena | None = None
         self._started = self._stepped = False
+        self._key, self._steps = secrets.randbits(64), 0  # what the sensors' random numbers are a hash of
         # The latest look. The suite has a row for each agent in `_slots`, in its order.
         self._listed: BodyList | None = None
         self._slots: dict[Hashable, int] = {}
@@ -69,8 +74,9 @@ class Observers:
         if not self._started:
             raise ResetNeeded("call reset() before step() or peek()")
 
-    def reset(self, env: Any) -> None:
+    def reset(self, env: Any, seed: int | None) -> None:
         """Begin an episode, once `env` has been reset."""
+        self._key, self._steps = int(stream_number(f"after {self._key}" if seed is None else str(seed))), -1
         self._listed, self._slots, self._ended, self._view, self._started = None, {}, set(), None, False
         if self._stepped:  # a time limit outside the wrapper ends an episode unseen
             self._vocabulary.report()
@@ -94,7 +100,10 @@ class Observers:
             return []
         if self._ended and len(self._ended) == len(self._slots):  # the game has restarted by itself
             self._begin(env)
+        self._steps += 1
         listed, slots, view = self._find(env, agents, locate, leaving)
+        if self.suite.trackers:
+            self._follow(view.world)
         if self._ended or list(slots) != list(self._slots):
             self._regroup(agents)
         self._stepped |= self._listed is not None
@@ -112,7 +121,12 @@ class Observers:
         if not self._slots:
             return {}
         _, slots, view = self._find(env, self._slots, locate, self._slots)
-        looks = _by_row(self.suite.look(view, peek=True), len(slots))
+        before = {name: dict(self.suite.memory[name]) for name in self.suite.trackers}
+        try:
+            self._follow(view.world)
+            looks = _by_row(self.suite.look(view, peek=True), len(slots))
+        finally:
+            self.suite.memory |= before
         return {agent: seen for agent, (seen, _) in zip(slots, looks, strict=True)}
 
     def views(self, env: Any) -> dict[Any, View]:
@@ -124,8 +138,16 @@ class Observers:
             self._view = self._open(world, self._slots, env, self._arena)
         return dict(zip(self._slots, self._view.each(), strict=True))
 
+    def _follow(self, world: Bodies) -> None:
+        """Have what buffers remember stand for the bodies of a new snapshot."""
+        self.suite.remember_fields(world.fields)
+        for name in self.suite.trackers if self._listed is not None else ():
+            before = self._view.world if self._view else Snapshot(self._listed, self._tags, self._conventions)
+            memory = self.suite.memory[name]
+            memory["traces"] = followed(memory["traces"], before.records[0], world.records[0])
+
     def _find(
-        self, env: Any, agents: Iterable[Any], locate: Locate, leaving: Collection[Any]
+        self, env: Any, agents: Collection[Any], locate: Locate, leaving: Collection[Any]
     ) -> tuple[BodyList, dict[Hashable, int], View]:
         """The game's bodies, each agent's slot among them, and the view from those.
 
@@ -134,14 +156,14 @@ class Observers:
         """
         game = env.unwrapped
         if self._read_bodies is None:
-            listed = _NOBODY if self._static is None else self._static
+            listed = _nobodies(len(agents)) if self._static is None else self._static
         else:
             listed = BodyList.of(self._read_bodies(game))
             listed = listed if self._static is None else listed + self._static
         world = Snapshot(listed, self._tags, self._conventions)
         slots, vanished = dict[Hashable, int](), list[Any]()
         for agent in agents:
-            observer = locate(game, agent) if self.has_bodies else 0
+            observer = locate(game, agent) if self.has_bodies else len(slots)
             slot = None if observer is None else world.slot_of(observer)
             if slot is None:
                 if agent not in leaving or agent not in self._slots:
@@ -167,6 +189,7 @@ class Observers:
             world.arena = arena
         world.arena_is_given, world.has_bodies = self._given_arena is not None, self.has_bodies
         world.absent, world.render = self._vocabulary.zeros, env.render
+        world.episode = self._key, self._steps
         self._vocabulary.count(world)
         return world.view(list(slots.values()), env.unwrapped)
 
@@ -190,6 +213,7 @@ class Observers:
             "census": dict(vars(self._vocabulary)),
             "started": self._started,
             "stepped": self._stepped,
+            "episode": (self._key, self._steps),
             "static": None if self._static is None else self._static.__getstate__(),
             "listed": None if self._listed is None else self._listed.__getstate__(),
             "arena": self._arena and tuple(self._arena),
@@ -207,18 +231,22 @@ class Observers:
         self._listed = state["listed"] and BodyList.restored(state["listed"])
         self._arena = state["arena"] and Arena(*state["arena"])
         self._started, self._stepped = state["started"], state["stepped"]
+        self._key, self._steps = state.get("episode", (0, 0))
         self._slots, self._ended = state["slots"], state.get("ended", set())
         return self
 
 
-def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dict[str, np.ndarray]:
+def observe(
+    sensors: Iterable[Any], bodies: Any, observer: int | str = 0, seed: int = 0
+) -> dict[str, np.ndarray]:
     """One look with some `sensors` at a list of `bodies`: by name, an array of each spec's shape.
 
     `bodies` are shapes, or what a reader such as `from_pymunk` gives. `observer` is the index of the one that
-    looks, or a tag, for the first body with it.
+    looks, or a tag, for the first body with it. `seed` fixes any noise and dropout.
     """
     chosen = choose(sensors)
     world = Snapshot(BodyList.of(bodies), _plain_tags(chosen), Conventions())
+    world.episode = int(stream_number(str(validation.seed(seed)))), 0
     slot = world.slot_of(observer)
     if slot is None:
         raise _missing(observer, world.given_count, None)
@@ -229,6 +257,12 @@ def observe(sensors: Iterable[Any], bodies: Any, observer: int | str = 0) -> dic
         return _by_row(suite.look(view), 1)[0][0]
     finally:
         suite.close()
+
+
+@functools.lru_cache(maxsize=16)
+def _nobodies(count: int) -> BodyList:
+    """Unseen stand-ins for some agents, in a game that gives no bodies."""
+    return BodyList.of([Circle(tag="observer", position=(0, 0), alive=False)] * count)
 
 
 def _plain_tags(sensors: Iterable[Sensor]) -> tuple[str, ...]:

@@ -89,7 +89,7 @@ class ParallelSensorObservation(Sensing, BaseParallelWrapper):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         own, infos = self.env.reset(seed=seed, options=options)
-        self._observers.reset(self.env)
+        self._observers.reset(self.env, seed)
         self._terminated = set()
         return self._observe(own, infos, set())
 

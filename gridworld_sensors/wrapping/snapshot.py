@@ -13,6 +13,7 @@ from gridworld_sensors.geometry.arrays import BODY, CORNER, HULL, NONE, OBSERVER
 from gridworld_sensors.sensors.view import View, place_observers
 from gridworld_sensors.world.bodies import MOST_TAGS, Bodies
 from gridworld_sensors.world.colors import color_by_name, sided_tags
+from gridworld_sensors.world.randomness import EPISODE
 from gridworld_sensors.wrapping.body_list import BodyList, Kinds, packed
 from gridworld_sensors.wrapping.body_records import embody, restate
 from gridworld_sensors.wrapping.conventions import Arena, Conventions
@@ -29,6 +30,7 @@ class Snapshot(Bodies):
     """
 
     arena_is_given = False  # whether the user said so, and it is not merely the box round the bodies
+    episode = 0, 0  # the key of its episode, and the looks that came before in it
     absent: Callable[[str, int], np.ndarray] | None = None  # some rows of a field that no body has now
     render: Callable[[], Any] | None = None  # a wrapped environment's
 
@@ -94,6 +96,10 @@ class Snapshot(Bodies):
         if field not in self.fields and not len(slots):
             return np.zeros(0, int)
         return super().read(field, worlds, slots)
+
+    @functools.cached_property
+    def episodes(self) -> np.ndarray:
+        return np.array([self.episode], EPISODE)
 
     @functools.cached_property
     def frame(self) -> Any:

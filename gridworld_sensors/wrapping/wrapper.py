@@ -110,7 +110,7 @@ class SensorObservation(Sensing, gym.Wrapper[Observation, Any, Any, Any], gym.ut
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         own, info = self.env.reset(seed=seed, options=options)
-        self._observers.reset(self.env)
+        self._observers.reset(self.env, seed)
         return self._observe(own, info, ended=False)
 
     def step(self, action: Any) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:

@@ -23,6 +23,7 @@ from gridworld_sensors.sensors.camera.projection import (
     tile_of,
 )
 from gridworld_sensors.sensors.camera.seams import FLOOR, close_seams
+from gridworld_sensors.sensors.detect.draws import NO_DROPOUT, Dropout
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import roles_of
 from gridworld_sensors.sensors.detect.occlusion import shadows_for
@@ -106,6 +107,7 @@ def draw_views(
     out: np.ndarray,
     sided: tuple[str, ...] = (),
     occluders: tuple[str, ...] = (),
+    dropout: Dropout = NO_DROPOUT,
 ) -> None:
     """Draw what each observer sees into `out`, contiguous uint8 of shape (observers, height, width, 3).
 
@@ -120,7 +122,7 @@ def draw_views(
         while True:
             listed, table, boxes = _room_for(thread, room)
             count, shown, used = _PROJECT[False](
-                worlds, shapes, some, roles, palette, settings, scratch, listed
+                worlds, shapes, some, roles, dropout, palette, settings, scratch, listed
             )
             if count >= 0:
                 break

@@ -12,6 +12,7 @@ from gridworld_sensors.geometry.distance import axes_of, is_round
 from gridworld_sensors.geometry.sight import ALL_ROUND, meets_cone
 from gridworld_sensors.geometry.teams import relation
 from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, rotation, scaled
+from gridworld_sensors.sensors.detect.draws import Dropout, is_missed
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.sensors.detect.observers import is_other, precedence, role_of
 from gridworld_sensors.sensors.detect.ranking import put, sort_least
@@ -282,6 +283,7 @@ def project(
     tables: ShapeTables,
     observers: np.ndarray,
     roles: np.ndarray,
+    dropout: Dropout,
     palette: np.ndarray,
     lens: Lens,
     scratch: Scratch,
@@ -305,6 +307,8 @@ def project(
         near, kept, layer = scratch.near[:found], 0, 0
         for k in range(len(near)):
             slot = near[kept] = near[k]
+            if is_missed(hulls[slot].owner, observer, dropout) and is_other(slot, observer, hulls):
+                continue
             centre = to_pixels(bodies[slot].position - middle, axes, lens)
             if lens.cone == ALL_ROUND or meets_cone(observer, lens.cone, bodies[slot], hulls[slot], corners):
                 kept += _may_show(centre, hulls[slot].reach * lens.scale + 2, lens)

@@ -11,6 +11,7 @@ from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shape
 from gridworld_sensors.geometry.distance import axes_of, is_round, nearest_point
 from gridworld_sensors.geometry.sight import ALL_ROUND, in_cone, meets_cone
 from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
+from gridworld_sensors.sensors.detect.draws import Dropout, is_missed
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.sensors.detect.observers import Detections, is_other, note, precedence, role_of
 from gridworld_sensors.sensors.detect.occlusion import (
@@ -167,6 +168,7 @@ def detect_cells(
     tables: ShapeTables,
     observers: np.ndarray,
     roles: np.ndarray,
+    dropout: Dropout,
     grid: GridLayout,
     sided: bool,
     scratch: Scratch,
@@ -211,7 +213,7 @@ def detect_cells(
             body, hull, listed = bodies[slot], hulls[slot], role_of(slot, observer, bodies, roles).listed
             if listed < 0 or not is_other(slot, observer, hulls):
                 continue
-            if _misses(centre, axes, half, body, hull, corners):
+            if _misses(centre, axes, half, body, hull, corners) or is_missed(hull.owner, observer, dropout):
                 continue
             if grid.cone != ALL_ROUND and not meets_cone(observer, grid.cone, body, hull, corners):
                 continue

@@ -9,6 +9,7 @@ from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shape
 from gridworld_sensors.geometry.distance import is_round
 from gridworld_sensors.geometry.sight import ALL_ROUND, in_cone
 from gridworld_sensors.geometry.vectors import clamp, dot, length, squash, within
+from gridworld_sensors.sensors.detect.draws import Dropout, is_missed
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.sensors.detect.observers import Detections, is_other, note, precedence, role_of
 from gridworld_sensors.sensors.detect.occlusion import Shadows, cast_shadows, is_in_the_open, is_visible
@@ -38,7 +39,7 @@ def _sight(
 
 
 @helper
-def _describe(observer: Record, body: Record, listed: int, reach: float, row: np.ndarray) -> None:
+def describe(observer: Record, body: Record, listed: int, reach: float, row: np.ndarray) -> None:
     """The built-in row: present, a flag for each tag, the position over the reach, and the velocity."""
     back = observer.axes.conjugate()
     position, velocity = (body.position - observer.position) * back, body.velocity * back
@@ -57,6 +58,7 @@ def detect_nearest(
     tables: ShapeTables,
     observers: np.ndarray,
     roles: np.ndarray,
+    dropout: Dropout,
     settings: tuple[int, float, complex, bool],
     scratch: Scratch,
     occlusion: Shadows | None,
@@ -89,6 +91,8 @@ def detect_nearest(
             slot, owner = near[k], hulls[near[k]].owner
             if owner == previous or not _is_wanted(slot, observer, reach, roles, bodies, hulls):
                 continue
+            if is_missed(owner, observer, dropout):
+                continue
             place, offset = bodies[slot].position, bodies[owner].position - origin
             if cone != ALL_ROUND and not in_cone(offset, observer.axes, cone):
                 continue
@@ -104,7 +108,7 @@ def detect_nearest(
             slot = int(ranks[rank, 2])
             body, listed = bodies[hulls[slot].owner], role_of(slot, observer, bodies, roles).listed
             if len(out):
-                _describe(observer, body, listed, reach, out[row, rank])
+                describe(observer, body, listed, reach, out[row, rank])
                 if math.isnan(out[row, rank, -2] + out[row, rank, -1]):
                     return -1
             else:

@@ -9,6 +9,7 @@ from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import HAIR, cast, from_body, passes_near
 from gridworld_sensors.geometry.vectors import dot, scaled
+from gridworld_sensors.sensors.detect.draws import Dropout, is_missed
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.sensors.detect.observers import Detections, is_other, note, precedence, role_of
 from gridworld_sensors.sensors.detect.ranking import put, sort_least
@@ -98,6 +99,7 @@ def detect_hits(
     tables: ShapeTables,
     observers: np.ndarray,
     roles: np.ndarray,
+    dropout: Dropout,
     layout: RayLayout,
     sided: bool,
     scratch: Scratch,
@@ -141,6 +143,8 @@ def detect_hits(
                 last, inside = _way_out(ray, holders[:holding], bodies, shapes, scratch.ranks)
                 if inside < distance - TIE:
                     slot, distance, missed = last, inside, False
+            if is_missed(k, observer, dropout):
+                slot, distance, missed = -1, layout.length, True
             reading = out[row, k * width : (k + 1) * width]
             reading[-2], reading[-1] = missed, distance / layout.length
             listed = role_of(slot, observer, bodies, roles).listed if slot >= 0 else -1
