@@ -32,6 +32,16 @@ class NotCompiledWarning(UserWarning):
     """A hook runs as Python."""
 
 
+def reads_only(*members: str) -> Callable[[Any], Any]:
+    """Mark a hook that needs only these members of its host, so that the others' types are not in its key."""
+
+    def mark(hook: Any) -> Any:
+        hook.members = members
+        return hook
+
+    return mark
+
+
 class Program:
     """Some `hooks`, which are functions or methods of `owner`, with all that they read as it is now."""
 
@@ -52,7 +62,9 @@ class Program:
         """
         if kernels.INTERPRETED:
             return None
-        kinds = self.snapshot.pack._numba_type_, host._numba_type_, numba.typeof(arrays)
+        members = getattr(self.hooks[name], "members", None)
+        seen = host.part(members) if members else host
+        kinds = self.snapshot.pack._numba_type_, seen._numba_type_, numba.typeof(arrays)
         key = _key(self.snapshot.key, name, runner, kinds)
         with _LOCK:
             if key not in _ENTRIES:
@@ -61,7 +73,7 @@ class Program:
             return None
         for verb in self.verbs:
             verb.link(host.stage)  # type: ignore[attr-defined]
-        return functools.partial(entry, self.snapshot.pack.pointer, host.pointer)
+        return functools.partial(entry, self.snapshot.pack.pointer, seen.pointer)
 
     def _build(self, key: str, name: str, runner: Any, owner: PackType, host: PackType, arrays: Any) -> Any:
         scope = {

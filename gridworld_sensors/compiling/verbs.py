@@ -87,6 +87,11 @@ class Host(Pack):
         vars(self).update(members)
         super().__init__({**members, "addresses": self.addresses}, strided)
 
+    def part(self, names: tuple[str, ...]) -> Pack:
+        """A pack of some members, which lasts as long as this one."""
+        parts = vars(self).setdefault("parts", {})
+        return parts.setdefault(names, Pack({name: self.members[name] for name in names}, self.strided))
+
     def replace(self, name: str, value: Any) -> None:
         super().replace(name, value)
         vars(self)[name] = value

@@ -266,7 +266,7 @@ class Body:
         if not math.isfinite(value):
             refuse(ValueError, "the reward {!r} cannot be {}", term, value)
         world, slot = self._as_agent()
-        self.world.play.table[world, slot, self.world.play.terms[term]] += value
+        self.world.play.earned[world, slot, self.world.play.terms[term]] += value
 
     def steer(self, point: Pair) -> None:
         """Set "forward" and "turn" so that it heads for a `point`. At the point itself it idles."""

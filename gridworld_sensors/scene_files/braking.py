@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, kernel
+from gridworld_sensors.compiling import helper, routine
 from gridworld_sensors.geometry.distance import from_body
 from gridworld_sensors.geometry.vectors import dot, length, scaled, within
 from gridworld_sensors.physics.movers import driven, limited
@@ -27,7 +27,7 @@ class Course(NamedTuple):
     hulls: np.ndarray
     corners: np.ndarray
     traits: np.ndarray
-    roles: np.ndarray  # (bodies,) of 0, SOLID, DEADLY and FINAL
+    roles: np.ndarray  # (bodies,) of 0, SOLID, DEADLY and FINAL; empty if none is deadly
     h: float  # the seconds in a substep
     substeps: int
     max_speed: float
@@ -69,7 +69,7 @@ def _gap_kept(
     return least
 
 
-@helper
+@routine
 def _safety(bodies: np.ndarray, agent: int, near: np.ndarray, course: Course, command: complex) -> float:
     """The gap that the best escape keeps, after a command."""
     best = -math.inf
@@ -92,7 +92,7 @@ def _gather(bodies: np.ndarray, agent: int, course: Course, near: np.ndarray) ->
     speed = min(length(body.velocity) + 2 * traits.acceleration * dt, course.max_speed)
     span = course.hulls[agent].radius + MARGIN + speed * (dt + 1 / max(traits.drag, 1 / (HORIZON * dt)))
     count, deadly = 0, False
-    for slot in range(len(bodies)):
+    for slot in range(len(course.roles)):
         other, hull = bodies[slot], course.hulls[slot]
         if course.roles[slot] and other.alive and within(other.position - body.position, span + hull.reach):
             near[count], close = slot, from_body(body.position, other, hull, course.corners)[1] < span
@@ -101,29 +101,24 @@ def _gather(bodies: np.ndarray, agent: int, course: Course, near: np.ndarray) ->
     return count if deadly else 0
 
 
-@kernel
-def keep_safe(worlds: np.ndarray, course: Course, near: np.ndarray, commands: np.ndarray) -> None:
-    """Replace each unsafe command by the safe move that is most like it. They are complex (worlds, agents).
+@routine
+def keep_safe(bodies: np.ndarray, agent: int, course: Course, near: np.ndarray, wish: complex) -> complex:
+    """The command `wish` if it is safe, and otherwise the safe move that is most like it.
 
-    A command must be safe both as it is and as the nearest move, since the action may be either.
+    It must be safe both as it is and as the nearest move, since the action may be either.
     """
-    course = Course(*course)
-    for world in range(len(worlds)):
-        for agent in range(commands.shape[1]):
-            count = _gather(worlds[world], agent, course, near)
-            wish = commands[world, agent]
-            rounded = complex(np.rint(wish.real), np.rint(wish.imag))
-            own, best, likest = MARGIN, -math.inf, math.inf
-            for option in range(len(_MOVES) + 2 if count else 0):
-                ahead, left = _MOVES[max(option - 2, 0)]
-                command = wish if option == 0 else rounded if option == 1 else complex(ahead, left)
-                safety = _safety(worlds[world], agent, near[:count], course, command)
-                if option < 2:
-                    own = min(own, safety)
-                    if option == 1 and own >= MARGIN:
-                        break
-                    continue
-                unlike = abs(ahead - wish.real) + 0.9 * abs(left - wish.imag)
-                unlike += not (ahead or left)  # an agent that idled would be here again in the next step
-                if safety > own and (safety > best or (safety == best and unlike < likest)):
-                    commands[world, agent], best, likest = command, safety, unlike
+    near = near[: _gather(bodies, agent, course, near)]
+    if not len(near):
+        return wish
+    rounded = complex(np.rint(wish.real), np.rint(wish.imag))
+    own = min(_safety(bodies, agent, near, course, wish), _safety(bodies, agent, near, course, rounded))
+    if own >= MARGIN:
+        return wish
+    command, best, likest = wish, -math.inf, math.inf
+    for ahead, left in _MOVES:
+        safety = _safety(bodies, agent, near, course, complex(ahead, left))
+        unlike = abs(ahead - wish.real) + 0.9 * abs(left - wish.imag)
+        unlike += not (ahead or left)  # an agent that idled would be here again in the next step
+        if safety > own and (safety > best or (safety == best and unlike < likest)):
+            command, best, likest = complex(ahead, left), safety, unlike
+    return command

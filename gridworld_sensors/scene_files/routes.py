@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, kernel, record
+from gridworld_sensors.compiling import helper, record, routine
 from gridworld_sensors.geometry.arrays import Record
 from gridworld_sensors.geometry.distance import from_body
 from gridworld_sensors.geometry.vectors import dot, length, rotation, scaled, within
@@ -13,8 +13,8 @@ from gridworld_sensors.world.placement.barriers import shut_near
 from gridworld_sensors.world.placement.tiles import BLOCKED, TileGrid, cell_of, centre_of, spread
 
 PRIZE, EXIT = 1, 2
-# A body that the route heeds. `goal` is 0, PRIZE or EXIT, and `danger` is 0 for one that may be crossed.
-LANDMARK = record(slot=np.int64, goal=np.int64, danger=np.int64, deadly=bool)
+# A body that the script heeds. `goal` is 0, PRIZE or EXIT, and `danger` is 0 for one that may be crossed.
+LANDMARK = record(slot=np.int64, goal=np.int64, danger=np.int64, deadly=bool, dodged=bool)
 # One search: for a way to a kind of goal, that crosses nothing as dangerous as `danger`.
 PLAN = record(goal=np.int64, danger=np.int64)
 
@@ -30,16 +30,16 @@ class Atlas(NamedTuple):
     corners: np.ndarray
     traits: np.ndarray
     landmarks: np.ndarray
-    plans: np.ndarray  # in order of preference
+    plans: np.ndarray  # in order of preference; none if there is no map
     walls: np.ndarray  # the map, ready to flood
-    grid: tuple[int, int, float]
+    grid: TileGrid
     radius: float  # of the widest agent that fits a tile
 
 
 @helper
 def _prepare(bodies: np.ndarray, atlas: Atlas, plan: Record, steps: np.ndarray, queue: np.ndarray) -> int:
     """Mark what is in the way, and queue the goals' tiles. Returns how many of those there are."""
-    grid, tail = TileGrid(*atlas.grid), 0
+    grid, tail = atlas.grid, 0
     for row in range(steps.shape[0]):
         for column in range(steps.shape[1]):
             steps[row, column] = atlas.walls[row, column]
@@ -109,7 +109,7 @@ def _is_clear(bodies: np.ndarray, atlas: Atlas, agent: int, target: complex) -> 
 def _follow(bodies: np.ndarray, atlas: Atlas, plan: Record, scratch: tuple, targets: np.ndarray) -> int:
     """Give a target to each agent that has none, and has a way by this plan. Returns how many got one."""
     steps, flat, queue = scratch
-    grid = TileGrid(*atlas.grid)
+    grid = atlas.grid
     head, tail, served = 0, _prepare(bodies, atlas, plan, steps, queue), 0
     for agent in range(len(targets)):
         if not math.isnan(targets[agent].real):
@@ -135,27 +135,24 @@ def _follow(bodies: np.ndarray, atlas: Atlas, plan: Record, scratch: tuple, targ
     return served
 
 
-@kernel
-def find_ways(worlds: np.ndarray, atlas: Atlas, scratch: tuple, ways: np.ndarray, goals: np.ndarray) -> None:
-    """Fill `ways`, complex (worlds, agents), with the directions in which agents should head.
+@routine
+def find_ways(bodies: np.ndarray, atlas: Atlas, goal: int, scratch: tuple, ways: np.ndarray) -> int:
+    """Fill `ways`, complex (agents,), with the directions in which agents should head for a kind of `goal`.
 
-    `goals`, (worlds,), holds the kind of goal that each world wants, or 0. It becomes EXIT where there is no
-    safe way to a prize. `scratch` is an array like the map, its flat view, and a queue of that size.
+    Returns the kind that they head for, which is EXIT where there is no safe way to a prize.
+    `scratch` is an array like the map, its flat view, and a queue of that size.
     """
-    atlas = Atlas(*atlas)
-    for world in range(len(worlds)):
-        bodies, targets, waiting = worlds[world], ways[world], ways.shape[1]
-        for agent in range(len(targets)):
-            targets[agent] = math.nan
-        for plan in atlas.plans:
-            if waiting and 0 < goals[world] <= plan.goal:
-                served = _follow(bodies, atlas, plan, scratch, targets)
-                goals[world] = plan.goal if served == len(targets) else goals[world]
-                waiting -= served
-        for agent in range(len(targets)):
-            body = bodies[agent]
-            if math.isnan(targets[agent].real):
-                targets[agent] = _nearest(bodies, atlas.landmarks, goals[world], body.position)
-            targets[agent] = (
-                targets[agent] - body.position - scaled(body.velocity, FORESIGHT) if goals[world] else 0j
-            )
+    waiting = len(ways)
+    for agent in range(len(ways)):
+        ways[agent] = math.nan
+    for plan in atlas.plans:
+        if waiting and 0 < goal <= plan.goal:
+            served = _follow(bodies, atlas, plan, scratch, ways)
+            goal = plan.goal if served == len(ways) else goal
+            waiting -= served
+    for agent in range(len(ways)):
+        body = bodies[agent]
+        if math.isnan(ways[agent].real):
+            ways[agent] = _nearest(bodies, atlas.landmarks, goal, body.position)
+        ways[agent] = ways[agent] - body.position - scaled(body.velocity, FORESIGHT) if goal else 0j
+    return goal

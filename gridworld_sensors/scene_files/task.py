@@ -7,37 +7,48 @@ from typing import Any, Self
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.rules.task import Outcome, Task
+from gridworld_sensors.compiling.programs import reads_only
+from gridworld_sensors.rules.body import Bodies
+from gridworld_sensors.rules.game import Game
+from gridworld_sensors.rules.one_world import OneWorld
 from gridworld_sensors.scene_files.bodies import arena_key, load_scene
 from gridworld_sensors.scene_files.placement import placer_for
-from gridworld_sensors.scene_files.player import Player
-from gridworld_sensors.scene_files.rules import load_touches
+from gridworld_sensors.scene_files.player import play, player_for
 from gridworld_sensors.scene_files.sensors import load_sensors
 from gridworld_sensors.scene_files.source import Source
 from gridworld_sensors.scene_files.tables import check_format
 from gridworld_sensors.scene_files.tilemap import TileMap
-from gridworld_sensors.scene_files.touches import Roles, TouchTable
+from gridworld_sensors.scene_files.touches import Roles, load_touches, rules_of
 from gridworld_sensors.world.world import World
 
-PARSED = ("max_episode_steps", "step_reward", "scene", "sensors", "extra_sensors", "draws", "touches")
-_DERIVED = (*PARSED, "_table", "_placer", "_player", "reset")
+# The hooks know groups and reward terms by number alone, so all files share their compiled code.
+_nameless = reads_only("stage", "agents", "table", "earned", "ends", "actions")
 
 
-class SceneTask(Task):
+class SceneTask(Game):
     """The world that the scene file at `path` describes. Given its `text`, and its map's, no file is read."""
+
+    _origin: dict[str, Any]
+    _changed: tuple[str, ...] = ()  # the attributes that others have set
 
     def __init__(
         self, path: str | os.PathLike | None = None, *, text: str | None = None, map_text: str | None = None
     ) -> None:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f'give the path of a scene file, as in path="envs/maze.toml", not {path!r}')
+        earlier = self._changed  # by a subclass
         self._load(Source(path, text, map_text))
+        vars(self)["_changed"] = earlier
 
     @property
     def files(self) -> dict[str, Any]:
         """The keywords that make this task again, whatever becomes of its files."""
-        origin = self._origin[0]
+        origin = self._origin
         return origin | {"path": os.path.abspath(origin["path"])} if "text" in origin else {}
+
+    @property
+    def rewards(self) -> list[str]:  # type: ignore[override]
+        return list(dict.fromkeys([*self.touches, "step"] if self.step_reward else self.touches))
 
     def _load(self, source: Source) -> None:
         check_format(source)
@@ -48,68 +59,77 @@ class SceneTask(Task):
         self.sensors, self.extra_sensors = load_sensors(source, self.scene)
         self.touches = load_touches(source, self.scene)
         with source.at(arena_key(source)):
-            self.prepare(tilemap)
+            self.prepare(tilemap, {"path": source.path, "text": source.text, "map_text": source.map_text})
             trial = World(self.scene, 1).fresh(np.zeros(1, np.uint64))  # finds out whether there is room
-            self._placer.lay_out(trial, np.random.default_rng(0))
-        self.remember({"path": source.path, "text": source.text, "map_text": source.map_text})
+            self.scene.layout.placer.lay_out(trial, np.random.default_rng(0))
 
-    def remember(self, origin: dict[str, Any]) -> None:
-        """Keep what the task was made from, which is what a pickle stores."""
-        self._origin = origin, {name: vars(self)[name] for name in _DERIVED if name in vars(self)}
-
-    def prepare(self, tilemap: TileMap | None) -> None:
-        """Derive the rules, the placer and the script from what was parsed."""
+    def prepare(self, tilemap: TileMap | None, origin: dict[str, Any]) -> None:
+        """Derive the rules, the placer and the script from what was parsed. A pickle stores the `origin`."""
         roles = Roles(self.scene, self.touches, hurried=self.step_reward < 0)
-        self._table = TouchTable(self.scene, self.touches)
-        self._placer = placer_for(self.scene, tilemap, self.draws, roles)
-        self._player = Player(self.scene, tilemap, roles)
-        if not (self.draws or self._placer.reach) and type(self).reset is SceneTask.reset:
+        placer = self.scene.layout.placer = placer_for(self.scene, tilemap, self.draws, roles)
+        self._rules, self._player = rules_of(self.scene, self.touches), player_for(self.scene, tilemap, roles)
+        self._step_term = [*self.touches, "step"].index("step")
+        if not (self.draws or placer.reach) and type(self).reset is SceneTask.reset:
             vars(self)["reset"] = super().reset  # a batch then makes no call for each world
+        self._origin = origin
 
-    def reset(self, world: World, rng: np.random.Generator) -> None:
-        self._placer.lay_out(world, rng)
+    def reset(self, world: OneWorld, rng: np.random.Generator) -> None:
+        self.scene.layout.placer.lay_out(world.alone(), rng)
 
-    def step(self, world: World) -> Outcome:
-        earned, touched, ended, busy = self._table.apply(world)
-        for number, tag, slots, touch in self._table.leaving:
-            if touch.respawn:
-                due = touched[:, slots] | ~world.alive[:, slots]  # one that found no room tries again
-                if np.count_nonzero(due):
-                    self._placer.respawn(world, slots, due)
-            elif busy[number]:
-                world.remove(tag, where=touched[:, slots])
-                if touch.end == "last":
-                    ended |= touched[:, slots].any(axis=1) & ~world.alive[:, slots].any(axis=1)
-        terms = dict(zip(self.touches, earned, strict=True))
-        if self.step_reward:
-            terms["step"] = terms.get("step", 0.0) + self.step_reward
-        late = world.episodes["steps"] >= self.max_episode_steps
-        return Outcome(reward=terms, terminated=ended, truncated=late)
+    @_nameless
+    def step(self, world: OneWorld) -> None:
+        earned = world.play.earned[world.index]
+        for term in range(len(self._rules)):
+            _apply(self._rules[term], world, earned[:, term])
+        for agent in range(len(earned) if self.step_reward else 0):
+            earned[agent, self._step_term] += self.step_reward
+        if world.steps >= self.max_episode_steps:
+            world.end(truncated=True)
 
-    def script(self, world: World) -> np.ndarray:
-        return self._player.commands(world)
+    @_nameless
+    def script(self, world: OneWorld) -> None:
+        bodies, commands = world.play.stage.records[world.index], np.empty(len(world.agents), np.complex128)
+        rows, columns = self._player.atlas.walls.shape
+        steps, queue = np.empty(rows * columns, np.int32), np.empty(rows * columns, np.int32)
+        flood = steps.reshape(rows, columns), steps, queue
+        play(bodies, self._player, flood, np.empty(len(bodies), np.int64), commands)
+        for slot in range(len(commands)):
+            action = world.agents[slot].action
+            action["forward"], action["turn"] = commands[slot].real, commands[slot].imag
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        vars(self)["_changed"] = (*self._changed, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The text of the files, and any attribute that has been set since they were read."""
-        origin, derived = self._origin
-        changed = {
-            name: value
-            for name, value in vars(self).items()
-            if name != "_origin" and (name not in derived or derived[name] is not value)
-        }
-        return {"origin": origin, "changed": changed}
+        return {"origin": self._origin, "changed": {name: vars(self)[name] for name in self._changed}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._load(Source(**state["origin"]))
-        vars(self).update(state["changed"])
+        vars(self).update(state["changed"], _changed=tuple(state["changed"]))
 
     def __copy__(self) -> Self:
         """What was read never changes, so a copy shares it and reads nothing again."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        vars(twin).update(super().__getstate__())
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = copy.copy(self)
         vars(twin).update(copy.deepcopy(self.__getstate__()["changed"], memo))
         return twin
+
+
+def _apply(rule: Any, world: OneWorld, earned: np.ndarray) -> None:
+    """One RULE. What stays pays once a step, so that a corner of two walls costs no more than one."""
+    group, touched = Bodies(world, rule["start"], rule["stop"]), False
+    for slot in range(len(earned)):
+        for body in world.agents[slot].touching(group):
+            earned[slot], touched = rule["reward"] + (earned[slot] if rule["leaves"] else 0.0), True
+            if rule["leaves"]:
+                body.remove()
+    if touched and (rule["ends"] or (rule["last"] and not group.count_alive())):
+        world.end()
+    for index in range(len(group) if rule["respawns"] else 0):
+        if not group[index].alive:  # one that found no room tries again
+            group[index].respawn()

@@ -5,10 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import kernel, record
+from gridworld_sensors import validation
+from gridworld_sensors.compiling import record
 from gridworld_sensors.physics.traits import DECOR, DYNAMIC, STATIC
+from gridworld_sensors.scene_files.source import Source
+from gridworld_sensors.scene_files.tables import known_table
 from gridworld_sensors.world.scene import Scene
-from gridworld_sensors.world.world import World
+
+# A Touch as the rules read it, with the slots of its group.
+RULE = record(start=np.int64, stop=np.int64, reward=float, leaves=bool, respawns=bool, ends=bool, last=bool)
 
 
 class Touch(NamedTuple):
@@ -18,60 +23,37 @@ class Touch(NamedTuple):
     end: bool | str = False  # or "last": once none is left
 
 
-# A Touch as the kernel reads it. What stays pays `once` a step, so that a corner of two walls costs no more.
-RULE = record(reward=float, once=bool, ends=bool)
+def load_touches(source: Source, scene: Scene) -> dict[str, Touch]:
+    touches = {}
+    tables = known_table(source, ("touch",), source.document.get("touch", {}), "tag", scene.layout.groups)
+    for tag, table in tables.items():
+        given = Touch(**known_table(source, ("touch", tag), table, "effect of a touch:", Touch._fields))
+        with source.at("touch", tag):
+            touches[tag] = touch = Touch(
+                validation.number("reward", given.reward),
+                validation.flag("remove", given.remove),
+                validation.flag("respawn", given.respawn),
+                given.end,
+            )
+            if not isinstance(touch.end, bool) and touch.end != "last":
+                raise ValueError(f'end must be true, false or "last", not {touch.end!r}')
+            if touch.end == "last" and not touch.remove:
+                raise ValueError('end = "last" waits until none is left, so it needs `remove = true`')
+            if touch.remove and touch.respawn:
+                raise ValueError("`respawn` already takes the body from its place. Drop it, or `remove`.")
+            if tag == "wall" and (touch.remove or touch.respawn):
+                raise ValueError("walls stay where they are. Give the bodies that should go another tag.")
+    return touches
 
 
-class TouchTable:
-    """A file's touches, numbered in order."""
-
-    def __init__(self, scene: Scene, touches: Mapping[str, Touch]) -> None:
-        groups, self.agents = scene.layout.groups, scene.layout.agents.stop
-        self.rules = np.array(
-            [(each.reward, not (each.remove or each.respawn), each.end is True) for each in touches.values()],
-            RULE,
+def rules_of(scene: Scene, touches: Mapping[str, Touch]) -> np.ndarray:
+    rules = []
+    for tag, (reward, remove, respawn, end) in touches.items():
+        slots = scene.layout.groups[tag]
+        rules.append(
+            (slots.start, slots.stop, reward, remove or respawn, respawn, end is True, end == "last")
         )
-        self.numbers = np.full(scene.layout.start.count, -1)  # of each slot's rule
-        self.leaving = []  # the rules that take a body from its place
-        for number, (tag, touch) in enumerate(touches.items()):
-            self.numbers[groups[tag]] = number
-            if touch.remove or touch.respawn:
-                self.leaving.append((number, tag, groups[tag], touch))
-
-    def apply(self, world: World) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """What agents earned in this step, by rule: (rules, worlds, agents). Then which bodies they touched,
-        (worlds, bodies); which worlds a touch ends, (worlds,); and which rules applied anywhere, (rules,).
-        """
-        shape, rules = world.records.shape, len(self.rules)
-        earned, touched = np.zeros((rules, shape[0], self.agents)), np.zeros(shape, bool)
-        ended, busy = np.zeros(shape[0], bool), np.zeros(rules, bool)
-        if len(world.contacts):
-            _apply(world.contacts, self.numbers, self.rules, earned, touched, ended, busy)
-        return earned, touched, ended, busy
-
-
-@kernel
-def _apply(
-    contacts: np.ndarray,
-    numbers: np.ndarray,
-    rules: np.ndarray,
-    earned: np.ndarray,
-    touched: np.ndarray,
-    ended: np.ndarray,
-    busy: np.ndarray,
-) -> None:
-    for k in range(len(contacts)):
-        world, first, second = contacts[k, 0], contacts[k, 1], contacts[k, 2]
-        for agent, body in ((first, second), (second, first)):
-            number = numbers[body]
-            if agent < earned.shape[2] and number >= 0:
-                earned[number, world, agent] = 1 if rules[number].once else earned[number, world, agent] + 1
-                touched[world, body] = busy[number] = True
-                ended[world] |= rules[number].ends
-    for number in range(len(rules)):
-        for world in range(earned.shape[1]):
-            for agent in range(earned.shape[2]):
-                earned[number, world, agent] *= rules[number].reward
+    return np.array(rules, RULE)
 
 
 class Roles:

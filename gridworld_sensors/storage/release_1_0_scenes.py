@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from gridworld_sensors.scene_files.placement import Draw
-from gridworld_sensors.scene_files.task import PARSED, SceneTask
+from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.scene_files.tilemap import TileMap
 from gridworld_sensors.scene_files.touches import Touch
+
+PARSED = ("max_episode_steps", "step_reward", "scene", "sensors", "extra_sensors", "draws", "touches")
 
 
 def open_scene_task(task: SceneTask, set_state: Callable, state: dict[str, Any]) -> None:
@@ -20,9 +22,8 @@ def open_scene_task(task: SceneTask, set_state: Callable, state: dict[str, Any])
     vars(task).update({name: parts[name] for name in PARSED})
     task.draws = [Draw(*draw) for draw in parts["draws"]]
     task.touches = {tag: Touch(*touch) for tag, touch in parts["touches"].items()}
-    task.prepare(parts["map"] and TileMap(*parts["map"]))
-    task.remember(parts)
-    vars(task).update(state["changed"])
+    task.prepare(parts["map"] and TileMap(*parts["map"]), parts)
+    vars(task).update(state["changed"], _changed=tuple(state["changed"]))
 
 
 def _with_origin(attributes: dict[str, Any]) -> dict[str, Any]:

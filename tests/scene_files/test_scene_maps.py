@@ -210,10 +210,9 @@ def test_a_noisy_map_with_more_walls_than_a_scene_may_have_bodies_is_played(besi
 
 
 def test_a_pickle_holds_the_text_of_both_files(beside, tmp_path):
-    env = gym.make(
-        ID, path=beside("\n".join(ROWS), AGENT, COIN, touch="coin = { reward = 1, respawn = true }")
-    )
-    env.unwrapped.task.max_episode_steps = 20
+    task = SceneTask(beside("\n".join(ROWS), AGENT, COIN, touch="coin = { reward = 1, respawn = true }"))
+    task.max_episode_steps = 20
+    env = gym.make(ID, task=task)
     env.reset(seed=0)
     stored, task = pickle.dumps(env), pickle.dumps(env.unwrapped.task)
     for path in tmp_path.iterdir():

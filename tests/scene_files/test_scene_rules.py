@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from worlds import ROOT
 
+from gridworld_sensors.compiling import programs
 from gridworld_sensors.scene_files import SceneTask
 
 ID = "gridworld_sensors:GridworldSensors/Scene-v0"
@@ -60,6 +61,35 @@ def test_bodies_that_stay_pay_once_a_step_however_many_are_touched(saved):
     _, rewards, _ = drive(saved(corridor("Aooo....", "thing = {reward = -1}", thing=lava)))
     assert set(rewards) == {0, -1}
     assert rewards.sum() < -8
+
+
+def test_bodies_that_respawn_in_one_step_all_leave_before_any_is_placed(saved):
+    """The region holds one seed, and the second lies in it. The first finds room only once that has gone."""
+    seed = "shape = 'circle', tag = 'seed', radius = 0.3, clearance = 0, region = [[0.5, -0.3], [1.1, 0.3]]"
+    text = f"""format = 1
+        bodies = [
+            {{ shape = "agent", position = [0, 0], radius = 0.4, thrust = 0 }},
+            {{ {seed}, position = [-0.5, 0] }},
+            {{ {seed}, position = [0.6, 0] }},
+        ]
+        touch.seed = {{ reward = 1, respawn = true }}"""
+    env, rewards, _ = drive(saved(text), steps=1)
+    assert rewards.tolist() == [2]
+    assert env.world.group("seed").alive.tolist() == [[True, False]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_new_file_compiles_nothing(saved):
+    def play(path):
+        env = gym.make(ID, path=path, sensors=["state"]).unwrapped
+        env.reset(seed=0)
+        env.step(env.scripted_action())
+        return set(programs._ENTRIES)
+
+    known = play(ROOT / "envs/maze.toml")
+    assert play(ROOT / "tests/fixtures/scene.toml") == known
+    assert play(ROOT / "envs/orchard.toml") == known
+    assert play(saved("format = 1\nbodies = [{shape = 'agent', tag = 'ant', fields = {load = 1}}]")) == known
 
 
 def test_a_touch_can_end_the_episode(saved):

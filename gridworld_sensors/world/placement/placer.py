@@ -125,7 +125,7 @@ class Placer:
             moving = loose & (moving & ~alive).any(axis=1, keepdims=True)  # these worlds start over
         if reach := self._reach_in(world):
             for index, row in enumerate(world.shapes.rows):
-                if reach.areas[row].max() > 0:
+                if reach.areas[row if len(reach.areas) > 1 else 0].max() > 0:
                     strays = Strays(ground, index, reach, self.tiles, f"{stream} in reach")
                     strays.bring_into_reach(loose[index] & alive[index], self.goals, patient=True)
         np.copyto(draft.drawn, records["position"], where=loose)
