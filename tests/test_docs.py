@@ -7,6 +7,7 @@ import sys
 import types
 
 import gymnasium as gym
+import minigrid  # noqa: F401  # its ids are registered only once, so `reader` must find them there
 import pytest
 from worlds import ROOT
 
