@@ -52,6 +52,7 @@ nav:
   - Sense a world:
       - Choose a sensor: choosing-a-sensor.md
       - Set up sensors: sensors.md
+      - Make sensors imperfect: imperfect-sensors.md
       - Add sensors to your game: wrapper.md
   - Make a game:
       - Write a scene file: scene-files.md

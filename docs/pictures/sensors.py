@@ -1,5 +1,6 @@
-"""Draw docs/images/sensors.png and occlusion.png from what the sensors return."""
+"""Draw the pictures of sensors.md and imperfect-sensors.md from what the sensors return."""
 
+import gymnasium as gym
 import numpy as np
 from panels import FLOOR, FONT, SIDE, cells, fitted, save
 from PIL import Image, ImageDraw
@@ -30,8 +31,11 @@ def grid(**settings):
     return cells(look(gs.GridSensor(shape=(EXTENT, EXTENT), tags=TAGS, **settings)), COLORS.values())
 
 
-def rays():
-    sensor, picture = gs.RaySensor(tags=TAGS, rays_per_side=4, half_angle=1.75, length=6.5), scene()
+def rays(**settings):
+    sensor, picture = (
+        gs.RaySensor(tags=TAGS, rays_per_side=4, half_angle=1.75, length=6.5, **settings),
+        scene(),
+    )
     for angle, ray in zip(sensor.angles, look(sensor).reshape(len(sensor.angles), -1), strict=True):
         reach, middle = ray[-1] * sensor.length * SIDE / EXTENT, SIDE / 2
         end = middle - reach * np.sin(angle), middle - reach * np.cos(angle)
@@ -40,8 +44,11 @@ def rays():
     return picture
 
 
-def buffer():
-    sensor, picture = gs.BufferSensor(tags=TAGS[1:], range=7), Image.new("RGB", (SIDE, SIDE), FLOOR)
+def buffer(**settings):
+    sensor, picture = (
+        gs.BufferSensor(tags=TAGS[1:], range=7, **settings),
+        Image.new("RGB", (SIDE, SIDE), FLOOR),
+    )
     draw, rows = ImageDraw.Draw(picture), look(sensor)[:, :5]
     for line, row in enumerate([sensor.spec.channels[:5], *rows]):
         color = "white" if not line else COLORS[TAGS[1 + row[1:3].argmax()]] if row[0] else "gray"
@@ -49,6 +56,35 @@ def buffer():
             draw.text(
                 (right, 10 + 23 * line), f"{round(float(value), 2):g}" if line else value, color, FONT, "ra"
             )
+    return picture
+
+
+class Passing(gym.Env):
+    """A ball of food passes behind a wall."""
+
+    action_space = observation_space = gym.spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        self.x = 4.5
+        return 0, {}
+
+    def step(self, action):
+        self.x -= 1.5
+        return 0, 0.0, False, False, {}
+
+    def bodies(self):
+        return [*BODIES[:2], gs.Circle(tag="food", position=(self.x, 5))]
+
+
+def film(sensor, steps):
+    env = gs.SensorObservation(Passing(), [sensor], bodies=Passing.bodies)
+    return [env.reset()[0][sensor.name]] + [env.step(0)[0][sensor.name] for _ in range(steps)]
+
+
+def remembered(pixels, row):
+    """The scene, with a ring where the buffer has the food."""
+    picture, (x, y) = fitted(pixels), SIDE / 2 + row[2:4] * (7, -7) * SIDE / EXTENT
+    ImageDraw.Draw(picture).circle((x, y), 12, outline="white", width=2)
     return picture
 
 
@@ -71,3 +107,26 @@ save(
         "a camera with them": scene(occluders=["wall"]),
     },
 )
+save(
+    "fov.png",
+    {"the scene": scene(), "a buffer, fov=2": buffer(fov=2), "a grid": grid(fov=2), "a camera": scene(fov=2)},
+)
+save(
+    "noise.png",
+    {"rays": rays(), "noise=0.1": rays(noise=0.1), "a camera": scene(), "noise=30": scene(noise=30)},
+)
+save(
+    "dropout.png",
+    {"a grid": grid(), "dropout=0.4": grid(dropout=0.4), "rays": rays(), "dropout=0.5": rays(dropout=0.5)},
+)
+now, late = (film(gs.RenderSensor(shape=(SIDE, SIDE), extent=EXTENT, delay=delay), 4) for delay in (0, 2))
+save(
+    "delay.png",
+    {
+        f"step {step}{note}": fitted(frames[step])
+        for step in (1, 3)
+        for note, frames in [("", now), (", delay=2", late)]
+    },
+)
+rows = film(gs.BufferSensor(tags=["food"], range=7, occluders=["wall"], memory=4), 4)
+save("memory.png", {f"step {k}: age {rows[k][0, -1]:g}": remembered(now[k], rows[k][0]) for k in range(1, 5)})

@@ -34,7 +34,8 @@ def add_environment(
         action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="a keyword or parameter, such as food=10 or the range level=0..99; may be repeated",
+        help="a keyword, a parameter or a sensor's setting, such as food=10, the range level=0..99 or "
+        "entities.noise=0.1; may be repeated",
     )
     seed = None if seed_default else 0
     parser.add_argument(

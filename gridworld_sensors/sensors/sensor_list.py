@@ -57,3 +57,15 @@ def choose(wanted: Any, offered: Iterable[Sensor] = ()) -> list[Sensor]:
             raise TypeError(f"each sensor must be a name, a Sensor or a sensor's dict, not {each!r}")
         chosen.append(each)
     return chosen
+
+
+def changed(sensors: Iterable[Sensor], changes: Mapping[str, Any]) -> list[Sensor]:
+    """The sensors, with those `changes` that name one of them, such as {"entities.noise": 0.1}."""
+    result = []
+    for sensor in sensors:
+        prefix = sensor.name + "."
+        own = {key.removeprefix(prefix): value for key, value in changes.items() if key.startswith(prefix)}
+        if fixed := own.keys() & {"kind", "name"}:
+            raise ValueError(f"the {min(fixed)} of sensor {sensor.name!r} cannot be changed")
+        result += choose([own | {"name": sensor.name}], [sensor]) if own else [sensor]
+    return result

@@ -95,6 +95,12 @@ class SensorSuite:
             for key, values in memory.items():
                 values[rows] = start.get(key, 0)
 
+    def lend(self, view: View, row: int) -> View:
+        """A view of the observer in one `row`, now with what its buffers remember."""
+        for name in self.trackers:
+            view.memories[name] = {key: values[row : row + 1] for key, values in self.memory[name].items()}
+        return view
+
     def blank(self, observers: int) -> dict[str, np.ndarray]:
         """Fresh arrays for `look` to fill."""
         return {name: np.empty((observers, *s.spec.shape), s.spec.dtype) for name, s in self.sensors.items()}

@@ -64,6 +64,7 @@ class View:
         self.records = observers
         self.env = env
         self.memory: dict[str, np.ndarray] = {}
+        self.memories: dict[str, dict[str, np.ndarray]] = {}  # for a viewer: each sensor's `memory`
         self.reader = reader  # the name of the sensor in hand
 
     @classmethod

@@ -12,13 +12,16 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import AutoresetMode
 
-from gridworld_sensors import registration
+from gridworld_sensors import registration, validation
 from gridworld_sensors.adapters.introspection import has_script, simulation_of
+from gridworld_sensors.core.agents import sensors_for
 from gridworld_sensors.policies.builtin import FunctionPolicy, as_policy
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.model_files import OPPONENTS
 from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.scene_files.task import SceneTask
+from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.sensor_list import changed, choose
 from gridworld_sensors.sensors.spec import ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.storage import records
@@ -90,6 +93,28 @@ class Setup:
             policy.frameskip = policy.frameskip or frames
         unskipped = self.with_keywords(frameskip=1, max_episode_steps=limit and limit * frames)
         return self if frames == 1 else unskipped.with_keywords(**{"policies": policies} if policies else {})
+
+    def with_sensor_settings(self) -> "Setup":
+        """The same, with keywords such as "entities.noise" taken into the sensors that they name."""
+        changes = {key: value for key, value in self.keywords.items() if "." in key}
+        if not changes:
+            return self
+        plain = replace(
+            self, keywords={key: self.keywords[key] for key in self.keywords if key not in changes}
+        )
+        asked = self.keywords.get("sensors")
+        with plain.open(1) as envs:
+            for key in changes:
+                validation.one_of(f"sensor in {key!r}:", key.partition(".")[0], envs.sensors)
+            if not self.is_task:
+                return plain.with_keywords(sensors=changed(envs.sensors.values(), changes))
+            task, behaviours = envs.task, [envs.simulation.players[0].behaviour]
+        if not isinstance(asked, list):  # then others, who may learn too, have lists of their own
+            behaviours = list(
+                task.sensors if isinstance(task.sensors, Mapping) else task.scene.layout.behaviours
+            )
+        lists = {each: changed(sensors_for(task, each, asked), changes) for each in behaviours}
+        return plain.with_keywords(sensors=lists if len(lists) > 1 else lists[behaviours[0]])
 
     def unwatched(self) -> "Setup":
         """The same episodes with one small sensor, for policies that do not look."""
@@ -166,16 +191,23 @@ def setup_of(config: Mapping[str, Any], policy: Any = None) -> Setup:
     keywords |= {key: value for key, value in asked.items() if key not in unused}
     if model and registration.is_task(env_id):
         keywords["sensors"] = _sensors(model, asked.get("sensors"))
-    return Setup(env_id, keywords, parameters | config.get("parameters", {}))
+    return Setup(env_id, keywords, parameters | config.get("parameters", {})).with_sensor_settings()
 
 
 def _sensors(model: ModelPolicy, asked: Any) -> Any:
-    """The model's, or those `asked` for, where a name picks the model's own before the task's."""
+    """The model's, or those `asked` for, where a name means the model's own before the task's."""
     if not isinstance(asked, list):
         return asked or model.sensors
     named = [each for each in model.sensors or () if not isinstance(each, str)]
     own = {each.get("name") if isinstance(each, Mapping) else each.name: each for each in named}
-    return [own.get(each, each) if isinstance(each, str) else each for each in asked]
+
+    def picked(each: Any) -> Any:
+        if not isinstance(each, Mapping) or "kind" in each or each.get("name") not in own:
+            return own.get(each, each) if isinstance(each, str) else each
+        mine = own[each["name"]]
+        return choose([each], [mine])[0] if isinstance(mine, Sensor) else {**mine, **each}
+
+    return list(map(picked, asked))
 
 
 def _scene(asked: str | None, named: str | None, recorded: Mapping[str, Any]) -> dict[str, Any]:

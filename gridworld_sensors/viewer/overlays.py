@@ -1,6 +1,8 @@
 """Where each sensor looks, drawn on black, to be added to the ground of the viewport."""
 
 import functools
+import math
+from typing import Any
 
 import numpy as np
 import pygame
@@ -21,6 +23,7 @@ from gridworld_sensors.viewer.sensor_readings import Reading
 
 _SQUARE = np.array([0, 1, 1 + 1j, 1j])
 LAYERS = ("grid", "camera", "links", "rays")  # from the floor up
+GHOST_GAP = 4  # pixels by which its ring is wider than a body, which may still be there
 SIGHT_LINES = 720
 SMOOTH_LINES = 48  # of a grid, at most, since a smooth line takes six times as long
 
@@ -61,16 +64,24 @@ class Overlay:
         self.focus = canvas.focus.cell if canvas.focus.sensor == panel.name else None
 
     def fill(self) -> None:
-        """Light the area that a grid covers, or that a camera with occluders has in sight."""
-        sensor = self.panel.reading.sensor
-        if isinstance(sensor, GridSensor):
-            border = self._cells(sensor, _square(*sensor.shape))
-            pygame.draw.polygon(self.surface, self._faded(0.06), self.viewport.pixels(border))
-        elif isinstance(sensor, RenderSensor) and sensor.occluders:
-            self._in_sight(sensor, self._pixels(sensor, _square(*sensor.shape)))
+        """Light the area that a grid covers, or that a camera with occluders or a cone has in sight."""
+        sensor: Any = self.panel.reading.sensor
+        if isinstance(sensor, RaySensor):
+            return
+        if sensor.fov is not None or (isinstance(sensor, RenderSensor) and sensor.occluders):
+            pygame.draw.polygon(self.surface, self._faded(0.1), self.viewport.pixels(self._in_sight(sensor)))
+        elif isinstance(sensor, GridSensor):
+            pygame.draw.polygon(self.surface, self._faded(0.06), self.viewport.pixels(self._border(sensor)))
 
     def draw(self) -> None:
-        getattr(self, f"_{self.kind}")(self.panel.reading.sensor)
+        sensor = self.panel.reading.sensor
+        getattr(self, f"_{self.kind}")(sensor)
+        if (fov := getattr(sensor, "fov", None)) and fov < math.tau:
+            border = self._border(sensor)
+            edges = 1j * self.axes * np.exp([-0.5j * fov, 0.5j * fov]) * np.abs(border - self.position).max()
+            self._lines(
+                np.insert(self._cut(self.position + edges, border), 1, self.position), self._faded(0.6)
+            )
 
     def _lines(self, points: np.ndarray, color: Color, closed: bool = False) -> None:
         pygame.draw.aalines(self.surface, color, closed, self.viewport.pixels(points))
@@ -123,33 +134,64 @@ class Overlay:
             pixel = complex(*divmod(self.focus, sensor.shape[1])[::-1])
             self._lines(self._pixels(sensor, pixel + _SQUARE), theme.WHITE, closed=True)
 
-    def _in_sight(self, sensor: RenderSensor, corners: np.ndarray) -> None:
-        """Light what no occluder hides of a camera's frame, by a fan of rays that only those stop."""
-        length = float(np.abs(corners - self.position).max())
-        rays = _sight_lines(self.view.world.tags, tuple(sensor.occluders), 2.0 ** np.ceil(np.log2(length)))
-        ends = self.position + rays.aim(self.view)[1][0] * rays.detect(self.view)[2][0]
-        for corner, edge in zip(corners, np.roll(corners, -1) - corners, strict=True):  # they run clockwise
+    def _border(self, sensor: Any) -> np.ndarray:
+        """Of all that a sensor could see, clockwise. A buffer's is an arc if it has a field of view."""
+        if isinstance(sensor, BufferSensor):
+            turns = np.linspace(0.5, -0.5, 97) * (sensor.fov or math.tau)
+            return self.position + sensor.range * 1j * self.axes * np.exp(1j * turns)
+        to_world = self._cells if isinstance(sensor, GridSensor) else self._pixels
+        return to_world(sensor, _square(*sensor.shape))
+
+    def _cut(self, ends: np.ndarray, border: np.ndarray) -> np.ndarray:
+        """The ends of lines from the observer, cut where they leave a grid's or a camera's border."""
+        for corner, edge in (
+            zip(border, np.roll(border, -1) - border, strict=True) if len(border) == 4 else ()
+        ):
             inside, beyond = -((self.position - corner) / edge).imag, ((ends - corner) / edge).imag
             if inside > 0:
                 ends = self.position + (ends - self.position) * inside / (inside + beyond.clip(0))
-        pygame.draw.polygon(self.surface, self._faded(0.1), self.viewport.pixels(ends))
+        return ends
+
+    def _in_sight(self, sensor: Any) -> np.ndarray:
+        """The outline of what is in a sensor's cone and not hidden, by a fan of rays that occluders stop."""
+        border = self._border(sensor)
+        length = float(np.abs(border - self.position).max())
+        rays = _sight_lines(self.view.world.tags, tuple(sensor.occluders), 2.0 ** np.ceil(np.log2(length)))
+        directions, lengths = rays.aim(self.view)[1][0], rays.detect(self.view)[2][0].clip(max=length)
+        lengths[np.abs(np.angle(directions / (1j * self.axes))) > (sensor.fov or math.tau) / 2] = 0
+        return self._cut(self.position + directions * lengths, border)
 
     def _links(self, sensor: BufferSensor) -> None:
-        self._lines(
-            self.position + sensor.range * np.exp(2j * np.pi * np.arange(96) / 96), self._faded(0.3), True
-        )
-        rows, slots = self.panel.reading.marks
-        origin = self.viewport.pixels(np.array(self.position))
-        for row, end in zip(
-            rows, self.viewport.pixels(self.view.world.records["position"][0, slots]), strict=True
-        ):
-            pygame.draw.aaline(
-                self.surface, theme.WHITE if row == self.focus else self._faded(0.75), origin, end
+        """A line to each row's body. One that is only remembered is a ring, which fades with its age."""
+        self._lines(self._border(sensor), self._faded(0.3))
+        rows, detected = self.panel.reading.values, self.panel.reading.detected
+        rows = rows[rows[:, 0] > 0].astype(float)
+        if not sensor.encode:  # as the observation has them, with any noise and delay
+            tags, (x, y) = (
+                rows[:, 1 : 1 + len(sensor.tags)].argmax(axis=1),
+                rows[:, 1 + len(sensor.tags) :].T[:2],
             )
+            places = (x + 1j * y) * sensor.range
+        elif detected:
+            tags, places = detected[0].records["tag"], detected[0].records["position"]
+        else:
+            return
+        origin, ends = (
+            self.viewport.pixels(self.position + self.axes * each) for each in (np.array(0), places)
+        )
+        areas = detected[0].area if detected else ()
+        for row, (values, tag, end) in enumerate(zip(rows, tags, ends, strict=False)):
+            age = float(values[-1]) if sensor.memory else 0
+            color = theme.WHITE if row == self.focus else self._faded(0.25 if age else 0.75)
+            pygame.draw.aaline(self.surface, color, origin, end)
+            if age:
+                radius = math.sqrt(areas[row] / math.pi) * self.viewport.scale if row < len(areas) else 0
+                color = self._faded(1 - 0.6 * age, self.panel.tag_color(sensor.tags[tag]))
+                pygame.draw.aacircle(self.surface, color, end, min(max(radius, 6) + GHOST_GAP, 1e4), 2)
 
     def _rays(self, sensor: RaySensor) -> None:
         """Each ray is as long as the observation says, in the colour of the tag that it reports."""
-        table = self.panel.reading.newest.reshape(len(sensor.angles), -1)
+        table = self.panel.reading.newest.reshape(len(sensor.angles), -1)[:, : len(sensor.tags) + 2]
         (start,), (directions,) = sensor.aim(self.view)
         origin, ends = (
             self.viewport.pixels(np.array(start)),

@@ -10,10 +10,11 @@ from gymnasium import spaces
 
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
+from gridworld_sensors.sensors.memory import Tracker
 from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import ObservationSpec
-from gridworld_sensors.sensors.view import View
+from gridworld_sensors.sensors.view import Seen, View
 
 CODES = 32  # a "picture" whose sides and values are all below this, as MiniGrid's are, is a grid of codes
 _NUMBERS = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
@@ -29,17 +30,25 @@ class Reading:
     dropped: int = 0
 
     @functools.cached_property
+    def detected(self) -> tuple[Seen, np.ndarray] | None:
+        """The bodies behind the values, and their marks. None where nobody can tell."""
+        sensor, view = self.sensor, self.view
+        if view is None or not isinstance(sensor, GridSensor | BufferSensor | RaySensor):
+            return None
+        if sensor.delay or not sensor.tags:
+            return None
+        if isinstance(sensor, BufferSensor) and (memory := view.memories.get(sensor.name)):
+            return Tracker(sensor.name, view, memory, sensor.memory, sensor.range, 0j).recalled(sensor.tags)
+        return sensor.detect(view)[:2]
+
+    @functools.cached_property
     def marks(self) -> tuple[np.ndarray, np.ndarray]:
-        """Pairs of a flat cell, row or ray, and the slot of a body in it. Empty where nobody can tell."""
-        sensor = self.sensor
-        if (
-            self.view is None
-            or not isinstance(sensor, GridSensor | BufferSensor | RaySensor)
-            or not sensor.tags
-        ):
+        """Pairs of a flat cell, row or ray, and the slot of a body in it."""
+        if self.detected is None:
             return np.empty(0, int), np.empty(0, int)
-        seen, marks, *_ = sensor.detect(self.view)
-        return marks["cell"], seen.slots[marks["sighting"]]
+        seen, marks = self.detected
+        slots = seen.slots[marks["sighting"]]
+        return marks["cell"][slots >= 0], slots[slots >= 0]  # a wrapped game may have lost a remembered body
 
     def slots_in(self, cell: int) -> list[int]:
         cells, slots = self.marks

@@ -136,7 +136,8 @@ class Observers:
         if self._view is None:  # in a copy
             world = Snapshot(self._listed, self._tags, self._conventions)
             self._view = self._open(world, self._slots, env, self._arena)
-        return dict(zip(self._slots, self._view.each(), strict=True))
+        views = (self.suite.lend(view, row) for row, view in enumerate(self._view.each()))
+        return dict(zip(self._slots, views, strict=True))
 
     def _follow(self, world: Bodies) -> None:
         """Have what buffers remember stand for the bodies of a new snapshot."""

@@ -4,9 +4,9 @@ import dataclasses
 
 import numpy as np
 import pytest
-from tests.games import Slides
-from tests.sensors.drifting import TAGS, drifting, rollout
-from tests.worlds import assert_same
+from drifting import TAGS, drifting, rollout
+from games import Slides
+from worlds import assert_same
 
 import gridworld_sensors as gs
 

@@ -8,10 +8,10 @@ from statistics import NormalDist
 import gymnasium as gym
 import numpy as np
 import pytest
+from drifting import TAGS, draws, drifting, rollout
+from games import Slides
 from gymnasium.utils.env_checker import check_env
-from tests.games import Slides
-from tests.sensors.drifting import TAGS, draws, drifting, rollout
-from tests.worlds import assert_same
+from worlds import assert_same
 
 import gridworld_sensors as gs
 

@@ -200,3 +200,21 @@ def test_aim_gives_each_rays_start_and_direction():
     view = gs.View.of(begun([gs.Agent(position=(1, 2), angle=math.pi / 2)]), slice(0, 1))
     starts, directions = gs.RaySensor(angles=[0, math.pi / 2], offset=(0, 3)).aim(view)
     np.testing.assert_allclose([*starts, *directions[0]], [-2 + 2j, -1, -1j])
+
+
+def test_an_encoder_adds_values_of_the_very_body_that_each_ray_hit():
+    health = gs.encoder(low=1, high=9)(lambda seen: {"health": seen["health"]})
+    bodies = [gs.Circle(tag="me", position=(0, 0)), gs.Circle(tag="rock", position=(0, -4))]
+    bodies += [
+        gs.Circle(tag="foe", position=(x, 0), fields={"health": h}) for x, h in [(-4, 7), (4, 2), (6, 5)]
+    ]
+    sensor = gs.RaySensor(tags=["foe"], angles=np.arange(4) * np.pi / 2, length=7, encode=health)
+    rays = gs.observe([sensor], bodies)["rays"]
+    assert rays.reshape(4, 4).tolist() == [[0, 1, 1, 0], [1, 0, 0.5, 7], [0, 0, 0.5, 0], [1, 0, 0.5, 2]]
+    assert sensor.spec.channels[7] == "ray1/health"
+    assert rays in sensor.spec.space
+    bodies[2] = gs.Circle(tag="foe", position=(-4, 0), fields={"health": 10})
+    with pytest.raises(
+        ValueError, match=r"'rays' got 10, outside its bounds of 1 to 9, in channel '.*health'"
+    ):
+        gs.observe([sensor], bodies)

@@ -113,7 +113,9 @@ class RayPanel(TablePanel):
         sensor = self.reading.sensor
         assert isinstance(sensor, RaySensor)
         self.angles = np.degrees(sensor.angles)
-        self.columns, self.count, self.padded = (*sensor.tags, "miss", "distance"), len(self.angles), False
+        self.count, self.padded = len(self.angles), False
+        newest = self.spec.channels[-self.spec.frame_shape[-1] // self.count :]
+        self.columns = [*sensor.tags, *(name.partition("/")[2] for name in newest[len(sensor.tags) :])]
         self.lines = min(self.count, 7) + 1, min(self.count, 16) + 1
 
     def rows(self, values: np.ndarray) -> np.ndarray:

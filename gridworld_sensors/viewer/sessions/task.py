@@ -84,7 +84,11 @@ class TaskSession(Session):
 
     @property
     def view(self) -> View:
-        return View.of(self.simulation.world, slice(self.watched, self.watched + 1))
+        agents, view = (
+            self._watched_among,
+            View.of(self.simulation.world, slice(self.watched, self.watched + 1)),
+        )
+        return agents.suite.lend(view, agents.slots.tolist().index(self.watched))
 
     @property
     def picture(self) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 
 import numpy as np
-from tests.worlds import made
+from worlds import made
 
 import gridworld_sensors as gs
 
