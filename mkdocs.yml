@@ -56,7 +56,9 @@ nav:
       - Add sensors to your game: wrapper.md
   - Make a game:
       - Write a scene file: scene-files.md
-      - Write a task: own-task.md
+      - Write a game: own-game.md
+      - See what compiles: compiling.md
+      - Write rules as arrays: own-task.md
       - Build its world: world.md
       - Generate levels: levels.md
       - Let policies play the others: policies.md
@@ -94,6 +96,7 @@ nav:
           - api/sensors.md
           - api/world.md
           - api/levels.md
+          - api/games.md
           - api/tasks.md
           - api/environments.md
           - api/wrappers.md

@@ -4,6 +4,7 @@ from gridworld_sensors import public_paths, registration
 from gridworld_sensors.adapters.env import TaskEnv
 from gridworld_sensors.adapters.vector import TaskVectorEnv
 from gridworld_sensors.checking import check_task
+from gridworld_sensors.compiling import progress
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
@@ -128,6 +129,7 @@ __all__ = [
 ]
 
 public_paths.claim(__name__)
+progress.install()
 registration.register_catalogue()
 shipped_sensors.install()
 old_paths.install()

@@ -18,7 +18,7 @@ REFERENCE = {
     for page in sorted((ROOT / "docs/api").glob("*.md"))
     for name, source, handed, members in ENTRY.findall(page.read_text("utf-8"))
 }
-HANDED = {"world": ["World", "Group"], "seen": ["Seen"], "view": ["View"], "request": ["Request"]}
+HANDED = {"world": ["World", "Group", "OneWorld"], "seen": ["Seen"], "view": ["View"], "request": ["Request"]}
 
 
 @pytest.fixture(scope="module")

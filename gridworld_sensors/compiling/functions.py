@@ -91,7 +91,7 @@ class Function(Native):
         return self._results[kinds]
 
     def _compile(self, kinds: tuple[Any, ...]) -> Any:
-        scope = {"__name__": __name__, "__builtins__": __builtins__, **self.scope}
+        scope = {**self.scope, "__name__": __name__, "__builtins__": __builtins__}
         copy = FunctionType(self.code, scope, closure=tuple(map(CellType, self.cells)))
         copy.__qualname__ = self.name
         pipeline = kernels.HelperCompiler if self.ours else _GameCompiler

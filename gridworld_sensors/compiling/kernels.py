@@ -9,7 +9,6 @@ ones, as in `shapes[:]`, and name them again in their first lines.
 
 import contextlib
 import functools
-import gc
 import hashlib
 import logging
 import os
@@ -23,7 +22,7 @@ import numba
 import numpy as np
 from llvmlite import binding as llvm
 from numba import extending
-from numba.core import codegen, compiler, config, event, serialize, types
+from numba.core import codegen, compiler, config, serialize, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -77,7 +76,7 @@ def _cache_folder() -> str:
     return folder if os.access(folder, os.W_OK) else ""
 
 
-_CACHE = _cache_folder()
+CACHE = _cache_folder()
 
 
 class _CheckedFiles:
@@ -107,7 +106,7 @@ class _CheckedFiles:
         try:
             self.files.save(key, (hashlib.sha256(payload).digest(), payload))
         except Exception as error:  # a full disk, or an index that could not be replaced
-            _LOG.warning("A kernel could not be kept (%s). Free some space, or delete %s.", error, _CACHE)
+            _LOG.warning("A kernel could not be kept (%s). Free some space, or delete %s.", error, CACHE)
 
     def flush(self) -> None:
         with contextlib.suppress(OSError):
@@ -178,12 +177,12 @@ def shared(function: Function) -> Function:
 
 
 def cached(function: Callable[..., Any], **options: Any) -> Any:
-    theirs, _config.CACHE_DIR = _config.CACHE_DIR, os.path.join(_CACHE, source_key(function.__module__))
+    theirs, _config.CACHE_DIR = _config.CACHE_DIR, os.path.join(CACHE, source_key(function.__module__))
     try:
-        compiled = numba.njit(cache=bool(_CACHE), **options)(function)  # type: ignore[call-overload]
+        compiled = numba.njit(cache=bool(CACHE), **options)(function)  # type: ignore[call-overload]
     finally:
         _config.CACHE_DIR = theirs
-    if _CACHE:
+    if CACHE:
         compiled._cache._cache_file = _CheckedFiles(compiled._cache._cache_file)
     return compiled
 
@@ -233,47 +232,5 @@ def record(**fields: Any) -> np.dtype:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
-class _Announcer(event.Listener):
-    """Says, once, why the first step waits."""
-
-    spoken = False
-
-    def on_start(self, started: Any) -> None:
-        if self.spoken or not _is_kernel(started):
-            return
-        self.spoken = True
-        then = f"Later runs load them from {_CACHE}." if _CACHE else "Set NUMBA_CACHE_DIR to keep them."
-        _LOG.warning("gridworld-sensors is compiling its kernels, which can take a minute. %s", then)
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-class _CollectorPause(event.Listener):
-    """Holds Python's garbage collector while a kernel compiles: it would take a tenth of the time."""
-
-    paused_for: Any = None
-
-    def on_start(self, started: Any) -> None:
-        if gc.isenabled() and is_ours(started.data["dispatcher"]):
-            self.paused_for = started.data["dispatcher"]
-            gc.disable()
-
-    def on_end(self, ended: Any) -> None:
-        if ended.data["dispatcher"] is self.paused_for:
-            self.paused_for = None
-            gc.enable()
-
-
 def is_ours(dispatcher: Any) -> bool:
     return str(dispatcher.__module__).partition(".")[0] == _PACKAGE.name
-
-
-def _is_kernel(compiling: Any) -> bool:
-    """A game's hooks take a second or two, which needs no word."""
-    dispatcher = compiling.data["dispatcher"]
-    return is_ours(dispatcher) and dispatcher.targetoptions.get("_nrt") is False
-
-
-event.register("numba:compile", _Announcer())
-event.register("numba:compile", _CollectorPause())

@@ -37,7 +37,7 @@ def finite(value: float, name: str) -> float:
     return value
 
 
-def _vector(name: str, doc: str, moves: bool) -> Any:
+def _vector(name: str, moves: bool) -> Any:
     def get(self: "Body") -> Vector:
         value = self.world.play.stage.records[self.world.index, self.slot][name]
         return Vector(value.real, value.imag)
@@ -50,10 +50,10 @@ def _vector(name: str, doc: str, moves: bool) -> Any:
         if moves:
             self._note_change()
 
-    return property(get, set, doc=doc)
+    return property(get, set)
 
 
-def _number(name: str, doc: str, moves: bool) -> Any:
+def _number(name: str, moves: bool) -> Any:
     def get(self: "Body") -> float:
         return float(self.world.play.stage.records[self.world.index, self.slot][name])
 
@@ -62,7 +62,7 @@ def _number(name: str, doc: str, moves: bool) -> Any:
         if moves:
             self._note_change()
 
-    return property(get, set, doc=doc)
+    return property(get, set)
 
 
 class _ForAnEpisode:
@@ -86,6 +86,10 @@ class Body:
     group, or a tuple of tags. Only an agent has the members from `action` on.
 
     Attributes:
+        position: A `Vector`.
+        velocity: A `Vector`, in units a second.
+        angle: In radians counter-clockwise. At 0 it faces up.
+        spin: In radians a second.
         world: The `OneWorld` that it is in.
         slot: Its place among all the world's bodies. An agent's is its place in `world.agents`.
         scale: What its declared size is multiplied by. This and the next five are for `reset` to set.
@@ -98,10 +102,10 @@ class Body:
 
     __slots__ = ("slot", "world")
 
-    position = _vector("position", "A `Vector`.", moves=True)
-    velocity = _vector("velocity", "A `Vector`, in units a second.", moves=False)
-    angle = _number("angle", "In radians counter-clockwise. At 0 it faces up.", moves=True)
-    spin = _number("spin", "In radians a second.", moves=False)
+    position = _vector("position", moves=True)
+    velocity = _vector("velocity", moves=False)
+    angle = _number("angle", moves=True)
+    spin = _number("spin", moves=False)
     scale, mass, drag, friction, bounce, thrust = (_ForAnEpisode() for _ in range(6))
 
     def __init__(self, world: Any, slot: int) -> None:

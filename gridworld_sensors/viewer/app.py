@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pygame
 
@@ -35,8 +35,8 @@ class App:
         self._owed = 0.0  # seconds of the episode that are due
         self._stale = True
 
-    def run(self, signals: Sequence[int] = ()) -> None:
-        """Until the window is closed, or something arrives in `signals`."""
+    def run(self, signals: Sequence[int] = (), drawn: Callable[[], None] = lambda: None) -> None:
+        """Until the window is closed, or something arrives in `signals`. `drawn` follows each frame."""
         title = f"{self.session.title} - gridworld-sensors"
         window = open_window(title, self.screen.surface.get_size(), resizable=True)
         try:
@@ -46,6 +46,7 @@ class App:
                 if self._stale:
                     window.get_surface().blit(self.draw(), (0, 0))
                     window.flip()
+                    drawn()
                 seconds = clock.tick(1 / FRAME) / 1000
                 for event in pygame.event.get():
                     if getattr(event, "window", None) in (window, None):

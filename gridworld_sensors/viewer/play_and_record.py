@@ -16,6 +16,7 @@ from gridworld_sensors.drawing.gif import write_gif
 from gridworld_sensors.drawing.scoreboard import pixels_of
 from gridworld_sensors.drawing.window import has_display
 from gridworld_sensors.files import replacing
+from gridworld_sensors.viewer import waiting
 from gridworld_sensors.viewer.app import App
 from gridworld_sensors.viewer.demonstrations import Demonstrations, dataset_id, stored_spec
 from gridworld_sensors.viewer.screen import SIZE, SMALLEST, Screen
@@ -47,14 +48,17 @@ def play(
     dataset, which gets the player's episodes.
     """
     size, seed = _checked_size(size, SMALLEST), _first_seed(seed, dataset)
-    with contextlib.closing(open_session(env, policy, seed, keys)) as session:
+    with (
+        waiting.explained() as stop_waiting,
+        contextlib.closing(open_session(env, policy, seed, keys)) as session,
+    ):
         if not has_display():
             raise OSError(
                 "there is no display to open a window on. `gridworld-sensors record`, or `record` in Python, "
                 "writes the same picture to a file."
             )
         with _collecting(session, dataset) as received:
-            App(session, size or SIZE).run(received)
+            App(session, size or SIZE).run(received, stop_waiting)
 
 
 def record(

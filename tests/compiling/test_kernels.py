@@ -9,6 +9,7 @@ import pytest
 from numba.core import config, errors
 
 from gridworld_sensors.compiling import kernels as compiling
+from gridworld_sensors.compiling import progress
 
 pytestmark = pytest.mark.skipif(config.DISABLE_JIT, reason="nothing is compiled")
 
@@ -19,7 +20,7 @@ def double(number):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(compiling, "_CACHE", str(tmp_path))
+    monkeypatch.setattr(compiling, "CACHE", str(tmp_path))
     return tmp_path
 
 
@@ -71,6 +72,17 @@ def test_a_kernels_key_covers_every_module_that_it_can_read_and_no_other():
     sources = compiling.sources_of("gridworld_sensors.sensors.camera.projection")
     assert {"gridworld_sensors.limits", "gridworld_sensors.geometry.vectors"} <= sources
     assert "gridworld_sensors.physics.solver" not in sources
+
+
+def test_a_watcher_hears_of_compiling_and_not_of_loading(cache, monkeypatch):
+    monkeypatch.setattr(double, "__module__", compiling.__name__)
+    monkeypatch.setattr(progress, "_INTERVAL", 0)
+    lines = []
+    with progress.watched(lines.append):
+        assert not loads(3)
+        assert loads(3)
+    [line] = lines
+    assert line.startswith("Compiling kernel ")
 
 
 def test_two_processes_compile_at_once(tmp_path):
