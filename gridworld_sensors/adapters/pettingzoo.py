@@ -104,7 +104,7 @@ class TaskParallelEnv(TaskAdapter, ParallelEnv):
         if self.simulation.needs_reset:
             return []
         if last is not self._playing[0]:
-            out = last.table[0, :, TERMINATED : FINISHED + 1].any(axis=1).tolist()
+            out: Any = last.table[0, :, TERMINATED : FINISHED + 1].any(axis=1).tolist()
             self._playing = last, [name for name, slot in self._slots.items() if not out[slot]]
         return self._playing[1]
 

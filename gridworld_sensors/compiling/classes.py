@@ -166,7 +166,7 @@ def call_on(objects: Any, key: str, method: str, *arguments: Any) -> Any:
 class _Attributes(templates.AttributeTemplate):
     key = InstanceType
 
-    def generic_resolve(self, kind: InstanceType, name: str) -> Any:
+    def generic_resolve(self, kind: InstanceType, name: str) -> Any:  # type: ignore[override]
         member = getattr(kind.cls, name, None)
         if name in CLASSES[kind.cls]:
             return kind.types[CLASSES[kind.cls].index(name)]

@@ -35,7 +35,7 @@ class _Uniform(Native):
     def signature(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         [given] = arguments
         kind = given.type_of("_keys") if self.looping and isinstance(given, PackType) else given
-        if isinstance(kind, types.BaseTuple) and (common := common_type(kind.types)):
+        if isinstance(kind, types.BaseTuple) and (common := common_type(kind.types)):  # type: ignore[attr-defined]
             kind = types.UniTuple(common, len(kind))
         return kind(given)
 

@@ -255,7 +255,7 @@ def _constant_pack(context: Any, builder: Any, kind: PackType, pack: Pack) -> An
 class _PackAttributes(templates.AttributeTemplate):
     key = PackType
 
-    def generic_resolve(self, kind: PackType, name: str) -> Any:
+    def generic_resolve(self, kind: PackType, name: str) -> Any:  # type: ignore[override]
         return kind.type_of(name)
 
 

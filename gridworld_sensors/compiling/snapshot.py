@@ -210,7 +210,7 @@ def _snapshot_of(function: FunctionType) -> Snapshot:
     return Snapshot(None, {"itself": function}, ours=True)
 
 
-def library(function: FunctionType) -> Function:
+def library(function: Any) -> Function:
     """One of our own plain functions, such as a method of a body."""
     return _snapshot_of(function).functions[function]
 

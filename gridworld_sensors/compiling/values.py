@@ -128,7 +128,7 @@ class PairType(InstanceType, types.IterableType):
 
 def _is_pair(kind: Any) -> bool:
     numbers = types.Integer | types.Float
-    return isinstance(kind, types.BaseTuple) and len(kind) == 2 and all(isinstance(t, numbers) for t in kind)
+    return isinstance(kind, types.BaseTuple) and [isinstance(t, numbers) for t in kind.types] == [True, True]  # type: ignore[attr-defined]
 
 
 def instance_type(cls: type, kinds: Sequence[Any]) -> InstanceType:

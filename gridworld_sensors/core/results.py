@@ -34,7 +34,8 @@ class Form:
             self.cells += math.prod(shape)
             self.keys += [] if shape else [key]
             codes += f"{8 * math.prod(shape)}x" if shape else _KINDS[kind][1]
-        self.read_row, self.row_bytes = struct.Struct("=" + codes).unpack_from, 8 * self.cells
+        self.read_row: Any = struct.Struct("=" + codes).unpack_from
+        self.row_bytes = 8 * self.cells
         self.arrays = [key for key, _, shape in info if shape]
 
     def entry(self, table: np.ndarray, key: str) -> np.ndarray:
@@ -70,7 +71,8 @@ class Result:
         cls, reward: Any, terms: Arrays, terminated: Any, truncated: Any, finished: Any, info: Arrays
     ) -> "Result":
         form = form_of(tuple(terms), tuple(entry_of(key, values, 2) for key, values in info.items()))
-        result = cls.blank(*np.shape(reward), form)
+        worlds, agents = np.shape(reward)
+        result = cls.blank(worlds, agents, form)
         table = result.table
         table[..., REWARD], table[..., FINISHED] = reward, finished
         table[..., TERMINATED].T[:], table[..., TRUNCATED].T[:] = terminated, truncated

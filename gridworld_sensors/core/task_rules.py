@@ -143,7 +143,7 @@ class TaskRules(Rules):
         given = [(TERMINATED, "terminated", outcome.terminated), (TRUNCATED, "truncated", outcome.truncated)]
         given.append((FINISHED, "finished", outcome.finished))
         if outcome.reward is terms:
-            given += [(cell, *term) for cell, term in enumerate(terms.items(), TERMS)]
+            given += [(cell, name, term) for cell, (name, term) in enumerate(terms.items(), TERMS)]
         else:
             given.append((REWARD, "reward", outcome.reward))
         for cell, name, value in given:

@@ -43,6 +43,7 @@ class Batch(Bodies):
 
     _source: tuple[np.ndarray, slice] | None  # the records that a view is a slice of
     _stage: Stage | None
+    contacts: np.ndarray
     bound: dict[Any, Any]  # what the sensors' compiled functions have bound to these arrays
     programs: (
         dict[Any, Any] | None

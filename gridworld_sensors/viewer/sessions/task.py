@@ -143,7 +143,8 @@ class TaskSession(Session):
             ending = self._play(by_hand=self.manual and self.watched == self.player)
         for slot, score in enumerate(self._scores):
             if slot != self.player:
-                score.add(self.simulation.last.report_one(slot, info := {})[REWARD], info)
+                info: dict[str, Any] = {}
+                score.add(self.simulation.last.report_one(slot, info)[REWARD], info)
         self._observe_others()
         return ending
 
