@@ -37,6 +37,8 @@ class Request:
         action_mask: (agents, values of all branches), True where allowed; or None.
         scripted_action: `scripted_action()` is what the task's script would do, for each row.
         random: `random(n)` is numbers in [0, 1), fixed by each agent's world and step: (agents, n).
+        memory: A dict for what policies remember of these agents. Their environment holds it.
+        codec: Internal, as are `branch_mask` and `team_size`: they serve transports with their own spaces.
     """
 
     behaviour: str
@@ -56,9 +58,7 @@ class Request:
     action_mask: np.ndarray | None
     scripted_action: Callable[[], np.ndarray]
     random: Callable[[int], np.ndarray]
-    # What policies remember of these agents. Their environment holds it, so no other batch shares it.
     memory: dict[Any, Any] = field(default_factory=dict, repr=False)
-    # For transports that have action spaces of their own.
     codec: Any = field(default=None, repr=False)
     branch_mask: np.ndarray | None = field(default=None, repr=False)  # even for continuous actions
     team_size: int = field(default=1, repr=False)  # in one world, those that have finished included
