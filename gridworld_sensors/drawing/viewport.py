@@ -86,7 +86,7 @@ class Viewport:
         away = np.abs(world.records["position"][0, slots] - self.place(pixel))
         for slot in slots[away <= world.shapes_of(0).hulls["reach"][slots] + GRIP / self.scale][::-1]:
             spokes = np.array(self.outline(world, slot, GRIP)) @ (1, 1j) - complex(*pixel)
-            if ((spokes * np.roll(spokes, 1).conjugate()).imag < 1e-6).all():  # on one side of every edge
+            if abs(np.angle(spokes * np.roll(spokes, 1).conjugate()).sum()) > 1:  # the edge goes round it
                 return int(slot)
         return None
 
@@ -101,7 +101,11 @@ class Viewport:
         steps = max(48 // len(core), 3)
         arcs = before[:, None] + bends[:, None] * (np.arange(steps) / (steps - 1))
         radius = max(hulls["radius"][slot] + margin / self.scale, 0.5 / self.scale)
-        return self.pixels((core[:, None] + radius * np.exp(1j * arcs)).ravel())
+        spokes = np.exp(1j * arcs)
+        if hulls["parts"][slot]:  # in a notch, two sides meet at a point
+            mitres = (spokes[:, 0] + spokes[:, -1]) / np.maximum(1 + np.cos(bends), 0.2)
+            spokes[bends > math.pi] = mitres[bends > math.pi, None]
+        return self.pixels((core[:, None] + radius * spokes).ravel())
 
     def draw(
         self, surface: pygame.Surface, world: Bodies, slots: np.ndarray, finished: Iterable[int] = ()

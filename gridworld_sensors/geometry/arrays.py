@@ -1,7 +1,7 @@
 """The records that kernels work on.
 
-There is one kind of shape: a convex polygon, its core, grown by a radius. A core of one corner makes a
-circle, and one of two a segment.
+There is one kind of shape: a polygon, its core, grown by a radius. A core of one corner makes a circle, and
+one of two a segment. A concave core is also kept as convex parts, for the kernels that need those.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -40,6 +40,7 @@ HULL = record(
     decor=bool,  # whether it is only ever drawn
     trigger=bool,  # whether bodies pass over it, so that it is drawn under them
     lingers=bool,  # whether its own camera shows it, though it is not alive
+    parts=np.uint8,  # how many convex ones a concave core has, or else 0; see `part_of`
 )
 
 # A corner of a core, and the side that runs from it to the next, in the body's frame.
@@ -55,6 +56,17 @@ OBSERVER = record(
     world=np.int64,  # NumPy indexes with these at twice the speed of narrower ones
     slot=np.int64,
 )
+
+
+class Part(NamedTuple):
+    """A convex shape, or a convex part of a concave one. It stands in for a HULL."""
+
+    first: int
+    last: int
+    radius: float
+    reach: float  # from its origin
+    origin: complex  # in the body's frame
+    parts: int  # 0
 
 
 class Shapes(NamedTuple):
@@ -85,6 +97,33 @@ _NO_ROWS = read_only(np.zeros(1, np.int64))
 def shared(shapes: Shapes) -> ShapeTables:
     """The tables of a batch whose worlds all have these shapes."""
     return ShapeTables(read_only(shapes.hulls[None]), read_only(shapes.corners[None]), _NO_ROWS)
+
+
+@helper
+def count_parts(hull: Record) -> int:
+    return max(int(hull.parts), 1)
+
+
+@helper
+def part_of(hull: Record, corners: np.ndarray, number: int) -> Part:
+    """After a concave core comes a row for each part, and then their corners.
+
+    That row's `point` and `length` are a circle round the part, and so scale with the body. Its `normal` has
+    where the part's corners start and stop, counted from the core's first.
+    """
+    first = np.int64(hull.first)
+    if not hull.parts:
+        return Part(first, np.int64(hull.last), hull.radius, hull.reach, 0j, 0)
+    row = corners[hull.last + number]
+    start, stop = first + int(row.normal.real), first + int(row.normal.imag)
+    return Part(start, stop, hull.radius, row.length + hull.radius, row.point, 0)
+
+
+def corner_counts(shapes: Shapes) -> np.ndarray:
+    """The rows of `corners` that each hull takes, those of its parts included."""
+    hulls, corners = shapes
+    with_parts = corners["normal"].imag[hulls["last"] + hulls["parts"] - 1].astype(int)
+    return np.where(hulls["parts"], with_parts, hulls["last"] - hulls["first"])
 
 
 @helper

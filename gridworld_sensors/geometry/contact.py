@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gridworld_sensors.compiling import helper, routine
-from gridworld_sensors.geometry.arrays import Record
+from gridworld_sensors.geometry.arrays import Part, Record, count_parts, part_of
 from gridworld_sensors.geometry.distance import axes_of, from_core, is_round
-from gridworld_sensors.geometry.vectors import clamp, cross, dot, rotation, scaled
+from gridworld_sensors.geometry.vectors import clamp, cross, dot, rotation, scaled, within
 
 
 class Manifold(NamedTuple):
@@ -22,7 +22,7 @@ class Manifold(NamedTuple):
 class Placed(NamedTuple):
     position: complex
     axes: complex
-    hull: Record
+    hull: Part
 
 
 @helper
@@ -42,7 +42,7 @@ def _in_frame(a: Placed, b: Placed) -> tuple[complex, complex]:
 
 
 @helper
-def _height(side: Record, shift: complex, turn: complex, hull: Record, corners: np.ndarray) -> float:
+def _height(side: Record, shift: complex, turn: complex, hull: Part, corners: np.ndarray) -> float:
     """How far above a side the core of another shape stays, once it is turned and shifted."""
     lowest = math.inf
     for j in range(hull.first, hull.last):
@@ -132,7 +132,7 @@ def between(a: Placed, b: Placed, corners: np.ndarray) -> Manifold:
 
 
 @routine
-def manifold(a: Record, hull_a: Record, b: Record, hull_b: Record, corners: np.ndarray) -> Manifold:
+def manifold(a: Record, hull_a: Part, b: Record, hull_b: Part, corners: np.ndarray) -> Manifold:
     one, other = (
         Placed(a.position, axes_of(a, hull_a), hull_a),
         Placed(b.position, axes_of(b, hull_b), hull_b),
@@ -140,9 +140,30 @@ def manifold(a: Record, hull_a: Record, b: Record, hull_b: Record, corners: np.n
     return between(one, other, corners)
 
 
+@helper
+def parts_may_meet(a: Record, part_a: Part, b: Record, part_b: Part, gap: float) -> bool:
+    """Whether the circles round two bodies' parts are within a gap."""
+    offset = a.position + rotation(a.angle) * part_a.origin - b.position - rotation(b.angle) * part_b.origin
+    return within(offset, part_a.reach + part_b.reach + gap)
+
+
+@routine
+def closer_than(
+    gap: float, a: Record, hull_a: Record, b: Record, hull_b: Record, corners: np.ndarray
+) -> bool:
+    """Whether there is less than a gap between two bodies."""
+    for m in range(count_parts(hull_a)):
+        for n in range(count_parts(hull_b)):
+            ours, theirs = part_of(hull_a, corners, m), part_of(hull_b, corners, n)
+            near = not (hull_a.parts or hull_b.parts) or parts_may_meet(a, ours, b, theirs, gap)
+            if near and manifold(a, ours, b, theirs, corners).gap < gap:
+                return True
+    return False
+
+
 @routine
 def against_face(
-    body: Record, hull: Record, other: Record, its_hull: Record, side: Record, corners: np.ndarray
+    body: Record, hull: Part, other: Record, its_hull: Part, side: Record, corners: np.ndarray
 ) -> Manifold:
     """The contact of a body with one side of another, as if that side had no ends."""
     a, b = (

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper
+from gridworld_sensors.compiling import helper, routine
 from gridworld_sensors.geometry.arrays import Record
 from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, rotation, scaled
 
@@ -28,8 +28,7 @@ def nearest_on_side(point: complex, corner: Record) -> complex:
 
 
 @helper
-def from_core(point: complex, hull: Record, corners: np.ndarray) -> tuple[complex, float]:
-    """The outward direction and the distance from a core to a point in its frame. Inside is negative."""
+def _from_convex(point: complex, hull: Record, corners: np.ndarray) -> tuple[complex, float]:
     if is_round(hull):
         distance = length(point)
         return (scaled(point, 1 / distance) if distance else 1j), distance
@@ -50,6 +49,28 @@ def from_core(point: complex, hull: Record, corners: np.ndarray) -> tuple[comple
             least, offset = dot(away, away), away
     distance = math.sqrt(least)
     return (normal, height) if distance <= height + 1e-12 else (scaled(offset, 1 / distance), distance)
+
+
+@routine
+def _from_concave(point: complex, first: int, last: int, corners: np.ndarray) -> tuple[complex, float]:
+    least, offset, normal, inside = math.inf, 0j, 1j, False
+    for k in range(first, last):
+        corner, end = corners[k], corners[k + 1 if k + 1 < last else first].point
+        away = point - nearest_on_side(point, corner)
+        if dot(away, away) < least:
+            least, offset, normal = dot(away, away), away, corner.normal
+        if (corner.point.imag > point.imag) != (end.imag > point.imag):  # count the sides to its right
+            inside ^= (cross(end - corner.point, point - corner.point) > 0) == (end.imag > point.imag)
+    distance = -math.sqrt(least) if inside else math.sqrt(least)
+    return (scaled(offset, 1 / distance) if abs(distance) > 1e-12 else normal), distance
+
+
+@helper
+def from_core(point: complex, hull: Record, corners: np.ndarray) -> tuple[complex, float]:
+    """The outward direction and the distance from a core to a point in its frame. Inside is negative."""
+    if hull.parts:
+        return _from_concave(point, np.int64(hull.first), np.int64(hull.last), corners)
+    return _from_convex(point, hull, corners)
 
 
 @helper

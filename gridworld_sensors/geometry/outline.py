@@ -1,17 +1,16 @@
-"""The plain-Python geometry that is done once for each shape: checking it and measuring it."""
+"""The plain-Python geometry that is done once for each shape: measuring it, and listing its corners."""
 
-import cmath
 import functools
-import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from gridworld_sensors.geometry.arrays import CORNER, HULL, Shapes
+from gridworld_sensors.geometry.polygons import convex_parts, sides_of
 
-_PLAIN = False, False, False, False  # the last columns of a HULL
+_PLAIN = False, False, False, False  # the flags of a HULL
 
 
 class Outline(NamedTuple):
@@ -25,39 +24,34 @@ class Measures(NamedTuple):
     centre: complex  # of mass
     gyration: float  # inertia is mass * gyration ** 2
     corners: list[tuple[complex, complex, float]]
+    parts: int
 
 
-def _sides(points: Sequence[complex]) -> list[tuple[complex, complex]]:
-    return list(itertools.pairwise([*points, *points[:1]]))
+def _corners(core: tuple[complex, ...]) -> list[tuple[complex, complex, float]]:
+    return [(a, (b - a) * -1j / (abs(b - a) or 1), abs(b - a)) for a, b in sides_of(core)]
 
 
-def convex_core(what: str, vertices: Sequence[complex]) -> tuple[complex, ...]:
-    """The corners of a convex polygon given in either direction, without repeated or in-line vertices."""
-    points = [a for a, b in _sides(vertices) if a != b]
-    sides = [b - a for a, b in _sides(points)]
-    bends = [cmath.phase(side / sides[i - 1]) for i, side in enumerate(sides)]
-    corners = [(point, bend) for point, bend in zip(points, bends, strict=True) if abs(bend) > 1e-7]
-    if len(corners) < 3:
-        raise ValueError(f"{what} needs three vertices that are not in one line. For a line, use a Segment.")
-    turning = sum(bends)
-    for point, bend in corners:
-        if bend * turning <= 0 or abs(turning) > 3 * math.pi:
-            raise ValueError(
-                f"{what} is concave or crosses itself at vertex ({point.real:g}, {point.imag:g}). "
-                "Split it into convex polygons."
-            )
-    core = tuple(point for point, _ in corners)
-    return core if turning > 0 else core[::-1]
+def _with_parts(core: tuple[complex, ...]) -> tuple[list[tuple[complex, complex, float]], int]:
+    """The rows that `arrays.part_of` reads after a core's own corners, and the number of parts."""
+    parts = convex_parts(core)
+    if len(parts) == 1:
+        return [], 0
+    rows, start = [], len(core) + len(parts)
+    for part in parts:
+        middle = sum(part) / len(part)
+        rows.append((middle, complex(start, start + len(part)), max(abs(point - middle) for point in part)))
+        start += len(part)
+    return rows + [corner for part in parts for corner in _corners(part)], len(parts)
 
 
 @functools.lru_cache(maxsize=4096)
 def measure(outline: Outline) -> Measures:
     core, radius = outline
     middle = sum(core) / len(core)
-    corners = [(a, (b - a) * -1j / (abs(b - a) or 1), abs(b - a)) for a, b in _sides(core)]
+    corners, (more, parts) = _corners(core), _with_parts(core)
     # The core as a fan of triangles about its middle: their areas, first and second moments.
     area, first, second = 0.0, 0j, 0.0
-    for a, b in _sides([point - middle for point in core] if len(core) > 2 else []):
+    for a, b in sides_of([point - middle for point in core] if len(core) > 2 else []):
         part = (a.conjugate() * b).imag / 2
         area += part
         first += part * (a + b) / 3
@@ -66,7 +60,8 @@ def measure(outline: Outline) -> Measures:
     spread = second / area - abs(shift) ** 2 if area else abs(core[-1] - core[0]) ** 2 / 12
     rounding = radius * (sum(side for _, _, side in corners) + math.pi * radius)
     gyration = math.sqrt(max(spread, 0) + radius**2 / 2)  # exact for circles and for sharp shapes
-    return Measures(area + rounding, max(map(abs, core)) + radius, middle + shift, gyration, corners)
+    reach = max(map(abs, core)) + radius
+    return Measures(area + rounding, reach, middle + shift, gyration, corners + more, parts)
 
 
 def tabulate(outlines: Iterable[Outline]) -> Shapes:
@@ -79,5 +74,7 @@ def tabulate(outlines: Iterable[Outline]) -> Shapes:
             starts[outline] = len(corners)
             corners += measures.corners
         first, last = starts[outline], starts[outline] + len(outline.core)
-        hulls.append((outline.radius, measures.reach, measures.area, first, last, slot, slot, *_PLAIN))
+        hulls.append(
+            (outline.radius, measures.reach, measures.area, first, last, slot, slot, *_PLAIN, measures.parts)
+        )
     return Shapes(np.array(hulls, HULL), np.array(corners, CORNER))

@@ -65,7 +65,7 @@ def is_blocked(origin: complex, offset: complex, body: Record, hull: Record, cor
     """Whether a body blocks the line of sight from an origin to an offset from it."""
     back = axes_of(body, hull).conjugate()
     start, run, gap = (origin - body.position) * back, offset * back, hull.radius + margin_at(offset)
-    for k in range(hull.first, hull.last):  # most lines lie wholly beyond one of its sides
+    for k in range(hull.first, hull.first if hull.parts else hull.last):  # most lines lie beyond one side
         height = dot(start - corners[k].point, corners[k].normal)
         if min(height, height + dot(run, corners[k].normal)) > gap + SHORT * hull.reach:
             return False

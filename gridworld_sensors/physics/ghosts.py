@@ -13,6 +13,7 @@ from gridworld_sensors.geometry.arrays import NONE, Record
 from gridworld_sensors.geometry.contact import against_face
 from gridworld_sensors.geometry.distance import from_body
 from gridworld_sensors.geometry.vectors import cross, dot, rotation, scaled
+from gridworld_sensors.physics.pairs import parts_of
 from gridworld_sensors.physics.sweeps import time_of_impact
 from gridworld_sensors.physics.traits import Model
 
@@ -36,7 +37,7 @@ def _face_at_seam(pairs: np.ndarray, p: int, bodies: np.ndarray, model: Model) -
 
     Otherwise NONE. That other body is at least as near to a as b is, so it is among a's near pairs.
     """
-    pair, hull, first = pairs[p], model.hulls[pairs[p].b], p
+    pair, (ours, hull), first = pairs[p], parts_of(pairs[p], model), p
     while first and pairs[first - 1].a == pair.a:
         first -= 1
     for q in range(first, len(pairs)):
@@ -52,10 +53,10 @@ def _face_at_seam(pairs: np.ndarray, p: int, bodies: np.ndarray, model: Model) -
             if -dot(outward, pair.normal) > PARALLEL:
                 continue
             probe = _past_the_end(pair, b, hull.radius, side)
-            normal, height = from_body(probe, bodies[other.b], model.hulls[other.b], model.corners)
+            normal, height = from_body(probe, bodies[other.b], parts_of(other, model)[1], model.corners)
             if dot(normal, outward) < PARALLEL or abs(height - pair.slop) > pair.slop / 100:
                 continue
-            if against_face(a, model.hulls[pair.a], b, hull, side, model.corners).gap > -pair.reach / 10:
+            if against_face(a, ours, b, hull, side, model.corners).gap > -pair.reach / 10:
                 return k
     return NONE
 

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from gridworld_sensors.compiling import helper, record, routine
-from gridworld_sensors.geometry.arrays import NONE, Record
+from gridworld_sensors.geometry.arrays import NONE, Part, Record, count_parts, part_of
 from gridworld_sensors.geometry.box_grid import clear_grid, plant, search_grid
 from gridworld_sensors.geometry.broad_phase import bounds, overlap, scrambling_stride
-from gridworld_sensors.geometry.contact import manifold
+from gridworld_sensors.geometry.contact import manifold, parts_may_meet
+from gridworld_sensors.geometry.fixed_tree import find_fixed, fixed_slots
 from gridworld_sensors.geometry.teams import relation
 from gridworld_sensors.geometry.vectors import clamp, dot, scaled
 from gridworld_sensors.physics.traits import DYNAMIC, STATIC, Model, Settings
@@ -26,12 +27,14 @@ CANDIDATE = record(
     ranked=np.int64,
 )
 
-# Two bodies that may touch. Gaps are measured from the pair's skin.
+# Two bodies that may touch, or a convex part of each. Gaps are measured from the pair's skin.
 PAIR = record(
     a=np.uint32,  # slots; a moves
     b=np.uint32,
     i=np.uint32,  # their rows among the movers
     j=np.uint32,
+    part_a=np.int32,
+    part_b=np.int32,
     reach=float,  # the smaller of theirs
     slop=float,  # solid bodies touch when their gap is less
     skin=float,  # keeps apart bodies with no thickness, which could not tell their sides once they met
@@ -101,17 +104,24 @@ def _passes_its_like(slot: int, bodies: np.ndarray, model: Model, ignores: np.nd
 
 
 @helper
-def _inradius(slot: int, model: Model) -> float:
-    """From a body's centre of mass to the nearest point of its surface."""
-    hull, least = model.hulls[slot], math.inf
-    for k in range(hull.first, hull.last):
-        least = min(least, dot(model.corners[k].point - model.traits[slot].centre, model.corners[k].normal))
-    return least + hull.radius
+def parts_of(pair: Record, model: Model) -> tuple[Part, Part]:
+    hulls, corners = model.hulls, model.corners
+    return part_of(hulls[pair.a], corners, pair.part_a), part_of(hulls[pair.b], corners, pair.part_b)
+
+
+@helper
+def _inradius(slot: int, part: Part, model: Model) -> float:
+    """From a body's centre of mass, or the middle of a part, to the nearest point of its surface."""
+    centre, least = part.origin if model.hulls[slot].parts else model.traits[slot].centre, math.inf
+    for k in range(part.first, part.last):
+        least = min(least, dot(model.corners[k].point - centre, model.corners[k].normal))
+    return least + part.radius
 
 
 @helper
 def measure(pair: Record, bodies: np.ndarray, model: Model) -> None:
-    found = manifold(bodies[pair.a], model.hulls[pair.a], bodies[pair.b], model.hulls[pair.b], model.corners)
+    ours, theirs = parts_of(pair, model)
+    found = manifold(bodies[pair.a], ours, bodies[pair.b], theirs, model.corners)
     pair.gap, pair.normal, pair.point_count = found.gap - pair.skin, found.normal, found.size
     pair.points[0], pair.points[1] = found.points
     pair.gaps[0], pair.gaps[1] = found.gaps
@@ -120,13 +130,18 @@ def measure(pair: Record, bodies: np.ndarray, model: Model) -> None:
 
 @helper
 def _describe(pair: Record, movers: np.ndarray, bodies: np.ndarray, model: Model, settings: Settings) -> bool:
-    """Complete a pair whose slots and rows are set. Returns whether it can touch in this step."""
-    pair.reach = min(model.hulls[pair.a].reach, model.hulls[pair.b].reach)
+    """Complete a pair whose slots, rows and parts are set. Returns whether it can touch in this step."""
+    ours, theirs = parts_of(pair, model)
+    pair.reach = min(ours.reach, theirs.reach)
     pair.slop = _slop(pair.reach)
-    thickness = _inradius(pair.a, model) + _inradius(pair.b, model)
+    thickness = _inradius(pair.a, ours, model) + _inradius(pair.b, theirs, model)
     pair.depth = max(thickness, pair.slop / 2, SKIN * pair.reach)
     pair.skin, pair.play = pair.depth - thickness, min(pair.slop, pair.depth / 4)
     pair.stride = (movers[pair.i].expected + movers[pair.j].expected) * settings.h
+    if model.hulls[pair.a].parts | model.hulls[pair.b].parts:
+        span = pair.stride * settings.substeps + pair.slop + pair.skin
+        if not parts_may_meet(bodies[pair.a], ours, bodies[pair.b], theirs, span):
+            return False
     measure(pair, bodies, model)
     kind_a, kind_b = model.traits[pair.a].kind, model.traits[pair.b].kind
     pair.static, pair.touched = kind_b == STATIC, False
@@ -161,15 +176,19 @@ def _propose(i: int, j: int, b: int, movers: np.ndarray, candidates: np.ndarray,
 
 @routine
 def _glance(
-    bodies: np.ndarray, hulls: np.ndarray, low: complex, high: complex, slots: np.ndarray
+    bodies: np.ndarray, hulls: np.ndarray, walls: np.ndarray, low: complex, high: complex, slots: np.ndarray
 ) -> tuple[int, bool]:
-    """List the living bodies that may reach into a box. Returns how many, and if any body has a lifetime."""
-    count, mortal = 0, False
-    for slot in range(len(bodies)):
-        body, reach = bodies[slot], complex(hulls[slot].reach, hulls[slot].reach)
-        slots[count] = slot
-        count += int(overlap(body.position - reach, body.position + reach, low, high) & body.alive)
-        mortal |= body.lifetime >= 0
+    """List the living bodies that may reach into a box, but for the `walls`.
+
+    Returns how many, and whether any body has a lifetime.
+    """
+    count, mortal, (start, stop) = 0, False, fixed_slots(walls, len(bodies))
+    for first, last in ((0, start), (stop, len(bodies))):
+        for slot in range(max(first, 0), last):  # so that no index needs a test for its sign
+            body, reach = bodies[slot], complex(hulls[slot].reach, hulls[slot].reach)
+            slots[count] = slot
+            count += int(overlap(body.position - reach, body.position + reach, low, high) & body.alive)
+            mortal |= body.lifetime >= 0
     return count, mortal
 
 
@@ -180,6 +199,7 @@ def find_candidates(
     model: Model,
     ignores: np.ndarray,
     settings: Settings,
+    walls: np.ndarray,
     slots: np.ndarray,
     roots: np.ndarray,
     tree: np.ndarray,
@@ -211,7 +231,7 @@ def find_candidates(
                 count = _propose(i, j, int(movers[j].slot), movers, candidates, count)
             plant(grid, roots, tree, size, row, low, high)
             size += 1
-    close, mortal = _glance(bodies, hulls, grid.low, grid.high, slots)
+    close, mortal = _glance(bodies, hulls, walls, grid.low, grid.high, slots)
     upcoming = 1
     for slot in slots[: close if moving else 0]:
         while upcoming < moving and movers[upcoming].slot < slot:
@@ -221,6 +241,14 @@ def find_candidates(
             if overlap(low, high, grid.low, grid.high):
                 for k in range(search_grid(grid, roots, tree, moving, low, high)):
                     count = _propose(int(tree[k].found), 0, int(slot), movers, candidates, count)
+    for m in range(1, len(movers) if len(walls) > 1 else 0):
+        low, high = movers[m].low, movers[m].high
+        for slot in slots[
+            : find_fixed(walls, scaled(low + high, 0.5), 1 + 0j, scaled(high - low, 0.5), slots)
+        ]:
+            its_low, its_high = bounds(bodies[slot], hulls[slot], model.corners, 0.0)
+            if bodies[slot].alive and overlap(low, high, its_low, its_high):
+                count = _propose(m, 0, int(slot), movers, candidates, count)
     return count, mortal
 
 
@@ -234,7 +262,10 @@ def find_pairs(
     settings: Settings,
     pairs: np.ndarray,
 ) -> int:
-    """Fill `pairs` with the candidates that can touch, in the solver's order. Returns how many."""
+    """Fill `pairs` with the candidates that can touch, in the solver's order.
+
+    Returns how many there are, room or not.
+    """
     count = 0
     for i in range(1, len(movers)):
         size, k = 0, movers[i].last_candidate
@@ -245,9 +276,20 @@ def find_pairs(
             size, k = size + 1, candidates[k].previous
         _sort(candidates[:size])
         for turn in range(size):
-            pair, candidate = pairs[count], candidates[candidates[turn].ranked]
-            pair.a, pair.b, pair.i, pair.j = movers[i].slot, candidate.b, i, candidate.j
-            passes = _passes(pair.a, pair.b, bodies, model, ignores)
-            if not (passes or _passes(pair.b, pair.a, bodies, model, ignores)):
-                count += _describe(pair, movers, bodies, model, settings)
+            a, candidate = movers[i].slot, candidates[candidates[turn].ranked]
+            b = candidate.b
+            if _passes(a, b, bodies, model, ignores) or _passes(b, a, bodies, model, ignores):
+                continue
+            for ours in range(count_parts(model.hulls[a])):
+                for theirs in range(count_parts(model.hulls[b])):
+                    pair = pairs[min(count, len(pairs) - 1)]
+                    pair.a, pair.b, pair.i, pair.j, pair.part_a, pair.part_b = (
+                        a,
+                        b,
+                        i,
+                        candidate.j,
+                        ours,
+                        theirs,
+                    )
+                    count += _describe(pair, movers, bodies, model, settings)
     return count

@@ -17,13 +17,14 @@ from gridworld_sensors.physics.movers import (
     start_over,
     unhinder,
 )
-from gridworld_sensors.physics.pairs import find_candidates, find_pairs, measure
+from gridworld_sensors.physics.pairs import find_candidates, find_pairs, measure, parts_of
 from gridworld_sensors.physics.solver import TOLERANCE, prepare, rebound, solve
 from gridworld_sensors.physics.sweeps import closing, meets_on_the_way, stop_tunnelling
 from gridworld_sensors.physics.traits import Model, Settings, model_of
 
 
 class Workspace(NamedTuple):
+    walls: np.ndarray  # the scene's `fixed_tree`
     movers: np.ndarray  # of MOVER: one for each body that can move, and one more
     roots: np.ndarray  # three integers for each of those
     indices: np.ndarray  # one for each body
@@ -61,10 +62,8 @@ def _manifold_of(pair: Record, bodies: np.ndarray, model: Model) -> Manifold:
     if pair.face == NONE:
         points, gaps = (pair.points[0], pair.points[1]), (pair.gaps[0], pair.gaps[1])
         return Manifold(pair.gap, pair.normal, pair.point_count, points, gaps)
-    hulls, corners = model.hulls, model.corners
-    return against_face(
-        bodies[pair.a], hulls[pair.a], bodies[pair.b], hulls[pair.b], corners[pair.face], corners
-    )
+    (ours, theirs), corners = parts_of(pair, model), model.corners
+    return against_face(bodies[pair.a], ours, bodies[pair.b], theirs, corners[pair.face], corners)
 
 
 @helper
@@ -218,6 +217,7 @@ def advance(
                 model,
                 ignores,
                 settings,
+                workspace.walls,
                 workspace.indices,
                 workspace.roots,
                 workspace.tree,
@@ -227,6 +227,8 @@ def advance(
                 return world, touches, count
             candidates = workspace.candidates[:count]
             count = find_pairs(candidates, bodies, movers, model, ignores, settings, workspace.pairs)
+            if count >= len(workspace.pairs):  # concave bodies may have several pairs
+                return world, touches, count + 1
             pairs = workspace.pairs[:count]
             for _ in range(settings.substeps):
                 _substep(bodies, drive[world], model, settings, movers, pairs, workspace)
@@ -237,9 +239,10 @@ def advance(
         if mortal:
             _age(bodies)
         episodes[world].steps += 1
+        a = b = NONE
         for p in range(count):
-            if pairs[p].touched:
-                row = workspace.contacts[touches]
-                row[0], row[1], row[2] = world, pairs[p].a, pairs[p].b
+            if pairs[p].touched and (pairs[p].a != a or pairs[p].b != b):  # once, however many parts touched
+                row, a, b = workspace.contacts[touches], pairs[p].a, pairs[p].b
+                row[0], row[1], row[2] = world, a, b
                 touches += 1
     return len(worlds), touches, 0

@@ -20,11 +20,13 @@ _ADVANCE = Entries(advance)
 class Stepper(threading.local):
     """One for each scene, with its own working space in each thread. It keeps nothing of any world."""
 
-    def __init__(self, bodies: int, mobile: int, ignores: np.ndarray, settings: Settings) -> None:
-        """Of a world's `bodies`, so many are `mobile`."""
+    def __init__(
+        self, bodies: int, mobile: int, ignores: np.ndarray, walls: np.ndarray, settings: Settings
+    ) -> None:
+        """Of a world's `bodies`, so many are `mobile`. `walls` is its `fixed_tree`."""
         self.constants, self.contacts = (ignores, settings[:]), NO_CONTACTS
         movers, roots = np.zeros(mobile + 1, MOVER), np.empty(3 * (mobile + 1), np.int32)
-        self.fixed = movers, roots, np.empty(bodies, np.uint32), np.empty(bodies, NODE)
+        self.fixed = walls, movers, roots, np.empty(bodies, np.uint32), np.empty(bodies, NODE)
         self._reserve(pairs=32, contacts=256)
 
     def advance(self, state: tuple) -> np.ndarray:

@@ -12,6 +12,7 @@ from gridworld_sensors.geometry.arrays import Record
 from gridworld_sensors.geometry.contact import Placed, between
 from gridworld_sensors.geometry.distance import is_round
 from gridworld_sensors.geometry.vectors import dot, rotation, scaled
+from gridworld_sensors.physics.pairs import parts_of
 from gridworld_sensors.physics.traits import Model
 
 SAMPLES = 1024  # of one path. A pair that needs more stays so close for so long that it counts as meeting
@@ -43,11 +44,12 @@ def _advance_to(
 ) -> float:
     """Conservative advancement: skip ahead as far as the gap cannot fall below `level - tolerance`."""
     a, b, share = movers[pair.i], movers[pair.j], 0.0
+    ours, theirs = parts_of(pair, model)
     for _ in range(SAMPLES):
         position, axes = _along(pair.a, a, share, bodies, model)
-        one = Placed(position, axes, model.hulls[pair.a])
+        one = Placed(position, axes, ours)
         position, axes = _along(pair.b, b, share, bodies, model)
-        found = between(one, Placed(position, axes, model.hulls[pair.b]), model.corners)
+        found = between(one, Placed(position, axes, theirs), model.corners)
         spare, rate = found.gap - pair.skin - level, closing(found.normal, a, b)
         if spare < 0:
             break

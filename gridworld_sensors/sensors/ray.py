@@ -12,6 +12,7 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import Entries
+from gridworld_sensors.geometry.fixed_tree import NO_TREE
 from gridworld_sensors.sensors.builtin import BuiltInSensor
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
@@ -257,6 +258,7 @@ class RaySensor(BuiltInSensor):
         return (
             world.records,
             world.shapes[:],
+            NO_TREE if self.within else world.fixed_tree,
             view.records,
             roles_of(world.tags, self.tags, (), self.ignore, self.within),
             self._dropout(view),

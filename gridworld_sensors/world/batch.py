@@ -69,6 +69,10 @@ class Batch(Bodies):
         return len(self.records)
 
     @property
+    def fixed_tree(self) -> np.ndarray:
+        return self.scene.layout.fixed_tree
+
+    @property
     def stage(self) -> Stage:
         """What the verbs take."""
         stage = self._stage = self._stage or Stage(self.scene.layout, self)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import BODY, NONE, Shapes, read_only, shared
+from gridworld_sensors.geometry.fixed_tree import NO_TREE
 from gridworld_sensors.geometry.outline import tabulate
 from gridworld_sensors.world.colors import Color, sided_tags, tag_colors, team_color
 from gridworld_sensors.world.shapes import Agent, Shape, require_shape
@@ -204,6 +205,11 @@ class Bodies(Group):
     def arena(self) -> tuple[complex, tuple[float, float] | None]:
         """The centre and the size of all that there is to see."""
         return 0j, self.extent
+
+    @property
+    def fixed_tree(self) -> np.ndarray:
+        """The index of a large map's walls."""
+        return NO_TREE
 
     def rows(self, table: np.ndarray, worlds: Any) -> Any:
         """Where some worlds are on the first axis of a table that may differ by world."""

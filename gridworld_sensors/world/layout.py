@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.geometry.arrays import Shapes, read_only
+from gridworld_sensors.geometry.arrays import Shapes, corner_counts, read_only
+from gridworld_sensors.geometry.fixed_tree import NO_TREE, fixed_tree
 from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.geometry.teams import match_tags
 from gridworld_sensors.physics.pairs import ordering_grid
@@ -81,6 +82,7 @@ class Layout:
         self.dynamic = np.flatnonzero(self.model.traits["kind"] == DYNAMIC)
         self.tinted = np.take([body.color is None and body.tag in self.start.sided for body in shapes], which)
         self.map = tiles and _map(*tiles, size, self.groups["wall"])
+        self.fixed_tree = _fixed_tree(ordered)
         self._shapes, self._which, self._usual = shapes, which, dict[str, np.ndarray]()
         self._mobile_before = np.append(0, np.isin(self.model.traits["kind"], (DYNAMIC, TRIGGER)).cumsum())
 
@@ -143,7 +145,7 @@ class Layout:
         ends = int(mobile[-1]) + 1, int(self.dynamic[-1]) + 1
         grid = ordering_grid(self.size, self.model.hulls["reach"])
         settings = Settings(self.dt / self.substeps, self.substeps, self.max_speed, ends[0], ends[1], *grid)
-        return Stepper(self.start.count, len(mobile), self.ignores, settings)
+        return Stepper(self.start.count, len(mobile), self.ignores, self.fixed_tree, settings)
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -200,11 +202,20 @@ def _start(ordered: list[Shape], distinct: Bodies, which: np.ndarray) -> Bodies:
     return start
 
 
+def _fixed_tree(ordered: list[Shape]) -> np.ndarray:
+    first = 0
+    for body in ordered:
+        if isinstance(body, Boxes) and body.alive:
+            return fixed_tree(first, body.centres, body.sizes)
+        first += body.count
+    return NO_TREE
+
+
 def _unshared(shapes: Shapes) -> Shapes:
     """The same shapes, each with corners of its own."""
-    hulls, counts = shapes.hulls.copy(), shapes.hulls["last"] - shapes.hulls["first"]
-    hulls["last"] = counts.cumsum()
-    hulls["first"] = hulls["last"] - counts
+    hulls, counts = shapes.hulls.copy(), corner_counts(shapes)
+    hulls["first"] = counts.cumsum() - counts
+    hulls["last"] += hulls["first"] - shapes.hulls["first"]
     sources = (shapes.hulls["first"] - hulls["first"]).repeat(counts) + np.arange(counts.sum())
     return Shapes(hulls, shapes.corners.take(sources))
 

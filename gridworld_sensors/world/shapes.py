@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.outline import Outline, convex_core
+from gridworld_sensors.geometry.outline import Outline
+from gridworld_sensors.geometry.polygons import core_of
 from gridworld_sensors.physics.traits import KINDS
 from gridworld_sensors.world.colors import Color, as_color
 from gridworld_sensors.world.description import Description
@@ -194,7 +195,7 @@ class Box(Shape):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Boxes(Shape):
-    """The walls of a large map: static boxes, each exactly like a Box, with no object for each."""
+    """The walls of a large map: static boxes, each like a Box that never moves, with no object for each."""
 
     centres: np.ndarray  # (boxes, 2)
     sizes: np.ndarray
@@ -225,9 +226,10 @@ class Boxes(Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class Polygon(Shape):
-    """A convex shape, with its `vertices` in the body's frame, in either direction.
+    """An outline, with its `vertices` in the body's frame, in either direction.
 
-    `radius` grows and rounds it. It takes the keywords of `world.shapes.Shape` too.
+    It may be concave, but may not cross or touch itself. `radius` grows and rounds it. It takes the keywords
+    of `world.shapes.Shape` too.
     """
 
     vertices: Sequence[Point]
@@ -242,7 +244,7 @@ class Polygon(Shape):
         validation.whole(f"the number of vertices of {what}", len(self.vertices), limits.VERTICES, low=3)
         vertices = tuple(validation.point(f"a vertex of {what}", vertex) for vertex in self.vertices)
         self._check("radius", validation.number, 0)
-        core = convex_core(what, [complex(*vertex) for vertex in vertices])
+        core = core_of(what, [complex(*vertex) for vertex in vertices])
         validation.store(self, vertices=vertices, _core=core)
 
     @property

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.arrays import read_only
+from gridworld_sensors.geometry.arrays import Shapes, corner_counts, read_only
 from gridworld_sensors.world.layout import Layout
 
 _POSITIVE, _FROM_ZERO = (1 / limits.MAGNITUDE, limits.MAGNITUDE), (0, limits.MAGNITUDE)
@@ -82,7 +82,8 @@ class Tables:
             if low:
                 validation.positive(what, values[wrong][0])
             validation.number(what, values[wrong][0], low, high)
-        if name == "scale" and layout.map and (values[:, layout.map.slots] != 1).any():
+        tiled = layout.map.slots if layout.map else slice(*layout.fixed_tree["slots"][0, :2])
+        if name == "scale" and (values[:, tiled] != 1).any():
             raise ValueError("the walls of a map cannot be scaled: the scene's tile_size sets their size")
 
     def _derive_traits(self, rows: slice, given: dict[str, np.ndarray]) -> None:
@@ -108,6 +109,6 @@ class Tables:
             plain[self.layout.map.slots] = False
         for name, power in (("radius", 1), ("reach", 1), ("area", 2)):
             np.copyto(hulls[name], usual[name] * scale**power, where=plain)
-        slots = np.arange(len(usual)).repeat(usual["last"] - usual["first"])
+        slots = np.arange(len(usual)).repeat(corner_counts(Shapes(usual, outline)))
         for name in ("point", "length"):
             np.copyto(corners[name], outline[name] * scale[:, slots], where=plain[slots])

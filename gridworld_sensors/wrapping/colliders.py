@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.geometry.outline import Outline, convex_core, measure
+from gridworld_sensors.geometry.outline import Outline, measure
+from gridworld_sensors.geometry.polygons import core_of
 from gridworld_sensors.world.shapes import starting_values
 from gridworld_sensors.wrapping.body_list import BodyList, Kinds, columns_of, require_room
 from gridworld_sensors.wrapping.body_records import GIVEN, attach
@@ -87,8 +88,10 @@ def _place(tag: str, collider: Collider) -> tuple[Outline, complex]:
     core = tuple(dict.fromkeys(complex(*validation.point(f"a point of {what}", p)) for p in collider[1:]))
     centre = sum(core) / len(core)
     if len(core) > 2:
-        core = convex_core(what, core)
+        core = core_of(what, core)
         measures = measure(Outline(core, radius))
-        covers = all((point * normal.conjugate()).real >= 0 for point, normal, _ in measures.corners)
+        covers = all(
+            (point * normal.conjugate()).real >= 0 for point, normal, _ in measures.corners[: len(core)]
+        )
         centre = 0j if covers else measures.centre
     return Outline(tuple(point - centre for point in core), radius), centre

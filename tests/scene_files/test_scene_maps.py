@@ -153,7 +153,7 @@ def test_a_moving_ai_map_has_its_own_characters(beside):
             r"level\.map, line 6: the header says width 4, but this row has 3",
         ),
         (MOVING_AI.replace("height 3", "height 4"), "says height 4, but 3 rows"),
-        (MOVING_AI.replace("height 3", "height 1025"), "past the limit of 1,024"),
+        (MOVING_AI.replace("height 3", "height 2049"), "past the limit of 2,048"),
         (MOVING_AI.replace("map\n", ""), "starts with the lines type, height, width and map"),
         (MOVING_AI.replace("S.TW", "S.#W"), "line 6: unknown character '#' in row 2, column 3"),
         ("\n\n..\n.?", r"level\.map, line 4: unknown character '\?'"),

@@ -91,7 +91,7 @@ def test_a_bad_list_of_sensors_is_named(sensors, message):
         (lambda: [gs.Circle(tag="a")], 0, "body 'a' needs a position"),
         (lambda: [ME] * 20_001, 0, "number of bodies is 20001, past the limit"),
         (lambda: [gs.Circle(tag="a", position=(0, math.nan))], 0, "position of body 'a' .* not nan"),
-        (lambda: [gs.Polygon(tag="a", vertices=[(0, 0), (4, 0), (1, 1), (0, 4)])], 0, r"concave .* \(1, 1\)"),
+        (lambda: [gs.Polygon(tag="a", vertices=[(0, 0), (4, 0), (1, 3), (4, 4)])], 0, r"crosses .* \(4, 0\)"),
         (lambda: [gs.Polygon(tag="a", vertices=[(0, 0), (1, 1), (2, 2)])], 0, "not in one line"),
     ],
 )

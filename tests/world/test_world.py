@@ -135,7 +135,7 @@ def test_a_mistake_is_named_and_changes_nothing(mistake, message):
         (lambda: gs.Box(tag="a", position=(np.nan, 0)), "position of body 'a'.*nan"),
         (lambda: gs.Box(tag="a", position=(0, 0, 0)), "2D"),
         (lambda: gs.Box(tag="a", color="blurple"), "color of body 'a'"),
-        (lambda: gs.Polygon(tag="a", vertices=[(0, 0), (2, 0), (1, 0.5), (1, 2)]), r"concave.*\(1, 0.5\)"),
+        (lambda: gs.Polygon(tag="a", vertices=[(0, 0), (2, 0), (0, 2), (2, 2)]), r"crosses.*\(2, 0\)"),
         (lambda: gs.Polygon(tag="a", vertices=[(0, 0), (1, 1), (2, 2)]), "one line"),
         (lambda: gs.Segment(tag="a", start=(1, 1), end=(1, 1)), "no size"),
         (lambda: gs.Scene(size=(0, 5), bodies=[gs.Agent()]), "size must be positive"),

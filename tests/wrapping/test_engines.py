@@ -207,8 +207,8 @@ def test_bad_input_is_named():
     body.position = (math.nan, 0)
     with pytest.raises(ValueError, match=r"position of body 'thing' .* not nan"):
         things(space)
-    next(iter(body.shapes)).unsafe_set_vertices([(0, 0), (4, 0), (1, 1), (0, 4)])
-    with pytest.raises(ValueError, match="body 'thing' is concave"):
+    next(iter(body.shapes)).unsafe_set_vertices([(0, 0), (4, 0), (0, 4), (4, 4)])
+    with pytest.raises(ValueError, match="body 'thing' crosses"):
         things(space)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridworld_sensors import limits
 from gridworld_sensors.compiling import helper, kernel, record, routine
-from gridworld_sensors.geometry.arrays import Record, ShapeTables, shapes_of
+from gridworld_sensors.geometry.arrays import Part, Record, ShapeTables, count_parts, part_of, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, is_round
 from gridworld_sensors.geometry.sight import ALL_ROUND, meets_cone
 from gridworld_sensors.geometry.teams import relation
@@ -120,24 +120,34 @@ def _disc(centre: complex, radius: float, color: int, lens: Lens, thing: Record)
     return True
 
 
+@helper
+def _normals_at(k: int, first: int, last: int, corners: np.ndarray) -> tuple[complex, complex]:
+    return corners[k - 1 if k > first else last - 1].normal, corners[k].normal
+
+
 @routine
-def _trace(hull: Record, corners: np.ndarray, scale: float, outline: np.ndarray) -> int:
-    """A body's outline in its own frame, in pixels. It is half a pixel small, as pygame fills borders too."""
+def _trace(hull: Record, part: Part, corners: np.ndarray, scale: float, outline: np.ndarray) -> int:
+    """A part's outline in its own frame, in pixels. It is half a pixel small, as pygame fills borders too."""
     radius, count = hull.radius * scale - 0.5, 0
     step = max(2 * math.pi / ARC_POINTS, 1.5 / math.sqrt(max(radius, 1.0)))
-    for k in range(hull.first, hull.last):
-        point = scaled(corners[k].point, scale)
-        before, after = corners[k - 1 if k > hull.first else hull.last - 1].normal, corners[k].normal
+    for k in range(part.first, part.last):
+        point, (before, after) = (
+            scaled(corners[k].point, scale),
+            _normals_at(k, part.first, part.last, corners),
+        )
         if radius <= 0:
+            for own in range(hull.first, hull.last if hull.parts else 0):  # so that parts shrink as one
+                if corners[own].point == corners[k].point:
+                    before, after = _normals_at(own, np.int64(hull.first), np.int64(hull.last), corners)
             outline[count] = point + scaled(before + after, radius / max(1 + dot(before, after), 1.0))
             count += 1
             continue
         bend = abs(math.atan2(cross(before, after), dot(before, after)))
         if is_round(hull):
             before, bend = 1 + 0j, 2 * math.pi
-        parts = max(int(bend / step), 1)
-        for part in range(parts + 1):
-            outline[count] = point + scaled(before * rotation(bend * part / parts), radius)
+        chords = max(int(bend / step), 1)
+        for chord in range(chords + 1):
+            outline[count] = point + scaled(before * rotation(bend * chord / chords), radius)
             count += 1
     return count
 
@@ -314,26 +324,27 @@ def project(
                 kept += _may_show(centre, hulls[slot].reach * lens.scale + 2, lens)
         _in_order(near[:kept], observer, sided, ground, roles, bodies, hulls, scratch.ranks)
         for k in range(kept):
-            if listed + 2 > len(shown) or used + OUTLINE_POINTS > len(points):
+            slot, parts = near[k], count_parts(hulls[near[k]])
+            if max(listed, count) + parts >= len(shown) or used + parts * OUTLINE_POINTS > len(points):
                 return -1, -1, -1
-            slot, thing = near[k], things[count]
             body, hull, color = bodies[slot], hulls[slot], color_of(slot, observer, bodies, palette)
             centre = _snapped(to_pixels(body.position - middle, axes, lens), sided)
             radius = hull.radius * lens.scale
             shown[listed].observer, shown[listed].slot, shown[listed].color = view, slot, color
             listed += 1
-            if is_round(hull) and 2 * radius <= LARGEST_DISC:
-                shows = _disc(centre, radius, color, lens, thing)
-            else:
-                turn = 1 + 0j if sided and is_round(hull) else axes_of(body, hull) * axes.conjugate()
-                size = _place(
-                    centre, turn, _trace(hull, corners, lens.scale, outline[1]), sided, lens, outline
-                )
-                shows = size > 0
+            for number in range(parts):
+                thing = things[count]
+                if is_round(hull) and 2 * radius <= LARGEST_DISC:
+                    shows = _disc(centre, radius, color, lens, thing)
+                else:
+                    turn = 1 + 0j if sided and is_round(hull) else axes_of(body, hull) * axes.conjugate()
+                    size = _trace(hull, part_of(hull, corners, number), corners, lens.scale, outline[1])
+                    size = _place(centre, turn, size, sided, lens, outline)
+                    shows = size > 0
+                    if shows:
+                        used = _polygon(outline[0, :size], color, lens, points, used, thing)
                 if shows:
-                    used = _polygon(outline[0, :size], color, lens, points, used, thing)
-            if shows:
-                count, layer = count + 1, _add(thing, view, layer, lens, points)
+                    count, layer = count + 1, _add(thing, view, layer, lens, points)
             if hull.pointed and radius >= 4:
                 ahead = scaled(rotation(body.angle) * 1j * axes.conjugate(), radius * 0.55).conjugate()
                 nose, shade = _snapped(centre + ahead, sided), color >> 2 & 0x3F3F3F

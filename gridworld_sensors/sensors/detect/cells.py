@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, kernel, record
-from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
+from gridworld_sensors.compiling import helper, kernel, record, routine
+from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, part_of, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, is_round, nearest_point
 from gridworld_sensors.geometry.sight import ALL_ROUND, in_cone, meets_cone
 from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
@@ -27,8 +27,8 @@ from gridworld_sensors.sensors.detect.occlusion import (
 
 EDGE = 1e-6  # the share of a cell's side by which a body must reach into the cell
 
-# The body that has a cell, for the observer in hand, and its mark or its channel.
-CLAIM = record(observer=np.int32, slot=np.int32, listed=np.int32, entry=np.int32)
+# The body that has a cell, for the observer in hand, and its mark or its channel. `covered` is `_cover`'s.
+CLAIM = record(observer=np.int32, slot=np.int32, entry=np.int32, listed=np.int16, covered=bool)
 
 
 class GridLayout(NamedTuple):
@@ -115,6 +115,23 @@ def _scan(
     return top, bottom
 
 
+@routine
+def _cover(
+    placed: Placed, hull: Record, corners: np.ndarray, grid: GridLayout, claims: np.ndarray, spans: np.ndarray
+) -> None:
+    """Mark the cells that a concave body overlaps, since a row's span runs across its notches."""
+    edge = EDGE * min(grid.cell.real, grid.cell.imag)
+    for cell in range(len(claims)):
+        claims[cell].covered = False
+    for number in range(hull.parts):
+        top, bottom = _scan(placed, part_of(hull, corners, number), corners, grid.cell.imag, edge, spans)
+        for row in range(top, bottom):
+            first, last = _cells_of(spans[row, 0], spans[row, 1], grid.cell.real, grid.columns, edge)
+            spans[row, 0], spans[row, 1] = math.inf, -math.inf
+            for column in range(first, last):
+                claims[row * grid.columns + column].covered = True
+
+
 @helper
 def _beats(
     slot: int, rival: int, observer: Record, centre: complex, sided: bool, bodies: np.ndarray, shapes: Shapes
@@ -138,7 +155,7 @@ def _misses(
     offset = (body.position - centre) * axes.conjugate()
     if abs(offset.real) > half.real + hull.reach or abs(offset.imag) > half.imag + hull.reach:
         return True
-    if is_round(hull):
+    if is_round(hull) or hull.parts:
         return False
     back = axes_of(body, hull).conjugate()
     local, turn = (centre - body.position) * back, (axes * back).conjugate()
@@ -221,6 +238,8 @@ def detect_cells(
                 if is_dark(origin, body, hull, corners, shadows):
                     continue
             placed, shown = _place(body, hull, corner, axes, edge, corners), False
+            if hull.parts:
+                _cover(placed, hull, corners, grid, claims, spans)
             top, bottom = _scan(placed, hull, corners, height, edge, spans)
             fits = sightings < len(found.sightings) and marks + (bottom - top) * grid.columns <= len(
                 found.marks
@@ -236,6 +255,8 @@ def detect_cells(
                     if grid.cone != ALL_ROUND and not in_cone(place - origin, observer.axes, grid.cone):
                         continue
                     claim = claims[row * grid.columns + column]
+                    if hull.parts and not claim.covered:
+                        continue
                     contested = grid.closest and claim.observer == index
                     if contested and k >= alike and claim.listed == listed:
                         continue  # the cell will read the same, whichever of them has it

@@ -80,7 +80,7 @@ def _outline(
     outward, gap = from_core(viewpoint, hull, corners)
     gap -= radius
     shadow.start, shadow.width = 0.0, 1.0
-    if not gap > SHORT * (1 + hull.reach):  # too close to trust its edges
+    if hull.parts or not gap > SHORT * (1 + hull.reach):  # concave, or too close to trust its edges
         _blur(shadow)
         return
     shadow.front = shadow.flank = -outward * axes

@@ -7,7 +7,7 @@ import numpy as np
 from gridworld_sensors.compiling import helper, kernel, routine
 from gridworld_sensors.geometry.arrays import Record, ShapeTables
 from gridworld_sensors.geometry.broad_phase import Bounds, bounds, insert, scrambling_stride, search
-from gridworld_sensors.geometry.contact import manifold
+from gridworld_sensors.geometry.contact import closer_than
 from gridworld_sensors.geometry.vectors import within
 from gridworld_sensors.physics.traits import Model, model_of
 from gridworld_sensors.world.randomness import uniform
@@ -53,7 +53,7 @@ def _is_free(bodies: np.ndarray, slot: int, model: Model, tree: np.ndarray, size
     for k in range(count):
         other, its_hull = bodies[tree[k].found], model.hulls[tree[k].found]
         close = within(other.position - position, reach + its_hull.reach) and not its_hull.decor
-        if close and manifold(body, hull, other, its_hull, model.corners).gap < clearance:
+        if close and closer_than(clearance, body, hull, other, its_hull, model.corners):
             return False
     return True
 
@@ -121,5 +121,7 @@ def mark_crowded(
                 least = model.traits[slot].clearance
                 if loose[world, other]:  # the later of the two to be placed kept its own, and no more
                     least = min(least, model.traits[other].clearance)
-                gap = manifold(bodies[slot], model.hulls[slot], body, hull, model.corners).gap
-                crowded[world, slot] |= gap < least - _SLACK * hull.reach
+                least -= _SLACK * hull.reach
+                crowded[world, slot] |= closer_than(
+                    least, bodies[slot], model.hulls[slot], body, hull, model.corners
+                )
