@@ -102,14 +102,14 @@ def breakdown(worlds: int, repeats: int = 300) -> dict[str, float]:
     observations, _ = envs.reset(seed=0)
     actions, world = timing.drawn(9, repeats, worlds), envs.world
     suites = {name: SensorSuite([sensor], worlds) for name, sensor in envs.sensors.items()}
-    spent: dict[str, list[float]] = {}
+    bound, spent = envs.simulation.rules._bound, dict[str, list[float]]()
 
     def clock(name: str, work: Callable, *arguments: object) -> None:
         spent.setdefault(name, []).append(seconds(lambda: work(*arguments)))
 
     for row in actions:
         clock("physics", world.advance, envs._agents.codec.decode(row, (worlds,))[:, None])
-        clock("rules", envs.task.step, world)
+        clock("rules", bound.run, bound.hooks, "step")
         for name, suite in suites.items():
             clock(f"`{name}`", suite.look, View.of(world, envs._agents.index))
             clock(f"writing `{name}`", np.full_like, observations[name], 1)

@@ -12,6 +12,7 @@ from gridworld_sensors.registration import register, resolve
 from gridworld_sensors.rules.body import Body
 from gridworld_sensors.rules.controls import Axis, Button, Choice
 from gridworld_sensors.rules.game import Game
+from gridworld_sensors.rules.keywords import check_count, check_number
 from gridworld_sensors.rules.one_world import OneWorld
 from gridworld_sensors.rules.parameters import Uniform
 from gridworld_sensors.rules.per_body import per_body
@@ -98,6 +99,8 @@ __all__ = [
     "View",
     "World",
     "cheapest",
+    "check_count",
+    "check_number",
     "check_task",
     "decompress",
     "encoder",

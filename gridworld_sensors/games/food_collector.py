@@ -2,53 +2,75 @@
 
 import numpy as np
 
-from gridworld_sensors import limits, validation
-from gridworld_sensors.games.foraging import forage
-from gridworld_sensors.games.groups import thin_out
-from gridworld_sensors.rules.steering import steer
-from gridworld_sensors.rules.task import Outcome, Task
-from gridworld_sensors.sensors.buffer import BufferSensor
-from gridworld_sensors.sensors.grid import GridSensor
-from gridworld_sensors.sensors.ray import RaySensor
-from gridworld_sensors.sensors.render import RenderSensor
-from gridworld_sensors.sensors.vector import VectorSensor
-from gridworld_sensors.world.scene import Scene
-from gridworld_sensors.world.shapes import Agent, Circle
-from gridworld_sensors.world.world import World
+import gridworld_sensors as gs
+
+DRIFT = 0.15  # seconds of an agent's motion before a turn can take effect
+BERTH = 1.6  # the distance at which the script passes poison
 
 
-class FoodCollector(Task):
+class FoodCollector(gs.Game):
     """Food gives +1 and poison -1 to each agent that touches it. Both then reappear elsewhere."""
 
+    rewards = ("food", "poison")
     sensors = (
-        RenderSensor(),
-        BufferSensor(capacity=8, tags=["agent", "food", "poison"], range=14.0),
-        GridSensor(tags=["wall", "agent", "food", "poison"]),
-        VectorSensor(),
+        gs.RenderSensor(),
+        gs.BufferSensor(capacity=8, tags=["agent", "food", "poison"], range=14.0),
+        gs.GridSensor(tags=["wall", "agent", "food", "poison"]),
+        gs.VectorSensor(),
     )
-    extra_sensors = (RaySensor(tags=["wall", "agent", "food", "poison"], rays_per_side=6, radius=0.5),)
+    extra_sensors = (gs.RaySensor(tags=["wall", "agent", "food", "poison"], rays_per_side=6, radius=0.5),)
 
     def __init__(self, size: float = 40.0, food: int = 25, poison: int = 15, agents: int = 1) -> None:
-        size = validation.positive("size", size)
-        food = validation.whole("food", food, limits.BODIES, low=0)
-        poison = validation.whole("poison", poison, limits.BODIES, low=0)
-        agents = validation.whole("agents", agents, limits.BODIES)
-        bodies = [Agent(count=agents), Circle(tag="food", count=food), Circle(tag="poison", count=poison)]
-        self.scene = Scene(size=(size, size), bodies=bodies)
+        size = gs.check_number("size", size, low=1)
+        food, poison = gs.check_count("food", food), gs.check_count("poison", poison)
+        agents = gs.check_count("agents", agents, low=1)
         self.parameters = {"food": food, "poison": poison}
         self.parameter_ranges = {"food": (0, food), "poison": (0, poison)}
+        self.scene = gs.Scene(
+            size=(size, size),
+            bodies=[
+                gs.Agent(count=agents),
+                gs.Circle(tag="food", count=food),
+                gs.Circle(tag="poison", count=poison),
+            ],
+        )
 
-    def reset(self, world: World, rng: np.random.Generator) -> None:
-        thin_out(self, world, "food", "food")
-        thin_out(self, world, "poison", "poison")
+    def reset(self, world: gs.OneWorld, rng: np.random.Generator) -> None:
+        for tag in ("food", "poison"):
+            if world[tag] < self.parameters[tag]:  # this episode has fewer than the scene holds
+                for body in world.group(tag):
+                    if body.index >= world[tag]:
+                        body.remove()
 
-    def step(self, world: World) -> Outcome:
-        if not len(world.contacts):  # most steps of a single world
-            return Outcome(reward={"food": 0.0, "poison": 0.0})
-        food, poison = (world.touched("agent", tag, count=True) for tag in ("food", "poison"))
-        world.respawn("food", where=world.touched("food", "agent"))
-        world.respawn("poison", where=world.touched("poison", "agent"))
-        return Outcome(reward={"food": food, "poison": -poison})
+    def step(self, world: gs.OneWorld) -> None:
+        for tag, worth in (("food", 1), ("poison", -1)):
+            for agent in world.agents:
+                for body in agent.touching(tag):
+                    agent.add_reward(tag, worth)
+                    body.remove()
+            for body in world.group(tag).all():
+                if not body.alive and body.touched("agent"):
+                    body.respawn()
 
-    def script(self, world: World) -> np.ndarray:
-        return steer(forage(world))
+    def script(self, world: gs.OneWorld) -> None:
+        """Make for the food that is quickest to reach, round any poison in the way."""
+        for agent in world.agents:
+            drift = DRIFT * agent.velocity
+            food = quickest_food(agent, drift)
+            if food is not None:
+                goal = detour = food.position - drift
+                for poison in agent.nearby("poison", 4.2 * BERTH + drift.length()):
+                    detour += agent.sidestep(goal, poison.position - drift, BERTH)
+                agent.steer(detour)
+
+
+def quickest_food(agent: gs.Body, drift: gs.Vector) -> gs.Body | None:
+    """The nearest food may lie behind, so food that is a little further off can be quicker to reach."""
+    best = agent.nearest("food")
+    if best is not None:
+        least = agent.cost_to(best.position - drift)
+        for food in agent.nearby("food", least + drift.length()):
+            cost = agent.cost_to(food.position - drift)
+            if cost < least:
+                best, least = food, cost
+    return best

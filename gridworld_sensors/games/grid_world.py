@@ -1,53 +1,43 @@
 """Walk, tile by tile, to whichever of two targets the goal names."""
 
-import functools
-
 import numpy as np
 
-from gridworld_sensors import validation
-from gridworld_sensors.rules.task import Outcome, Task
-from gridworld_sensors.sensors.buffer import BufferSensor
-from gridworld_sensors.sensors.grid import GridSensor
-from gridworld_sensors.sensors.ray import RaySensor
-from gridworld_sensors.sensors.render import RenderSensor
-from gridworld_sensors.sensors.vector import VectorSensor
-from gridworld_sensors.sensors.view import View
-from gridworld_sensors.world.levels import walking_distances
-from gridworld_sensors.world.scene import Scene
-from gridworld_sensors.world.shapes import Agent, Box, Circle
-from gridworld_sensors.world.world import World
+import gridworld_sensors as gs
 
-MOVES = {"idle": (0, 0), "up": (1, 0), "down": (-1, 0), "left": (0, 1), "right": (0, -1)}
-COMMANDS = np.array(list(MOVES.values()))
-STRIDES = COMMANDS[:, ::-1] * (-1, 1)  # the same as (x, y)
-# The move m nearest to a command c is the one with the most c @ m - |m| ** 2 / 2.
-_COLUMNS, _HALF_SQUARES = COMMANDS.T.astype(float), (COMMANDS**2).sum(axis=1) / 2
+MOVES = {"idle": (0, 0), "up": (1, 0), "down": (-1, 0), "left": (0, 1), "right": (0, -1)}  # (up, left)
 TARGETS = ("circle", "square")
 NO_WAY = 2**15 - 1  # as a distance
 
-# A board is indexed by (x, y), counted from the lower left corner of the walls round the board
+
+@gs.per_body
+def place(agent: gs.Body) -> gs.Vector:
+    return agent.position / ((agent.world.size.x - 1) / 2)
 
 
-class GridWorld(Task):
-    """The target that the goal names gives +1, and the other -1. Either ends the episode."""
+class GridWorld(gs.Game):
+    """The target that the goal names gives +1, and the other -1. Either ends the episode.
+
+    A tile is an (x, y), counted from the lower left corner of the walls round the board.
+    """
 
     moves = MOVES
+    rewards = ("right", "wrong", "approach", "time")
     shaping_terms = ("approach",)
 
     def __init__(self, size: int = 7, walls: int = 0) -> None:
-        self.size = size = validation.whole("size", size, 32, low=3)
-        walls = validation.whole(f"walls, on a board of size {size},", walls, size**2 // 3, low=0)
+        self.size = size = gs.check_count("size", size, low=3, high=32)
+        walls = gs.check_count(f"walls, on a board of size {size},", walls, high=size**2 // 3)
         self.parameters, self.parameter_ranges = {"walls": walls}, {"walls": (0, walls)}
-        self.scene = Scene(
+        self.scene = gs.Scene(
             size=(size, size),
             bodies=[
-                Agent(position=(0, 0), angle=0, radius=0.4, thrust=0, turn_speed=0),
-                Circle(tag="circle", radius=0.4, alive=False, color="#009e73"),
-                Box(tag="square", kind="trigger", size=0.7, alive=False, color="#e69f00"),
-                Box(tag="block", count=walls, alive=False, color="#80848c"),
+                gs.Agent(position=(0, 0), angle=0, radius=0.4, thrust=0, turn_speed=0),
+                gs.Circle(tag="circle", radius=0.4, alive=False, color="#009e73"),
+                gs.Box(tag="square", kind="trigger", size=0.7, alive=False, color="#e69f00"),
+                gs.Box(tag="block", count=walls, alive=False, color="#80848c"),
             ],
             world_fields={
-                "goal": np.zeros(2, bool),
+                "goal": np.zeros(2, bool),  # for each of TARGETS
                 "open": np.pad(np.ones((size, size), bool), 1),
                 "distance": np.full((size + 2, size + 2), NO_WAY, np.int16),  # in moves, to the goal
                 "before": 0,  # the agent's distance, before its move
@@ -56,67 +46,85 @@ class GridWorld(Task):
         )
         side, tags = max(2 * size - 1, 9), [*TARGETS, "block"]  # the whole board shows from any tile
         self.sensors = [
-            RenderSensor(shape=(4 * side, 4 * side), extent=side),
-            BufferSensor(capacity=2 + walls, tags=tags, range=1.5 * (size - 1)),
-            VectorSensor(name="goal", fields=["goal"], channels=TARGETS, low=0, high=1, goal=True),
-            GridSensor(shape=(side, side), tags=["wall", *tags]),
-            VectorSensor(read=functools.partial(_place, size), channels=["x", "y"], low=-1, high=1),
+            gs.RenderSensor(shape=(4 * side, 4 * side), extent=side),
+            gs.BufferSensor(capacity=2 + walls, tags=tags, range=1.5 * (size - 1)),
+            gs.VectorSensor(name="goal", fields=["goal"], channels=TARGETS, low=0, high=1, goal=True),
+            gs.GridSensor(shape=(side, side), tags=["wall", *tags]),
+            gs.VectorSensor(read=place, channels=["x", "y"], low=-1, high=1),
         ]
-        self.extra_sensors = [RaySensor(tags=["wall", *tags], rays_per_side=4, half_angle=np.pi, length=size)]
+        self.extra_sensors = [
+            gs.RaySensor(tags=["wall", *tags], rays_per_side=4, half_angle=np.pi, length=size)
+        ]
 
-    def reset(self, world: World, rng: np.random.Generator) -> None:
+    def reset(self, world: gs.OneWorld, rng: np.random.Generator) -> None:
         """Draw boards until each target can be reached without crossing the other."""
         while True:
-            drawn = rng.choice(self.size**2, 3 + world["walls"][0], replace=False)
-            tiles = 1 + np.transpose(np.divmod(drawn, self.size))  # of the agent, the targets and the blocks
-            taken = ~world["open"][0]
-            taken[*tiles[1:].T] = True
-            ways = [np.minimum(walking_distances(taken, target), NO_WAY) for target in tiles[1:3]]
-            if all(way[*tiles[0]] < NO_WAY for way in ways):
+            drawn = rng.choice(self.size**2, 3 + world["walls"], replace=False).tolist()
+            start, circle, square, *blocks = [(1 + k // self.size, 1 + k % self.size) for k in drawn]
+            taken = ~world["open"]
+            for tile in (circle, square, *blocks):
+                taken[tile] = True
+            ways = gs.walking_distances(taken, circle), gs.walking_distances(taken, square)
+            if ways[0][start] < NO_WAY and ways[1][start] < NO_WAY:
                 break
-        placed = slice(len(tiles))
-        world.position[0, placed], world.alive[0, placed] = tiles - (self.size + 1) / 2, True
+        for tag, tile in (("agent", start), ("circle", circle), ("square", square)):
+            self.put(world.group(tag)[0], tile)
+        for k, tile in enumerate(blocks):
+            self.put(world.group("block")[k], tile)
+            world["open"][tile] = False
         goal = rng.integers(2)
-        world["goal"][0, goal], world["distance"] = True, ways[goal]
-        world["open"][0, *tiles[3:].T] = False
+        world["goal"][goal] = True
+        world["distance"] = np.minimum(ways[goal], NO_WAY).astype(int)
 
-    def act(self, world: World, commands: np.ndarray) -> np.ndarray:
-        move, here = (commands @ _COLUMNS - _HALF_SQUARES).argmax(axis=-1), self._here(world)
-        allowed = world["open"].take(here + _flat_strides(self.size + 2)[move])
-        world["before"] = world["distance"].take(here[:, 0])
-        world.agents.position += STRIDES.take(move * allowed, axis=0)
-        return commands
+    def put(self, body: gs.Body, tile: tuple[int, int]) -> None:
+        middle = (self.size + 1) / 2
+        body.position, body.alive = (tile[0] - middle, tile[1] - middle), True
 
-    def action_mask(self, world: World) -> np.ndarray:
-        return world["open"].take(self._around(world))[:, None]
+    def tile_of(self, body: gs.Body) -> tuple[int, int]:
+        middle = (self.size + 1) / 2
+        return round(body.position.x + middle), round(body.position.y + middle)
 
-    def step(self, world: World) -> Outcome:
-        nearer = np.sign(world["before"] - world["distance"].take(self._here(world)[:, 0]))
-        reward = {"right": 0.0, "wrong": 0.0, "approach": 0.1 * nearer, "time": -0.01}
-        if not len(world.contacts):  # most steps of a single world
-            return Outcome(reward=reward)
-        reached = np.concatenate([world.touched("agent", tag) for tag in TARGETS], axis=1)
-        right, wrong = (reached & world["goal"]).any(axis=1), (reached & ~world["goal"]).any(axis=1)
-        return Outcome(reward=reward | {"right": right, "wrong": 0.0 - wrong}, terminated=right | wrong)
+    def act(self, world: gs.OneWorld) -> None:
+        agent = world.agents[0]
+        x, y = self.tile_of(agent)
+        up, left = nearest_move(agent.action["forward"], agent.action["turn"])
+        world["before"] = world["distance"][x, y]
+        if world["open"][x - left, y + up]:
+            agent.position += (-left, up)
 
-    def script(self, world: World) -> np.ndarray:
-        return COMMANDS[world["distance"].take(self._around(world)).argmin(axis=1, keepdims=True)]
+    def step(self, world: gs.OneWorld) -> None:
+        agent = world.agents[0]
+        agent.add_reward("approach", 0.1 * np.sign(world["before"] - world["distance"][self.tile_of(agent)]))
+        agent.add_reward("time", -0.01)
+        for k, target in enumerate(TARGETS):
+            if agent.touched(target):
+                if world["goal"][k]:
+                    agent.add_reward("right", 1)
+                else:
+                    agent.add_reward("wrong", -1)
+                world.end()
 
-    def _here(self, world: World) -> np.ndarray:
-        """The agent's tile, counted through all the boards: (worlds, 1)."""
-        tiles = np.rint(world.agents.position + (self.size + 1) / 2).astype(int)
-        places = np.arange(len(tiles)), tiles[:, 0, 0], tiles[:, 0, 1]
-        return np.ravel_multi_index(places, world["open"].shape)[:, None]
+    def action_mask(self, world: gs.OneWorld) -> None:
+        agent = world.agents[0]
+        x, y = self.tile_of(agent)
+        for move, (up, left) in enumerate(MOVES.values()):
+            if not world["open"][x - left, y + up]:
+                agent.forbid("move", move)
 
-    def _around(self, world: World) -> np.ndarray:
-        """The tile that each move leads to, likewise: (worlds, moves)."""
-        return self._here(world) + _flat_strides(self.size + 2)
+    def script(self, world: gs.OneWorld) -> None:
+        """Step to the tile that is nearest to the goal."""
+        agent, least = world.agents[0], NO_WAY
+        x, y = self.tile_of(agent)
+        for up, left in MOVES.values():
+            if world["distance"][x - left, y + up] < least:
+                least = world["distance"][x - left, y + up]
+                agent.action["forward"], agent.action["turn"] = up, left
 
 
-@functools.cache
-def _flat_strides(side: int) -> np.ndarray:
-    return STRIDES @ (side, 1)
-
-
-def _place(size: int, view: View) -> np.ndarray:
-    return view.position / ((size - 1) / 2)
+def nearest_move(up: float, left: float) -> tuple[int, int]:
+    """Of the MOVES, the one that a continuous action is nearest to."""
+    if max(abs(up), abs(left)) <= 0.5:
+        return 0, 0
+    if abs(up) >= abs(left):
+        return (1 if up > 0 else -1), 0
+    return 0, (1 if left > 0 else -1)

@@ -1,5 +1,7 @@
 """See a cue, walk out of its sight, and pick the goal that matches it."""
 
+import math
+
 import numpy as np
 
 import gridworld_sensors as gs
@@ -13,16 +15,19 @@ SHAPES = ("circle", "square")
 SEEN = ["circle_cue", "square_cue", *SHAPES]
 
 
-def pose(view: gs.View) -> np.ndarray:
+@gs.per_body
+def pose(agent: gs.Body) -> tuple:
     """Where the agent is in the hall, and which way it faces."""
-    return np.column_stack([view.position / (4, 12), np.sin(view.angle), np.cos(view.angle)])
+    return agent.position.x / 4, agent.position.y / 12, math.sin(agent.angle), math.cos(agent.angle)
 
 
-class Hallway(gs.Task):
+class Hallway(gs.Game):
     """The goal that has the cue's shape gives +1, and the other -0.1. Either ends the episode."""
 
     actions = {"forward": gs.Axis(), "turn": gs.Axis()}
+    rewards = ("right", "wrong", "time", "progress")
     shaping_terms = ("progress",)
+    info = {"is_success": False}
     scene = gs.Scene(
         size=(8, 24),
         bodies=[
@@ -44,39 +49,42 @@ class Hallway(gs.Task):
     )
     extra_sensors = (gs.RaySensor(tags=["wall", "door", *SEEN], rays_per_side=5, length=12, radius=0.4),)
 
-    def reset(self, world: gs.World, rng: np.random.Generator) -> None:
-        world["cue"] = cue = rng.integers(2)
-        world.respawn(f"{SHAPES[cue]}_cue")
-        world.group("circle").position, world.group("square").position = rng.permutation(GOALS)
+    def reset(self, world: gs.OneWorld, rng: np.random.Generator) -> None:
+        world["cue"] = rng.integers(2)
+        world.spawn(f"{SHAPES[world['cue']]}_cue")
+        world.group("circle")[0].position, world.group("square")[0].position = rng.permutation(GOALS)
 
-    def act(self, world: gs.World, actions: dict) -> dict:
-        world["before"] = world.agents.position[:, 0, 1]
-        return actions
+    def act(self, world: gs.OneWorld) -> None:
+        world["before"] = world.agents[0].position.y
 
-    def step(self, world: gs.World) -> gs.Outcome:
-        y, door = world.agents.position[:, 0, 1], world.group("door")
-        through = (y > GATE + 0.7) & ~door.alive[:, 0]
-        if through.any():
+    def step(self, world: gs.OneWorld) -> None:
+        agent, door = world.agents[0], world.group("door")[0]
+        if agent.position.y > GATE + 0.7 and not door.alive:
             # Everyone enters the far room alike. Otherwise a place or a heading could stand in for memory.
-            world.respawn("agent", through, at=(0, GATE + 1))
-            world.remove("circle_cue", through)
-            world.remove("square_cue", through)
-            door.alive[through] = True
-        circle, square = (world.touched("agent", shape)[:, 0] for shape in SHAPES)
-        right = np.where(world["cue"], square, circle)
-        wrong, progress = (circle | square) & ~right, y - world["before"]
-        reward = {"right": right, "wrong": -0.1 * wrong, "time": -0.005, "progress": 0.03 * progress}
-        return gs.Outcome(reward=reward, terminated=right | wrong, info={"is_success": right})
+            agent.respawn(at=(0, GATE + 1))
+            world.group("circle_cue")[0].remove()
+            world.group("square_cue")[0].remove()
+            door.alive = True
+        agent.add_reward("progress", 0.03 * (agent.position.y - world["before"]))
+        agent.add_reward("time", -0.005)
+        if agent.touched(SHAPES[world["cue"]]):
+            agent.add_reward("right", 1)
+            agent.info["is_success"] = True
+            world.end()
+        elif agent.touched(SHAPES):
+            agent.add_reward("wrong", -0.1)
+            world.end()
 
-    def score_line(self, world: gs.World) -> str:
-        return f"cue: {SHAPES[world['cue'][0]]}"
+    def score_line(self, world: gs.OneWorld) -> str:
+        return f"cue: {SHAPES[world['cue']]}"
 
-    def script(self, world: gs.World) -> np.ndarray:
+    def script(self, world: gs.OneWorld) -> None:
         """Go round the cue to the doorway, and from there to the right goal."""
-        agents = world.agents
-        circle, square = (world.group(shape).position for shape in SHAPES)
-        goal = np.where(world["cue"][:, None, None], square, circle)
-        target = np.where(world.group("door").alive[..., None], goal, (0, GATE + 1.5))
-        way = gs.rotated(target - agents.position - 0.15 * agents.velocity, -agents.angle)
-        cue = world.nearest("agent", ["circle_cue", "square_cue"])
-        return gs.steer(gs.swerve(way, cue.offset[:, :, None], cue.found, berth=1.8))
+        agent, goal = world.agents[0], gs.Vector(0, GATE + 1.5)
+        if world.group("door")[0].alive:
+            goal = world.group(SHAPES[world["cue"]])[0].position
+        goal -= 0.15 * agent.velocity  # a turn takes that long to have an effect
+        cue = agent.nearest(("circle_cue", "square_cue"))
+        if cue is not None:
+            goal += agent.sidestep(goal, cue.position, 1.8)
+        agent.steer(goal)

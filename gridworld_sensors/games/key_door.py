@@ -1,108 +1,108 @@
 """Find the key, unlock the door and reach the exit, in rooms that are laid out anew for each level."""
 
+import math
+
 import numpy as np
 
-from gridworld_sensors import validation
-from gridworld_sensors.rules.parameters import Uniform
-from gridworld_sensors.rules.steering import rotated, steer
-from gridworld_sensors.rules.task import Outcome, Task
-from gridworld_sensors.sensors.buffer import BufferSensor
-from gridworld_sensors.sensors.grid import GridSensor
-from gridworld_sensors.sensors.ray import RaySensor
-from gridworld_sensors.sensors.render import RenderSensor
-from gridworld_sensors.sensors.vector import VectorSensor
-from gridworld_sensors.sensors.view import View
-from gridworld_sensors.world.levels import random_rooms, reachable, walking_distances
-from gridworld_sensors.world.placement.tiles import tile_centres, tiles_at
-from gridworld_sensors.world.scene import Scene
-from gridworld_sensors.world.shapes import Agent, Box, Circle, Polygon
-from gridworld_sensors.world.world import World
+import gridworld_sensors as gs
 
 TILE = 2.0
 TOP_SPEED = 6.0  # of a default Agent
 GOLD = "#f0e442"
 KEY = [(0, 0.8), (-0.6, 0), (0, -0.8), (0.6, 0)]
-AROUND = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])  # a tile, and those beside it
+AROUND = [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]  # a tile and those beside it, as (down, right)
 
 
-class KeyDoor(Task):
+@gs.per_body
+def state(agent: gs.Body) -> tuple:
+    x, y = agent.velocity.rotated(-agent.angle) / TOP_SPEED
+    return min(max(x, -1.0), 1.0), min(max(y, -1.0), 1.0), agent.world["carrying"]
+
+
+class KeyDoor(gs.Game):
     """The exit gives +1 and ends the episode. It lies behind a door that opens to whoever carries the key."""
 
+    rewards = ("exit", "key", "door")
     shaping_terms = ("key", "door")
+    info = {"level": 0, "is_success": False}
 
     def __init__(self, size: int = 9, rooms: int = 3) -> None:
-        size = validation.whole("size", size, 64, low=5)
-        rooms = validation.whole(f"rooms, on a map of size {size},", rooms, ((size - 1) // 2) ** 2, low=2)
+        size = gs.check_count("size", size, low=5, high=64)
+        rooms = gs.check_count(f"rooms, on a map of size {size},", rooms, low=2, high=((size - 1) // 2) ** 2)
         self.shape = size, size
-        self.parameters = {"level": Uniform(0, 2**31 - 1), "rooms": rooms, "shaping": 0.0}
+        self.parameters = {"level": gs.Uniform(0, 2**31 - 1), "rooms": rooms, "shaping": 0.0}
         self.parameter_ranges = {"level": (0, 2**53), "rooms": (2, rooms)}
-        self.scene = Scene(
+        self.scene = gs.Scene(
             tiles=self.shape,
             tile_size=TILE,
             walls=False,  # the map has its own
             max_walls=2 * rooms + 2,  # four round it, and one on each side of each doorway
             bodies=[
-                Agent(position=(0, 0), angle=0),
-                Polygon(tag="key", position=(0, 0), vertices=KEY, kind="trigger", color=GOLD),
-                Box(tag="door", position=(0, 0), size=TILE, color="#d55e00"),
-                Box(tag="exit", position=(0, 0), size=0.8 * TILE, kind="trigger", color="#009e73"),
-                Circle(tag="carried", position=(0, 0), radius=0.42, alive=False, color=GOLD),
+                gs.Agent(position=(0, 0), angle=0),
+                gs.Polygon(tag="key", position=(0, 0), vertices=KEY, kind="trigger", color=GOLD),
+                gs.Box(tag="door", position=(0, 0), size=TILE, color="#d55e00"),
+                gs.Box(tag="exit", position=(0, 0), size=0.8 * TILE, kind="trigger", color="#009e73"),
+                gs.Circle(tag="carried", position=(0, 0), radius=0.42, alive=False, color=GOLD),
             ],
             world_fields={"carrying": False, "steps_to": np.zeros((2, size, size), np.float32)},  # key, exit
         )
         things, opaque = ["key", "door", "exit"], ["wall", "door"]
+        seen = [*things, "carried"]
         self.sensors = [
-            RenderSensor(shape=(48, 48), extent=20.0, occluders=opaque),
-            BufferSensor(capacity=3, tags=[*things, "carried"], range=20.0, occluders=opaque),
-            GridSensor(shape=(11, 11), cell_size=TILE, tags=["wall", *things, "carried"], occluders=opaque),
-            VectorSensor(read=_state, channels=["vx", "vy", "carrying"], low=[-1, -1, 0], high=1),
+            gs.RenderSensor(shape=(48, 48), extent=20.0, occluders=opaque),
+            gs.BufferSensor(capacity=3, tags=seen, range=20.0, occluders=opaque),
+            gs.GridSensor(shape=(11, 11), cell_size=TILE, tags=["wall", *seen], occluders=opaque),
+            gs.VectorSensor(read=state, channels=["vx", "vy", "carrying"], low=[-1, -1, 0], high=1),
         ]
         self.extra_sensors = [
-            RaySensor(tags=["wall", *things], ignore=["carried"], rays_per_side=10, half_angle=3.0)
+            gs.RaySensor(tags=["wall", *things], ignore=["carried"], rays_per_side=10, half_angle=3.0)
         ]
 
-    def reset(self, world: World, rng: np.random.Generator) -> None:
-        rng = np.random.default_rng(world["level"][0])  # so that nothing else has a say
-        walls, doorways = random_rooms(self.shape, world["rooms"][0], rng)
+    def reset(self, world: gs.OneWorld, rng: np.random.Generator) -> None:
+        rng = np.random.default_rng(world["level"])  # so that nothing else has a say
+        walls, doorways = gs.random_rooms(self.shape, world["rooms"], rng)
         door, locked, floor = doorways[0], walls.copy(), ~walls
         locked[*door], floor[*doorways.T] = True, False
-        near = reachable(locked, (1, 1)) ^ (rng.random() < 0.5)  # one side of the door, or the other
+        near = gs.reachable(locked, (1, 1)) ^ (rng.random() < 0.5)  # one side of the door, or the other
         start, key = rng.permutation(np.argwhere(floor & near))[:2]
         exit = rng.permutation(np.argwhere(floor & ~near))[0]
-        places = tile_centres(np.array([start, key, door, exit]), self.shape, TILE)
-        for tag, place in zip(("agent", "key", "door", "exit"), places, strict=True):
-            world.group(tag).position = place
-        world.agents.angle = rng.uniform(-np.pi, np.pi)
+        for tag, tile in (("agent", start), ("key", key), ("door", door), ("exit", exit)):
+            world.group(tag)[0].position = gs.tile_centres(tile, self.shape, TILE)
+        world.agents[0].angle = rng.uniform(-math.pi, math.pi)
+        world.agents[0].info["level"] = world["level"]
         world.set_map(walls)
-        world["steps_to"] = walking_distances(walls, key), walking_distances(walls, exit)
+        world["steps_to"] = gs.walking_distances(walls, key), gs.walking_distances(walls, exit)
 
-    def step(self, world: World) -> Outcome:
-        found, out = world.touched("agent", "key")[:, 0], world.touched("agent", "exit")[:, 0]
-        opened = world.touched("agent", "door")[:, 0] & world["carrying"]
-        world.remove("key", where=found)
-        world.remove("door", where=opened)
-        world["carrying"] = (world["carrying"] | found) & ~opened  # the key stays in the lock
-        carried = world.group("carried")
-        carried.alive, carried.position = world["carrying"][:, None], world.agents.position
-        return Outcome(
-            reward={"exit": out, "key": 0.25 * found, "door": 0.25 * opened},
-            terminated=out,
-            info={"level": world["level"], "is_success": out},
-        )
+    def step(self, world: gs.OneWorld) -> None:
+        agent, carried = world.agents[0], world.group("carried")[0]
+        if world["carrying"] and agent.touched("door"):
+            world.group("door")[0].remove()
+            world["carrying"] = False  # the key stays in the lock
+            agent.add_reward("door", 0.25)
+        if agent.touched("key"):
+            world.group("key")[0].remove()
+            world["carrying"] = True
+            agent.add_reward("key", 0.25)
+        if agent.touched("exit"):
+            agent.add_reward("exit", 1)
+            agent.info["is_success"] = True
+            world.end()
+        agent.info["level"] = world["level"]
+        carried.alive, carried.position = world["carrying"], agent.position
 
-    def script(self, world: World) -> np.ndarray:
+    def script(self, world: gs.OneWorld) -> None:
         """Walk to the key and then to the exit, which leads into the door."""
-        agents, worlds = world.agents, np.arange(len(world))[:, None]
-        around = tiles_at(agents.position, self.shape, TILE) + AROUND
-        steps = world["steps_to"][worlds, 1 - world.group("key").alive, around[..., 0], around[..., 1]]
-        target = tile_centres(around[worlds, steps.argmin(axis=1, keepdims=True)], self.shape, TILE)
-        return steer(rotated(target - agents.position - 0.2 * agents.velocity, -agents.angle))
+        agent, errand = world.agents[0], 0 if world.group("key")[0].alive else 1
+        rows, columns = self.shape
+        row, column = int(rows / 2 - agent.position.y / TILE), int(columns / 2 + agent.position.x / TILE)
+        best, fewest = (row, column), math.inf
+        for down, right in AROUND:
+            steps = world["steps_to"][errand, row + down, column + right]
+            if steps < fewest:
+                best, fewest = (row + down, column + right), steps
+        centre = TILE * gs.Vector(best[1] + 0.5 - columns / 2, rows / 2 - best[0] - 0.5)
+        agent.steer(centre - 0.2 * agent.velocity)
 
-    def score_line(self, world: World) -> str:
-        stage = "open the door" if world["carrying"][0] else "reach the exit"
-        return f"level {world['level'][0]}: {'find the key' if world.group('key').alive[0, 0] else stage}"
-
-
-def _state(view: View) -> np.ndarray:
-    velocity = rotated(view.velocity, -view.angle) / TOP_SPEED
-    return np.column_stack([velocity.clip(-1, 1), view["carrying"]])
+    def score_line(self, world: gs.OneWorld) -> str:
+        stage = "open the door" if world["carrying"] else "reach the exit"
+        return f"level {world['level']}: {'find the key' if world.group('key')[0].alive else stage}"

@@ -1,11 +1,12 @@
 """Two against two, with one behaviour on both teams."""
 
+import math
+
 import numpy as np
 
 import gridworld_sensors as gs
 
 LINE, SIDELINE, POST = 10.0, 6.0, 2.5  # from the centre spot to a goal line, a sideline, and a post's side
-ATTACK = np.array([1, 1, -1, -1])  # the way along x that each player attacks
 GRASS, CHALK = "#245c36", "#7fae8b"
 KICK = 6.0  # the speed that a player who runs forward into the ball adds to it
 SEEN = ["ball", "ally:player", "enemy:player", "ally:goal", "enemy:goal"]
@@ -24,15 +25,17 @@ def half(team: int, x: int) -> list:
     ]
 
 
-class Soccer(gs.Task):
+class Soccer(gs.Game):
     """A goal gives +1 to one team and -1 to the other, and ends the episode."""
 
     actions = {"forward": gs.Axis(), "side": gs.Axis(), "turn": gs.Axis()}
     parameters = {"ball_scale": 7.5}  # in Unity's units: at 7.5 the ball is as large as a player
     parameter_ranges = {"ball_scale": (3, 15)}
     player = "player/0"
+    rewards = ("goal", "progress", "approach")
     team_terms = ("goal", "progress")
     shaping_terms = ("progress", "approach")
+    info = {"is_success": False}
     scene = gs.Scene(
         size=(2 * LINE + 4, 2 * SIDELINE),
         bodies=[
@@ -44,7 +47,7 @@ class Soccer(gs.Task):
             gs.Circle(tag="pitch", kind="decor", position=(0, 0), radius=1.9, color=GRASS),
             gs.Box(tag="pitch", kind="decor", position=(0, 0), size=(0.1, 12), color=CHALK),
         ],
-        body_fields={"lead": 0.0, "gap": 0.0, "kick": 0.0},  # what `standing` gave before this step
+        body_fields={"lead": 0.0, "gap": 0.0, "kick": 0.0},  # the first two are `standing`, before this step
         max_speed=16,
     )
     sensors = (
@@ -55,64 +58,88 @@ class Soccer(gs.Task):
     )
     extra_sensors = (gs.RaySensor(tags=["wall", *SEEN], rays_per_side=8, half_angle=2.95, radius=0.4),)
 
-    def reset(self, world: gs.World, rng: np.random.Generator) -> None:
-        world.group("ball").scale = world["ball_scale"] / 7.5
+    def reset(self, world: gs.OneWorld, rng: np.random.Generator) -> None:
+        world.group("ball")[0].scale = world["ball_scale"] / 7.5
 
-    def act(self, world: gs.World, actions: dict) -> dict:
-        players = world.agents
-        players["lead"], players["gap"] = standing(world)
-        players["kick"] = KICK * actions["forward"].clip(0, 1)
-        return actions
+    def act(self, world: gs.OneWorld) -> None:
+        for player in world.agents:
+            player["lead"], player["gap"] = standing(player, world.group("ball")[0])
+            player["kick"] = KICK * max(player.action["forward"], 0.0)
 
-    def step(self, world: gs.World) -> gs.Outcome:
-        players, ball, (lead, gap) = world.agents, world.group("ball"), standing(world)
-        kicks = players["kick"] * world.touched(players, "ball")
-        away = ball.position - players.position
-        ball.velocity += (away * (kicks / np.maximum(gap, 0.1))[..., None]).sum(axis=1, keepdims=True)
-        conceded = world.touched("goal", "ball")  # (worlds, teams)
-        goal = (1.0 * conceded[:, 1:] - conceded[:, :1]) * ATTACK
-        reward = {
-            "goal": goal,
-            "progress": 0.03 * (lead - players["lead"]),
-            "approach": 0.02 * (players["gap"] - gap),
-        }
-        return gs.Outcome(reward=reward, terminated=conceded.any(axis=1), info={"is_success": goal > 0})
+    def step(self, world: gs.OneWorld) -> None:
+        ball = world.group("ball")[0]
+        for player in world.agents:
+            lead, gap = standing(player, ball)
+            player.add_reward("progress", 0.03 * (lead - player["lead"]))
+            player.add_reward("approach", 0.02 * (player["gap"] - gap))
+            if player.touched("ball"):
+                ball.velocity += (ball.position - player.position) * (player["kick"] / max(gap, 0.1))
+        for goal in ball.touching("goal"):
+            for player in world.agents:
+                scored = player.team != goal.team
+                player.add_reward("goal", 1 if scored else -1)
+                player.info["is_success"] = scored
+            world.end()
 
-    def score_line(self, world: gs.World) -> str:
-        red, blue = world.touched("goal", "ball")[0]
+    def score_line(self, world: gs.OneWorld) -> str:
+        red, blue = (goal.touched("ball") for goal in world.group("goal"))
         return f"blue {blue:d} : {red:d} red"
 
-    def script(self, world: gs.World) -> dict:
+    def script(self, world: gs.OneWorld) -> None:
         """Of each team, the player who is better placed attacks, and the other guards the goal."""
-        players, balls = world.agents, world.group("ball")
-        # Points are complex numbers here, on a pitch turned so that every player attacks towards +x.
-        me, motion, ball, roll = (
-            each.view(complex)[..., 0] * ATTACK
-            for each in (players.position, players.velocity, balls.position, balls.velocity)
-        )
-        ball = ball + roll * np.minimum(abs(ball - me) / 10, 0.5)  # where it will be met
-        aim = unit(LINE + 1 - ball)
-        rivals = (-me[:, [[2, 3], [2, 3], [0, 1], [0, 1]]] - ball[..., None]) / aim[..., None]
-        blocking = (rivals.real > 0) & (rivals.real < 3) & (abs(rivals.imag) < 1)
-        aim *= np.exp(-0.7j * np.sign((rivals.imag * blocking).sum(axis=-1)))  # play it past them
-        place = (me - ball) / aim  # from the ball, with the goal towards +x
-        lined_up = abs(place.imag) < -0.6 * place.real
-        beside = np.where(place.real > -0.5, np.copysign(1.4, place.imag), 0)  # the way round the ball
-        attack = 6 * unit(ball + aim * np.where(lined_up, -0.5, -1.5 + 1j * beside) - me)
-        guard = 3 * (-LINE + unit(ball + LINE) * np.minimum(0.4 * abs(ball + LINE), 5) - me)
-        cost = abs(place + 1.5)
-        attacks = cost <= cost[:, [1, 0, 3, 2]]
-        ahead = 1j * np.exp(1j * players.angle) * ATTACK
-        push = (np.where(attacks, attack, guard) - 0.5 * motion) / ahead
-        push /= np.maximum(abs(push), 2)
-        return {"forward": push.real, "side": push.imag, "turn": 2.5 * np.angle((ball - me) / ahead)}
+        for player in world.agents:
+            (ball, aim), partner = plan(world, player), player.nearest("ally:player")
+            if partner is None or way_to_go(world, player) <= way_to_go(world, partner):
+                wish = 6 * (run_up(player, ball, aim) - player.position).normalized()
+            else:
+                wish = 3 * (guard_post(player, ball) - player.position)
+            push = (wish - 0.5 * player.velocity).rotated(-player.angle)
+            right, ahead = push / max(push.length(), 2.0)
+            player.action["forward"], player.action["side"] = ahead, -right
+            player.action["turn"] = 2.5 * player.offset(ball).heading()
 
 
-def standing(world: gs.World) -> tuple[np.ndarray, np.ndarray]:
-    """For each player: how much nearer the ball is to the other goal than to its own, and how far away."""
-    ball, players = (world.group(tag).position.view(complex)[..., 0] for tag in ("ball", "player"))
-    return (abs(ball + LINE) - abs(ball - LINE)) * ATTACK, abs(ball - players)
+def attack(player: gs.Body) -> gs.Vector:
+    """The way that a player's team plays."""
+    return gs.Vector(1 if player.team == 0 else -1, 0)
 
 
-def unit(points: np.ndarray) -> np.ndarray:
-    return points / np.maximum(abs(points), 1e-9)
+def standing(player: gs.Body, ball: gs.Body) -> tuple[float, float]:
+    """How much nearer the ball is to the other goal than to the player's own, and how far from the player."""
+    goal = LINE * attack(player)
+    lead = (ball.position + goal).length() - (ball.position - goal).length()
+    return lead, (ball.position - player.position).length()
+
+
+def plan(world: gs.OneWorld, player: gs.Body) -> tuple[gs.Vector, gs.Vector]:
+    """Where a player would meet the ball, and which way to play it: at the goal, but past any rival."""
+    ball = world.group("ball")[0]
+    meeting = ball.position + ball.velocity * min((ball.position - player.position).length() / 10, 0.5)
+    aim, blocked = ((LINE + 1) * attack(player) - meeting).normalized(), 0.0
+    for other in world.agents:
+        along, left = aim.dot(other.position - meeting), aim.cross(other.position - meeting)
+        if other.team != player.team and 0 < along < 3 and abs(left) < 1:
+            blocked += left
+    return meeting, aim.rotated(-0.7 * np.sign(blocked))
+
+
+def way_to_go(world: gs.OneWorld, player: gs.Body) -> float:
+    """How far a player is from the place behind the ball."""
+    ball, aim = plan(world, player)
+    return (ball - 1.5 * aim - player.position).length()
+
+
+def run_up(player: gs.Body, ball: gs.Vector, aim: gs.Vector) -> gs.Vector:
+    """Where an attacker runs: into the ball if it is lined up, or else behind it, or first round it."""
+    along, left = aim.dot(player.position - ball), aim.cross(player.position - ball)
+    if abs(left) < -0.6 * along:
+        return ball - 0.5 * aim
+    if along <= -0.5:
+        return ball - 1.5 * aim
+    return ball - 1.5 * aim + math.copysign(1.4, left) * aim.rotated(math.pi / 2)
+
+
+def guard_post(player: gs.Body, ball: gs.Vector) -> gs.Vector:
+    """Where a defender stands: between its goal and the ball."""
+    goal = -LINE * attack(player)
+    return goal + (ball - goal).normalized() * min(0.4 * (ball - goal).length(), 5.0)

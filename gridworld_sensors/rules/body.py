@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from gridworld_sensors.compiling.classes import by_type, call_on, compiled_as, compiles, refuse
 from gridworld_sensors.compiling.verbs import Verb
 from gridworld_sensors.geometry.arrays import NONE
-from gridworld_sensors.rules.steering import commands_for
+from gridworld_sensors.rules.steering import bend_for, commands_for, cost_of
 from gridworld_sensors.rules.vector import Pair, Vector
 from gridworld_sensors.world import changes, searches, touches
 from gridworld_sensors.world.selection import of_slots, tag_in
@@ -277,6 +277,19 @@ class Body:
         right, ahead = self.offset(point)
         self.action["forward"], self.action["turn"] = commands_for(right, ahead)
 
+    def cost_to(self, point: Pair) -> float:
+        """How long it takes to turn to a `point` and reach it, as a distance. It is for picking a target."""
+        right, ahead = self.offset(point)
+        return cost_of(right, ahead)
+
+    def sidestep(self, goal: Pair, hazard: Pair, berth: float) -> Vector:
+        """What to add to a `goal` before it steers there, so as to pass the point `hazard` by a `berth`.
+
+        The sidesteps for several hazards add up. One that is not in the way, or 4.2 berths off, gives zero.
+        """
+        (x, y), (hazard_x, hazard_y) = goal - self.position, hazard - self.position
+        return Vector(-y, x) * bend_for(x, y, hazard_x, hazard_y, berth)
+
     def forbid(self, control: str, value: int = 1) -> None:
         """In `action_mask`, advise against one `value` of a `control`, as `action` would hold it.
 
@@ -358,11 +371,15 @@ class Bodies(_Loop):
             refuse(IndexError, "there is no body {} in a group of {}", index, len(self))
         return body_at(self.world, index + (self.start if index >= 0 else self.stop))
 
+    def all(self) -> "Slots":
+        """The same, for a loop that also goes through the removed bodies and the spares."""
+        return Slots(self.world, self.start, self.stop)
+
     def count_alive(self) -> int:
-        """The number of bodies that a loop would go through."""
+        """The number of its bodies that are present."""
         count = 0
-        for _ in self:
-            count += 1
+        for body in self:
+            count += body.alive
         return count
 
     def _after(self, slot: int) -> int:
@@ -376,6 +393,16 @@ class Bodies(_Loop):
 
     def _selector(self) -> int:
         return of_slots(self.start, self.stop)
+
+
+@compiles("world", "start", "stop")
+class Slots(Bodies):
+    """The bodies of a group, removed or not."""
+
+    __slots__ = ()
+
+    def _after(self, slot: int) -> int:
+        return max(slot + 1, self.start) if max(slot + 1, self.start) < self.stop else NONE
 
 
 @compiles("body", "selector", "radius")
@@ -417,7 +444,7 @@ def _choose_several(world: Any, tags: Any) -> int:
     return len(tags)
 
 
-_selector = by_type(_selector_of_tag, {Body: _selector_of_bodies, Bodies: _selector_of_bodies})
+_selector = by_type(_selector_of_tag, dict.fromkeys((Body, Bodies, Slots), _selector_of_bodies))
 _choose = by_type(_choose_one, {tuple: _choose_several})
 
 

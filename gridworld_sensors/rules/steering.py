@@ -1,15 +1,11 @@
-"""Pieces of scripted play: for arrays, and beneath those for one agent, as compiled scripts call them.
-
-In compiled code a direction is complex: right + ahead * 1j.
-"""
+"""Pieces of scripted play: for a Task's arrays, and beneath those for one agent, as a `Body` calls them."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from gridworld_sensors.compiling import Entries, helper, kernel, shared
-from gridworld_sensors.geometry.vectors import dot, length
+from gridworld_sensors.compiling import Entries, kernel, shared
 
 TURN = 0.4  # radians in one step, for a default Agent
 
@@ -39,11 +35,9 @@ def cheapest(offsets: np.ndarray, alive: np.ndarray) -> np.ndarray:
     `offsets` are `world.offsets`, and `alive` is (worlds, bodies). With no body, the result is zero.
     """
     worlds, agents, bodies, _ = offsets.shape
-    best = np.zeros((worlds, agents, 1), complex)
-    _pick_cheapest(
-        _filled(offsets.shape, offsets).view(complex), _filled((worlds, bodies), alive, bool), best
-    )
-    return best.view(float)
+    best = np.zeros((worlds, agents, 2))
+    _pick_cheapest(_filled(offsets.shape, offsets), _filled((worlds, bodies), alive, bool), best)
+    return best
 
 
 def swerve(target: np.ndarray, hazards: np.ndarray, alive: np.ndarray, berth: float) -> np.ndarray:
@@ -54,7 +48,7 @@ def swerve(target: np.ndarray, hazards: np.ndarray, alive: np.ndarray, berth: fl
     worlds, agents, bodies = shape = np.broadcast(target[..., :1], hazards[..., 0]).shape
     ways, hazards = _filled((worlds, agents, 2), target), _filled((*shape, 2), hazards)
     alive = _filled((worlds, bodies), alive, bool)
-    _swerve_all(ways.view(complex), hazards.view(complex), alive, _filled(shape, berth))
+    _swerve_all(ways, hazards, alive, _filled(shape, berth))
     return ways
 
 
@@ -65,23 +59,18 @@ def _filled(shape: tuple[int, ...], values: Any, dtype: type = float) -> np.ndar
     return array
 
 
-@helper
-def cost_of(offset: complex) -> float:
-    """The way to a place, and the turn towards it, as one distance."""
-    return math.hypot(offset.real, offset.imag) + 1.5 * abs(math.atan2(offset.real, offset.imag))
+@shared
+def cost_of(right: float, ahead: float) -> float:
+    """The way to a place in an agent's frame, and the turn towards it, as one distance."""
+    return math.sqrt(right * right + ahead * ahead) + 1.5 * abs(math.atan2(right, ahead + 0.0))
 
 
-@helper
-def way_to(target: complex) -> complex:
-    distance = max(math.hypot(target.real, target.imag), 1e-9)
-    return complex(target.real / distance, target.imag / distance)
-
-
-@helper
-def bend_for(target: complex, way: complex, hazard: complex, berth: float) -> float:
-    """How far to the left one hazard bends a way. Only one that is within 4.2 berths can."""
-    along, aside = dot(hazard, way), dot(hazard, way * 1j)
-    if abs(aside) < berth and 0 < along < 4 * berth and along < length(target):
+@shared
+def bend_for(x: float, y: float, hazard_x: float, hazard_y: float, berth: float) -> float:
+    """How far to the left, for each unit ahead, a hazard bends the way to (x, y). Both are from the agent."""
+    distance = max(math.sqrt(x * x + y * y), 1e-9)
+    along, aside = (x * hazard_x + y * hazard_y) / distance, (x * hazard_y - y * hazard_x) / distance
+    if abs(aside) < berth and 0 < along < min(4 * berth, distance):
         return (aside - math.copysign(berth, aside)) / max(along, 0.25 * berth)
     return 0.0
 
@@ -111,9 +100,9 @@ def _pick_cheapest(offsets: np.ndarray, alive: np.ndarray, best: np.ndarray) -> 
         for agent in range(offsets.shape[1]):
             least = math.inf
             for body in range(offsets.shape[2]):
-                offset = offsets[world, agent, body, 0]
-                if alive[world, body] and length(offset) <= least and cost_of(offset) < least:
-                    best[world, agent, 0], least = offset, cost_of(offset)
+                x, y = offsets[world, agent, body, 0], offsets[world, agent, body, 1]
+                if alive[world, body] and x * x + y * y <= least * least and cost_of(x, y) < least:
+                    best[world, agent, 0], best[world, agent, 1], least = x, y, cost_of(x, y)
 
 
 @kernel
@@ -121,9 +110,11 @@ def _swerve_all(targets: np.ndarray, hazards: np.ndarray, alive: np.ndarray, ber
     """Replace targets by ways."""
     for world in range(hazards.shape[0]):
         for agent in range(hazards.shape[1]):
-            target, bend = targets[world, agent, 0], 0.0
-            way = way_to(target)
+            x, y, bend = targets[world, agent, 0], targets[world, agent, 1], 0.0
             for body in range(hazards.shape[2]):
                 if alive[world, body]:
-                    bend += bend_for(target, way, hazards[world, agent, body, 0], berths[world, agent, body])
-            targets[world, agent, 0] = way + way * 1j * bend
+                    hazard = hazards[world, agent, body]
+                    bend += bend_for(x, y, hazard[0], hazard[1], berths[world, agent, body])
+            distance = max(math.hypot(x, y), 1e-9)
+            targets[world, agent, 0] = (x - y * bend) / distance
+            targets[world, agent, 1] = (y + x * bend) / distance

@@ -12,7 +12,7 @@ import numpy as np
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.geometry.vectors import rotation
-from gridworld_sensors.rules.steering import bend_for, commands_for, cost_of, way_to
+from gridworld_sensors.rules.steering import bend_for, commands_for, cost_of
 from gridworld_sensors.scene_files.braking import DEADLY, FINAL, SOLID, Course, keep_safe
 from gridworld_sensors.scene_files.routes import EXIT, LANDMARK, PLAN, PRIZE, Atlas, find_ways
 from gridworld_sensors.scene_files.tilemap import TileMap
@@ -71,18 +71,20 @@ def _cheapest(bodies: np.ndarray, agent: int, landmarks: np.ndarray, goal: int) 
     for mark in landmarks:
         if goal and mark.goal == goal and bodies[mark.slot].alive:
             offset = _offset(bodies, agent, mark.slot)
-            if cost_of(offset) < least:
-                target, least = offset, cost_of(offset)
+            cost = cost_of(offset.real, offset.imag)
+            if cost < least:
+                target, least = offset, cost
     return target
 
 
 @helper
 def _swerved(bodies: np.ndarray, agent: int, player: Player, goal: int, target: complex) -> complex:
-    way, bend = way_to(target), 0.0
+    bend = 0.0
     for mark in player.atlas.landmarks:
         if mark.dodged and bodies[mark.slot].alive and not (goal and mark.goal == goal):
-            bend += bend_for(target, way, _offset(bodies, agent, mark.slot), player.berth)
-    return way + way * 1j * bend
+            hazard = _offset(bodies, agent, mark.slot)
+            bend += bend_for(target.real, target.imag, hazard.real, hazard.imag, player.berth)
+    return target + target * 1j * bend
 
 
 @kernel

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from gridworld_sensors.adapters.rendering import score_line
+
 FIRE, RUN_AND_FIRE = [0, 0, 0, 1], [1, 0, 1, 1]
 
 
@@ -62,4 +64,4 @@ def test_firing_halves_thrust_and_eating_scores(started):
     free, firing = envs.world.agents.velocity[0, :2, 1]
     assert firing == pytest.approx(free / 2)
     assert rewards.tolist() == [0, 0, 1, -1, 0]
-    assert envs.task.score_line(envs.world).split()[1:] == ["0", "0", "1", "-1", "0"]
+    assert score_line(envs.simulation).split()[1:] == ["0", "0", "1", "-1", "0"]

@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 
-from gridworld_sensors.games.soccer import standing
+from gridworld_sensors.adapters.rendering import score_line
 
 IDLE = np.zeros((4, 3), int)
 FIVE = ["camera", "entities", "grid", "state", "rays"]
+
+
+def standing(world):
+    ball = world.group("ball").position
+    to_left, to_right = (np.linalg.norm(ball - (x, 0), axis=2) for x in (-10, 10))
+    return (to_left - to_right) * [1, 1, -1, -1], np.linalg.norm(ball - world.agents.position, axis=2)
 
 
 def test_the_two_sides_see_a_mirrored_pitch_alike(started):
@@ -34,7 +40,7 @@ def test_a_goal_ends_the_episode_and_pays_both_teams(started, x):
     assert terminated.all()
     assert info["reward/goal"].tolist() == [x, x, -x, -x]
     assert info["is_success"].tolist() == [x > 0, x > 0, x < 0, x < 0]
-    assert envs.task.score_line(envs.world) == ("blue 1 : 0 red" if x > 0 else "blue 0 : 1 red")
+    assert score_line(envs.simulation) == ("blue 1 : 0 red" if x > 0 else "blue 0 : 1 red")
 
 
 def test_running_forward_into_the_ball_kicks_it_harder_than_backing_into_it(started):

@@ -70,4 +70,4 @@ def test_food_collectors_script_is_the_one_that_tables_of_all_pairs_give(keyword
         food, poison = (world.offsets("agent", tag) - drift for tag in ("food", "poison"))
         target = gs.cheapest(food, world.group("food").alive)
         expected = gs.steer(slow_swerve(target, poison, world.group("poison").alive, 1.6))
-        np.testing.assert_allclose(envs.task.script(world), expected, atol=1e-12)
+        np.testing.assert_allclose(envs.simulation.rules.script(), expected, atol=1e-12)

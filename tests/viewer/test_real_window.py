@@ -47,24 +47,22 @@ from gridworld_sensors.games.soccer import Soccer
 
 class Noted(Soccer):
     def reset(self, world, rng):
-        world.agents.position = [(3, 0), (-3, 4), (0, 4), (3, 4)]
-        world.group("ball").position = (5, 0)
-
-    def act(self, world, actions):
-        self.heard = [actions[name][0].tolist() for name in self.actions]
-        return super().act(world, actions)
+        for player, place in zip(world.agents, [(3, 0), (-3, 4), (0, 4), (3, 4)]):
+            player.position = place
+        world.group("ball")[0].position = (5, 0)
 
     def step(self, world):
-        outcome = super().step(world)
-        if world.steps[0]:
-            with open("steps.jsonl", "a") as notes:
-                print(json.dumps([*zip(*self.heard), outcome.reward["goal"][0].tolist()]), file=notes)
-        return outcome
+        super().step(world)
+        heard = [[player.action[name] for name in self.actions] for player in world.agents]
+        conceded = [goal.team for goal in world.group("ball")[0].touching("goal")]
+        goals = [sum(-1 if team == player.team else 1 for team in conceded) for player in world.agents]
+        with open("steps.jsonl", "a") as notes:
+            print(json.dumps([*heard, goals]), file=notes)
 
     def script(self, world):
-        return {}
+        pass
 
-gs.register("Noted-v0", Noted)
+gs.register("Noted-v0", Noted, compiled=False)
 """
 
 
