@@ -216,6 +216,10 @@ def _is_nothing(value: Any) -> bool:
     return value is None
 
 
+def _is_empty(bodies: Any) -> bool:
+    return not bodies.__bool__()
+
+
 def _of_pair(pair: Any, index: int) -> float:
     x, y = pair
     return (x, y)[index]
@@ -233,7 +237,9 @@ def _implementation(function: Any, kinds: Sequence[Any]) -> tuple[Native, list[A
         return library(_unequal), list(kinds), False
     if function is operator.eq:
         return (library(_same_pair), plain, False) if paired else (library(_equal), list(kinds), False)
-    if function in (bool, operator.not_) and not isinstance(plain[0], BodiesType):
+    if function in (bool, operator.not_) and isinstance(plain[0], BodiesType):
+        return library(plain[0].cls.__bool__ if function is bool else _is_empty), plain, False  # type: ignore[attr-defined]
+    if function in (bool, operator.not_):
         return library(_is_something if function is bool else _is_nothing), list(kinds), False
     if function is operator.getitem and isinstance(plain[0], PairType):
         return library(_of_pair), plain, False

@@ -86,7 +86,7 @@ class Program:
         try:
             with warnings.catch_warnings(action="ignore", category=errors.NumbaWarning):
                 return kernels.cached(entry, **functions.OPTIONS).compile((types.int64, types.int64, arrays))
-        except errors.NumbaError as error:
+        except Exception as error:  # Numba raises all kinds
             _LOG.debug("Numba's reason: %s", error)
             place = functions.failed_at(error)
         self.notice(name, "Numba cannot compile this line", place)

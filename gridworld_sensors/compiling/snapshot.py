@@ -4,8 +4,10 @@ It follows bytecode, and reads no source file, so a notebook's cell is as good a
 which object a name will be asked of, so it takes every name that any of the functions has from every object.
 """
 
+import builtins
 import functools
 import math
+import re
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -26,12 +28,7 @@ COMPILED_AS: dict[Any, Any] = {}  # what compiled code calls in place of some fu
 MOST_FUNCTIONS = 500  # so that a call into a large library is not followed to its end
 LONG = 32  # a list of more numbers than this is frozen as an array
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
-_UNREPEATABLE = (
-    "random",
-    "_random",
-    "numpy.random",
-    "time",
-)  # Numba's would give other numbers than Python's
+_UNREPEATABLE = re.compile(r"(_?random|numpy.random|time)(\.|$)")  # Numba's give other numbers than Python's
 
 
 class Unreadable:
@@ -94,6 +91,8 @@ class Snapshot:
         return frozen if not fixed and is_packable(frozen) else Fixed(frozen)
 
     def _frozen(self, value: Any) -> Any:
+        if value is UNREADABLE:
+            return value
         if isinstance(value, Enum):
             return self._frozen(value.value) if isinstance(value, int | str) else UNREADABLE
         if isinstance(value, np.generic) and value.dtype.kind in "bifU":
@@ -123,7 +122,7 @@ class Snapshot:
                 return self._sequence(value)
             if isinstance(value, Mapping):
                 return self._dict(value)
-            if _module_of(value).startswith(_UNREPEATABLE) and _module_of(value).split(".")[0] in _LIBRARIES:
+            if _UNREPEATABLE.match(_module_of(value)):
                 return UNREADABLE
             members = self._attributes(value)
             return Pack({name: self._member(value, each, fixed=True) for name, each in members.items()})
@@ -152,7 +151,7 @@ class Snapshot:
                 return self._frozen(value.py_func)
             self.kernels.add(kernels.source_key(value.__module__))
             return value
-        if isinstance(value, MethodType) or _module_of(value).startswith(_UNREPEATABLE):
+        if isinstance(value, MethodType) or _UNREPEATABLE.match(_module_of(value)):
             return UNREADABLE
         if isinstance(value, Hashable) and (
             replacement := COMPILED_AS.get(value) or exactness.MATH.get(value)
@@ -168,7 +167,16 @@ class Snapshot:
 
     def _class(self, cls: type) -> Any:
         if issubclass(cls, tuple | BaseException):  # Numba makes these itself
-            self.kernels.add(repr(getattr(cls, "_fields", ())))
+            self.kernels.add(
+                repr(
+                    describe(
+                        (
+                            getattr(cls, "_fields", ()),
+                            *map(self._frozen, getattr(cls, "_field_defaults", {}).values()),
+                        )
+                    )
+                )
+            )
             return cls
         return self._collection(cls)
 
@@ -247,6 +255,10 @@ def _inherited(cls: type, name: str) -> str:
 def _module_of(value: Any) -> str:
     if isinstance(value, ModuleType):
         return value.__name__
+    if isinstance(value, FunctionType):
+        return value.__globals__.get("__name__", "")
+    if isinstance(value, type) and value.__module__ == "builtins" and not hasattr(builtins, value.__name__):
+        return ""  # `exec` made it
     owner = getattr(value, "__self__", None)
     return getattr(value, "__module__", None) or type(value if owner is None else owner).__module__
 
@@ -318,6 +330,8 @@ def _remainder(x: float, y: float) -> float:
     return x - y * round(x / y)
 
 
-# What Numba lacks.
-_BUILT_IN = {"any": _any, "all": _all}
+# What Numba lacks, and what would tell a frozen value from the real one.
+_BUILT_IN = {"any": _any, "all": _all} | dict.fromkeys(
+    ("getattr", "hasattr", "isinstance", "type"), UNREADABLE
+)
 COMPILED_AS |= {math.dist: _distance, math.remainder: _remainder, math.fmod: np.fmod}

@@ -203,6 +203,8 @@ class GameRules(Rules):
         """Run a hook that changes nothing but `out`."""
         bound = self._bound
         out.fill(blank)
+        if out is not bound.play.action:
+            bound.play.action.fill(0)  # the last step's actions are no part of a saved state
         try:
             return bound.run(bound.hooks, name)
         except _BailedOut:

@@ -348,6 +348,9 @@ class _Loop:
     _after: Any
     _at: Any
 
+    def __bool__(self) -> bool:
+        return self._after(NONE) >= 0
+
     def __iter__(self) -> Iterator[Body]:
         slot = NONE
         while (slot := self._after(slot)) >= 0:
@@ -356,7 +359,10 @@ class _Loop:
 
 @compiles("world", "start", "stop")
 class Bodies(_Loop):
-    """A group, or the agents. A loop skips removed bodies, while an index and `len` count every slot."""
+    """A group, or the agents. A loop skips removed bodies, while an index and `len` count every slot.
+
+    It is true if a loop would find any body.
+    """
 
     __slots__ = ("start", "stop", "world")
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import math
 import random
 import traceback
@@ -161,6 +162,7 @@ class Probes(Base):
             *(shot.owner is ship, ship is shot.owner, foe is ship, foe is not ship, ship.owner is ship),
             *(shot.owner == ship, foe != ship, ship.owner == ship.owner, foe is ship.nearest("enemy:ship")),
             *(bool(foe), not ship.owner, foe in (ship, world.agents[2])),
+            *(bool(ship.touching("shot")), not world.group("shot"), not ship.nearby("ship", 99)),
         )
         return sum([fact * 2**k for k, fact in enumerate(facts)]) + best.position.x
 
@@ -254,6 +256,9 @@ class Probes(Base):
     def slow_power(self, world, ship):
         return 2 ** -ship["health"]
 
+    def slow_getattr(self, world, ship):
+        return getattr(self, "count", 5)
+
     def slow_recursion(self, world, ship):
         return factorial(3)
 
@@ -298,6 +303,15 @@ def test_a_mistake_is_pythons_own_error_at_its_line_and_moves_nothing(name):
         assert "numba" not in "".join(traceback.format_exception(caught.value)).lower()
         errors.append(repr(caught.value))
     assert errors[0] == errors[1]
+
+
+def test_a_hook_that_is_itself_beyond_numba_runs_as_python():
+    env = TaskEnv(
+        type("Probe", (Probes,), {"step": functools.partialmethod(Base.step), "probe": lambda *_: 2})
+    )
+    env.reset(seed=0)
+    with pytest.warns(UserWarning, match="runs as Python"):
+        assert env.step([0, 0, 0])[1] == 2
 
 
 @named("slow_")
