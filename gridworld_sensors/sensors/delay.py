@@ -1,9 +1,13 @@
 """Showing what a sensor saw some steps ago."""
 
+from typing import Any
+
 import numpy as np
 
 from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.sensors.spec import ObservationSpec
+
+_NONE = np.empty(0, np.int64)
 
 
 def empty_queue(spec: ObservationSpec, delay: int) -> dict[str, np.ndarray]:
@@ -17,32 +21,43 @@ def empty_queue(spec: ObservationSpec, delay: int) -> dict[str, np.ndarray]:
 
 @kernel
 def _exchange(
-    rows: np.ndarray, shown: np.ndarray, ring: np.ndarray, advance: bool, values: np.ndarray
+    queue: tuple[np.ndarray, ...],
+    first: int,
+    rows: np.ndarray,
+    advance: bool,
+    frame: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
-    """Swap `values`, (observers, bytes), for those to show. `ring` is (all observers, delay + 1, bytes)."""
-    for k in range(len(rows)):
-        frames, own = ring[rows[k]], values[k]
-        spent, next = frames[shown[rows[k]] % len(frames)], frames[(shown[rows[k]] + advance) % len(frames)]
+    """`frame` is (observers, bytes), and they are some `rows` of the queue, or else those from `first` on."""
+    rings, dropped, shown = queue
+    for k in range(len(frame)):
+        row = rows[k] if len(rows) else first + k
+        spent = shown[row] % dropped.shape[1]
+        due = shown[row] = (spent + advance) % dropped.shape[1]
+        own, ring = frame[k], rings[row]
         for byte in range(len(own) if advance else 0):
-            spent[byte] = own[byte]
+            ring[spent * len(own) + byte] = own[byte]
         for byte in range(len(own)):
-            own[byte] = next[byte]
+            own[byte] = ring[due * len(own) + byte]
+        if len(counts):
+            if advance:
+                dropped[row, spent] = counts[k]
+            counts[k] = dropped[row, due]
 
 
 _EXCHANGE = Entries(_exchange)
 
 
 def delay(
-    queue: dict[str, np.ndarray], rows: slice | np.ndarray, peek: bool, frame: np.ndarray, dropped: object
+    queue: dict[str, np.ndarray], rows: slice | np.ndarray, peek: bool, frame: np.ndarray, dropped: Any
 ) -> np.ndarray | None:
     """Queue a `frame`, and turn it into the one that is due. Returns that one's count of dropped rows."""
-    shown = queue["shown"]
-    numbers = np.arange(*rows.indices(len(shown))) if isinstance(rows, slice) else np.array(rows, np.int64)
-    counts = None if dropped is None else np.array(dropped, np.int64)
-    for ring, values in (queue["frames"], frame), (queue["dropped"], counts):
-        if values is not None:
-            ring = ring.reshape(*ring.shape[:2], -1).view(np.uint8)
-            _EXCHANGE[False](numbers, shown, ring, not peek, values.reshape(len(values), -1).view(np.uint8))
-    if not peek:
-        shown[rows] += 1
-    return counts
+    first, listed = (rows.start or 0, _NONE) if isinstance(rows, slice) else (0, np.array(rows, np.int64))
+    counts = _NONE if dropped is None else np.array(dropped, np.int64)
+    arrays = _bytes(queue["frames"]), queue["dropped"], queue["shown"]
+    _EXCHANGE[False](arrays, first, listed, not peek, _bytes(frame), counts)
+    return None if dropped is None else counts
+
+
+def _bytes(values: np.ndarray) -> np.ndarray:
+    return np.ndarray((len(values), values.nbytes // max(len(values), 1)), np.uint8, values)

@@ -76,6 +76,7 @@ class GridSensor(BuiltInSensor):
 
     _keeps_bounds = True
     if TYPE_CHECKING:  # derived from the settings, and so no part of the dict form
+        _bounds: np.ndarray = field(init=False)
         _layout: tuple = field(init=False)
         _combine: str | Fold | None = field(init=False)  # None where the kernel does it
 

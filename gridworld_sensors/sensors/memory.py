@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gridworld_sensors.compiling import Entries
+from gridworld_sensors.compiling import Entries, kernel
 from gridworld_sensors.geometry.arrays import BODY
 from gridworld_sensors.sensors.detect.observers import MARK, SIGHTING
 from gridworld_sensors.sensors.detect.traces import FRESH, TRACE, recall, remember
@@ -15,7 +15,6 @@ from gridworld_sensors.sensors.view import Seen, View
 
 Memory = dict[str, np.ndarray]  # "traces", "bodies" and a FIELD for each: (observers, capacity, ...)
 FIELD = "field/"
-_REMEMBER, _RECALL = Entries(remember), Entries(recall)
 _NO_ROWS, _NO_QUANTILES = np.empty((0, 0, 0), np.float32), np.empty(0, np.float32)
 
 
@@ -26,6 +25,23 @@ def empty_memory(capacity: int, observers: tuple[int, ...] = ()) -> Memory:
 
 def _fields_in(memory: Memory) -> Memory:
     return {key.removeprefix(FIELD): values for key, values in memory.items() if key.startswith(FIELD)}
+
+
+def _by_body(values: np.ndarray) -> np.ndarray:
+    """(worlds or observers, bodies, ...) as a row of bytes for each body."""
+    count = values.shape[0] * values.shape[1]
+    return np.ndarray((count, values.nbytes // count), np.uint8, values)
+
+
+@kernel
+def _swap(one: np.ndarray, rows: np.ndarray, other: np.ndarray, other_rows: np.ndarray) -> None:
+    for k in range(len(rows)):
+        a, b = one[rows[k]], other[other_rows[k]]
+        for byte in range(len(a)):
+            a[byte], b[byte] = b[byte], a[byte]
+
+
+_REMEMBER, _RECALL, _SWAP = Entries(remember), Entries(recall), Entries(_swap)
 
 
 class Recalled(Seen):
@@ -56,7 +72,7 @@ class Recalled(Seen):
         if not isinstance(encoder.function, BodyFunction) or not len(self):
             return encoder.rows(sensor, self)
         rows, slots = np.empty((len(self), len(encoder.channels)), np.float32), self.view.slots[self.observer]
-        for slot in set(slots.tolist()):
+        for slot in np.bincount(slots).nonzero()[0]:  # two observers may remember one body differently
             own = np.flatnonzero(slots == slot)
             some = Recalled(self.view, self.records.take(own), self.tags, self._memory, self._places[own])
             with some._in_the_world():
@@ -65,17 +81,18 @@ class Recalled(Seen):
 
     @contextlib.contextmanager
     def _in_the_world(self) -> Iterator[None]:
-        world, at = self.view.world, (self.records["world"], self.slots)
+        world = self.view.world
+        at = np.ravel_multi_index((self.records["world"], self.slots), world.records.shape)
         pairs = [(world.records, self._memory["bodies"])]
         pairs += [(world.fields[name], kept) for name, kept in _fields_in(self._memory).items()]
-        present = [live[at] for live, _ in pairs]
+        swaps = [(_by_body(live), at, _by_body(kept), self._places) for live, kept in pairs]
+        for swap in swaps:
+            _SWAP[False](*swap)
         try:
-            for live, kept in pairs:
-                live[at] = self._kept(kept)
             yield
         finally:
-            for (live, _), values in zip(pairs, present, strict=True):
-                live[at] = values
+            for swap in swaps:
+                _SWAP[False](*swap)
 
     def _column(self, name: str) -> np.ndarray:
         return self._kept(self._memory["bodies"][name])

@@ -142,8 +142,10 @@ class Observers:
     def _follow(self, world: Bodies) -> None:
         """Have what buffers remember stand for the bodies of a new snapshot."""
         self.suite.remember_fields(world.fields)
-        for name in self.suite.trackers if self._listed is not None else ():
-            before = self._view.world if self._view else Snapshot(self._listed, self._tags, self._conventions)
+        if self._listed is None or not self.suite.trackers:
+            return
+        before = self._view.world if self._view else Snapshot(self._listed, self._tags, self._conventions)
+        for name in self.suite.trackers:
             memory = self.suite.memory[name]
             memory["traces"] = followed(memory["traces"], before.records[0], world.records[0])
 
