@@ -51,7 +51,7 @@ test-rllib-newest:
 # Heavy libraries, some of which pin an older Gymnasium, have environments of their own.
 test-rllib:
 	$(MAKE) VENV=.venv-rllib .venv-rllib/installed-rllib
-	.venv-rllib/bin/pip install -q pytest pymunk $(RAY)
+	.venv-rllib/bin/pip install -q -c $(CONSTRAINTS) -e ".[rllib,train]" pytest pymunk $(RAY)
 	OMP_NUM_THREADS=1 .venv-rllib/bin/python -m pytest -q tests/rllib
 
 test-trainers:

@@ -5,6 +5,9 @@ from gridworld_sensors.adapters.env import TaskEnv
 from gridworld_sensors.adapters.vector import TaskVectorEnv
 from gridworld_sensors.checking import check_task
 from gridworld_sensors.compiling import progress
+from gridworld_sensors.experiments.compare import compare
+from gridworld_sensors.experiments.comparison import Comparison
+from gridworld_sensors.experiments.sweep import sweep
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.policies.remote import Communicator, LocalCommunicator, RemotePolicy
@@ -64,6 +67,7 @@ __all__ = [
     "Choice",
     "Circle",
     "Communicator",
+    "Comparison",
     "DimensionProperty",
     "Encoder",
     "Found",
@@ -102,6 +106,7 @@ __all__ = [
     "check_count",
     "check_number",
     "check_task",
+    "compare",
     "decompress",
     "encoder",
     "evaluate",
@@ -123,6 +128,7 @@ __all__ = [
     "rotated",
     "save_state",
     "steer",
+    "sweep",
     "swerve",
     "task_sensor",
     "tile_centres",

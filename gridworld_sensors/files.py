@@ -9,6 +9,12 @@ from pathlib import Path
 PARTIAL = ".partial-"  # starts the name of a file that is still being written
 
 
+def require_folder(path: Path) -> None:
+    """For a check before the work whose result the file is to hold."""
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
+
+
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike) -> Iterator[Path]:
     """Gives a path to write, with the same suffix, which takes `path`'s place if the block succeeds."""
@@ -19,8 +25,7 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
         yield path
         return
     target = path.resolve()  # so that a link stays a link
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    require_folder(target)
     partial = target.with_name(f"{PARTIAL}{os.urandom(4).hex()}{path.suffix}")
     try:
         yield partial

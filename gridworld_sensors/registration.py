@@ -23,6 +23,7 @@ SCENE_ID = f"{NAMESPACE}/Scene-v0"
 CLASSES = "Class"  # the namespace of classes that were given in place of an id
 _ENV = "gridworld_sensors:TaskEnv"
 _VECTOR_ENV = "gridworld_sensors:TaskVectorEnv"
+_ADOPTED: dict[str, dict[str, str]] = {}  # sources by id
 
 
 def register(
@@ -162,6 +163,8 @@ def _run_script(path: Path) -> str:
 
 def source_of(id: str) -> dict[str, str]:
     """What registers an id in another process: its "script", or an importable "task" or "entry_point"."""
+    if id in _ADOPTED:
+        return _ADOPTED[id]
     for name, module in list(sys.modules.items()):
         if name.startswith("gridworld_sensors_script_") and id in module._from_path:
             return {"script": str(module.__file__)}
@@ -172,6 +175,24 @@ def source_of(id: str) -> dict[str, str]:
         for key, name in (source or {}).items()
         if isinstance(name, str) and not name.startswith("gridworld_sensors.")
     }
+
+
+def adopt(spec: EnvSpec, source: dict[str, str]) -> None:
+    """Register an id that another process sent with its code, and with its `source_of` there."""
+    gym.registry[spec.id] = spec
+    if source != source_of(spec.id):
+        _ADOPTED[spec.id] = source
+
+
+def modules_beside(spec: EnvSpec) -> list[Any]:
+    """If a script registered it, the loaded modules of that folder, which the script may have imported."""
+    script = sys.modules.get(getattr(spec.kwargs.get("task", spec.entry_point), "__module__", ""))
+    if not (script and hasattr(script, "_from_path")):
+        return []
+    folder, modules = Path(script.__file__ or "").parent, list(sys.modules.values())
+    return [
+        each for each in modules if Path(getattr(each, "__dict__", {}).get("__file__") or "").parent == folder
+    ]
 
 
 def register_from(id: str, source: Mapping[str, str]) -> None:

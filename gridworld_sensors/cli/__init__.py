@@ -20,6 +20,7 @@ COMMANDS = [
     "list",
     "train",
     "evaluate",
+    "compare",
     "export",
     "play",
     "record",

@@ -3,7 +3,9 @@
 import argparse
 import dataclasses
 import json
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from gridworld_sensors import validation
@@ -12,6 +14,7 @@ from gridworld_sensors.training import evaluation, results
 from gridworld_sensors.training.setup import ALSO_KEYWORDS, setup_of
 
 POLICIES = "scripted, random or the path of a run or a model.zip"
+SENSOR_LISTS = "sensors", "critic_sensors"
 
 
 def add_environment(
@@ -64,11 +67,15 @@ def add_other(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_scoring(parser: argparse.ArgumentParser, default: str = "") -> None:
-    """--team and --episodes, for the commands that end with a table."""
+def add_team(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--team", action=argparse.BooleanOptionalAction, help="one policy plays all the player's agents"
     )
+
+
+def add_scoring(parser: argparse.ArgumentParser, default: str = "") -> None:
+    """--team and --episodes, for the commands that end with a table."""
+    add_team(parser)
     parser.add_argument(
         "--episodes",
         type=whole(),
@@ -77,14 +84,60 @@ def add_scoring(parser: argparse.ArgumentParser, default: str = "") -> None:
     )
 
 
+def add_sweep(parser: argparse.ArgumentParser, verb: str) -> None:
+    parser.add_argument(
+        "--sweep",
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="KEY=A,B",
+        help=f"{verb} with each value, as in food=5,10 or sensors=grid+state,rays; several give every "
+        "combination",
+    )
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=whole(), default=1, metavar="N", help="processes at once (default: 1)")
+
+
+def add_reports(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a figure as .png, .pdf or .svg, or a table as .csv, .md or .tex; may be repeated",
+    )
+
+
+def swept(args: argparse.Namespace) -> dict[str, list[Any]]:
+    """The values of each --sweep. A comma inside brackets or quotes does not part them."""
+    over: dict[str, list[Any]] = {}
+    for key, text in args.sweep:
+        if key in over:
+            raise ValueError(f"--sweep {key} is given twice. List its values together, as in {key}=A,B.")
+        over[key], start, depth = [], 0, 0
+        for mark in re.finditer(r'"(?:[^"\\]|\\.)*"|[][{},]|$', text):
+            depth += (mark[0] in ("[", "{")) - (mark[0] in ("]", "}"))
+            if not mark[0] or (mark[0] == "," and not depth):
+                part, start = text[start : mark.start()].strip(), mark.end()
+                if not part:
+                    raise ValueError(f"--sweep {key}={text} has an empty value")
+                value = _range(part) or _value(part)
+                over[key].append(
+                    value.split("+") if key in SENSOR_LISTS and isinstance(value, str) else value
+                )
+    return over
+
+
 def config(args: argparse.Namespace) -> dict[str, Any]:
     """What the shared arguments say, in the form of a --config file."""
     flags = {name: getattr(args, name, None) for name in ("env", "seed", *ALSO_KEYWORDS)}
     tables: dict[str, Any] = {"other": dict(args.other), "keywords": {}, "parameters": {}}
     for key, text in args.set:
-        ends = [_value(end) for end in text.split("..")]
-        if len(ends) == 2 and all(isinstance(end, int | float) for end in ends):
-            tables["parameters"][key] = dataclasses.asdict(Uniform(*ends))
+        if ends := _range(text):
+            tables["parameters"][key] = ends
         else:
             tables["keywords"][key] = _value(text)
     if getattr(args, "episodes", None):
@@ -133,6 +186,12 @@ def assignment(text: str) -> tuple[str, str]:
     if not (key and equals):
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
     return key, value
+
+
+def _range(text: str) -> dict[str, float] | None:
+    ends = [_value(end) for end in text.split("..")]
+    is_range = len(ends) == 2 and all(isinstance(end, int | float) for end in ends)
+    return dataclasses.asdict(Uniform(*ends)) if is_range else None
 
 
 def _value(text: str) -> Any:

@@ -1,4 +1,4 @@
-"""Write the viewer's picture to a GIF or a PNG, or episodes to a dataset, with no display."""
+"""Write the viewer's picture to a GIF, an MP4 or a PNG, or episodes to a dataset, with no display."""
 
 import argparse
 
@@ -10,9 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     viewer_arguments.add_arguments(
         parser, f"{arguments.POLICIES} (default: scripted, or random if there is no script)"
     )
-    parser.add_argument("--out", metavar="FILE", help="a .gif of every step, or a .png of the last")
+    parser.add_argument("--out", metavar="FILE", help="a .gif or .mp4 of every step, or a .png of the last")
     parser.add_argument(
-        "--steps", type=arguments.whole(low=0), metavar="N", help="(default: 100 for a GIF, 20 for a PNG)"
+        "--steps", type=arguments.whole(low=0), metavar="N", help="(default: 100, or 20 for a PNG)"
     )
     parser.add_argument(
         "--episodes",

@@ -1,12 +1,16 @@
 """Train an agent with stable-baselines3, and save its model, its learning curve and a GIF."""
 
 import argparse
+import json
 from pathlib import Path
 from typing import Any
 
 from gridworld_sensors import validation
 from gridworld_sensors.cli import arguments
-from gridworld_sensors.training.train import given_config, train
+from gridworld_sensors.experiments.compare import compare
+from gridworld_sensors.experiments.grouping import game_of
+from gridworld_sensors.experiments.sweep import ARGUMENTS, FailedRuns, sweep
+from gridworld_sensors.training.train import Run, given_config, train
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,12 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="DIR", help="where to save (default: a new folder in runs)"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier run in --out")
-    parser.add_argument("--resume", type=Path, metavar="DIR", help="go on with the run in this folder")
+    parser.add_argument("--resume", type=Path, metavar="DIR", help="go on with a run or a sweep")
     parser.add_argument("--self-play", action="store_true", help="train both teams, against their own past")
     parser.add_argument("--recurrent", action="store_true", help="give the agent a memory, with RecurrentPPO")
     parser.add_argument("--device", help="where torch trains, such as cuda (default: cpu)")
     arguments.add_players(parser)
     arguments.add_scoring(parser)
+    parser.add_argument("--seeds", type=arguments.whole(), metavar="N", help="train so many, from --seed on")
+    arguments.add_sweep(parser, "train")
+    arguments.add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> Any:
@@ -54,11 +61,39 @@ def run(args: argparse.Namespace) -> Any:
     from gridworld_sensors.training.config import merged
     from gridworld_sensors.training.run import Interrupted
 
+    given, out = merged(written, given), args.resume or args.out
     try:
-        out = args.resume or args.out
-        train(out=out, overwrite=args.overwrite, resume=bool(args.resume), **merged(written, given))
+        if args.seeds or args.sweep or (args.resume and (args.resume / ARGUMENTS).is_file()):
+            return _sweep(args, given, out)
+        train(out=out, overwrite=args.overwrite, resume=bool(args.resume), **given)
     except Interrupted:
         pass
     except SystemExit as ending:  # by a signal
         return ending.code
+    return 0
+
+
+def _sweep(args: argparse.Namespace, given: dict[str, Any], out: Path | None) -> int:
+    """It ends with a comparison of the finished runs, for each game."""
+    from gridworld_sensors.training.config import merged
+
+    over, seeds, failure = arguments.swept(args), args.seeds or 1, None
+    if args.resume:
+        if not (args.resume / ARGUMENTS).is_file():
+            raise FileNotFoundError(f"there is no sweep to resume in {args.resume}: it has no {ARGUMENTS}")
+        saved = json.loads((args.resume / ARGUMENTS).read_text("utf-8-sig"))
+        over, seeds = over or saved["over"], args.seeds or saved["seeds"]
+        given = merged(saved["settings"], given)
+    try:
+        runs = sweep(over=over, seeds=seeds, out=out, overwrite=args.overwrite, jobs=args.jobs, **given)
+    except FailedRuns as error:
+        runs, failure = error.runs, error
+    games: dict[str, list[Run]] = {}
+    for each in runs:
+        if each.is_finished:
+            games.setdefault(game_of(each), []).append(each)
+    for game, finished in games.items():
+        print(f"\n{game}:\n{compare(finished)}")
+    if failure:
+        raise ValueError(failure)
     return 0

@@ -11,7 +11,7 @@ import gymnasium as gym
 from gridworld_sensors import registration
 from gridworld_sensors.adapters.parallel_games import behaviour_of_agent, is_parallel_env, make_parallel
 from gridworld_sensors.cli import arguments
-from gridworld_sensors.policies.model import ModelPolicy
+from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.training import results
 from gridworld_sensors.training.setup import Setup, setup_of
 from gridworld_sensors.viewer import demonstrations
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser, policies: str) -> None:
     arguments.add_environment(parser, required=False)
     parser.add_argument("--policy", help=f"who plays: {policies}")
     arguments.add_players(parser)
+    arguments.add_team(parser)
     parser.add_argument("--size", type=_size, metavar="WxH", help="in pixels (default: 1280x720)")
     parser.add_argument(
         "--dataset", metavar="NAME", help="write the player's episodes to a new Minari dataset of this name"
@@ -54,13 +55,13 @@ def opened(args: argparse.Namespace, default: str | None) -> Iterator[tuple[Any,
 
 
 def _for_one_agent(setup: Setup, policy: Any) -> dict[str, Any]:
-    """The keywords of a single environment. A model that was trained as a team plays its team-mates too."""
+    """The keywords of a single environment. With `team`, the policy plays the team-mates too."""
     keywords = dict(setup.keywords)
     if keywords.pop("team", False) and setup.is_task:
         with setup.open(1) as envs:
             mates, player = envs.num_envs - 1, keywords.get("player") or envs.task.player
             player = player or envs.task.scene.layout.behaviours[0]
-        if mates and isinstance(policy, ModelPolicy):
+        if mates and isinstance(policy, Policy):
             keywords["policies"] = {player: policy} | setup.policies
     return keywords
 

@@ -3,6 +3,7 @@
 import json
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.storage.records import FORMAT, Record
@@ -39,6 +40,13 @@ def current_record(model: ModelPolicy) -> Record:
             "sides": list(settings.get("sides", ())),
         },
     }
+
+
+def current_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Those of a run's settings.json. Of its final table, 1.0.0 kept the returns alone."""
+    if "returns" in settings and "results" not in settings:
+        return settings | {"results": {name: {"return": mean} for name, mean in settings["returns"].items()}}
+    return settings
 
 
 def _text(path: Path) -> str:

@@ -53,14 +53,8 @@ def as_text(config: Config) -> str:
     """A file from which `read` gives the same run, in any working folder."""
     import tomli_w
 
-    whole = _with_paths(config, _absolute) | {"versions": versions()}
-    return tomli_w.dumps(
-        {
-            key: _replaced(whole[key], None, NONE)
-            for key in schema.Configuration.__annotations__
-            if key in whole
-        }
-    )
+    whole = with_absolute_paths(config) | {"versions": versions()}
+    return tomli_w.dumps({key: _replaced(whole[key], None, NONE) for key in schema.KEYS if key in whole})
 
 
 def versions() -> dict[str, str]:
@@ -93,8 +87,8 @@ def _merged_tables(under: Config, over: Config) -> Config:
 
 def differences(saved: Config, asked: Config) -> list[str]:
     """The keys of a run's configuration that `asked` would change."""
-    saved = _with_paths(saved, _absolute)
-    changed = _merged_tables(saved, _with_paths(asked, _absolute))
+    saved = with_absolute_paths(saved)
+    changed = _merged_tables(saved, with_absolute_paths(asked))
     return [key for key in changed if changed[key] != saved.get(key)]
 
 
@@ -150,8 +144,8 @@ def _with_paths(config: Config, place: Callable[[str], str]) -> Config:
     return config
 
 
-def _absolute(name: str) -> str:
-    return str(Path(name).resolve())
+def with_absolute_paths(config: Config) -> Config:
+    return _with_paths(config, lambda name: str(Path(name).resolve()))
 
 
 def _replaced(value: Any, old: Any, new: Any) -> Any:

@@ -170,6 +170,7 @@ class Configuration(TypedDict, total=False):
     versions: dict[str, Text]
 
 
+KEYS = list(Configuration.__annotations__)
 SETTINGS = list(Settings.__annotations__)
 OUR_SETTINGS = [key for key in Algorithm.__annotations__ if key not in SETTINGS]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gridworld_sensors import validation
+from gridworld_sensors.storage.runs import current_settings
 from gridworld_sensors.training import folder
 from gridworld_sensors.training.evaluation import Table
 from gridworld_sensors.training.given import as_data, env_name
@@ -60,7 +61,7 @@ class Run(os.PathLike):
         """What settings.json holds."""
         path = self.folder / folder.SETTINGS
         try:
-            return json.loads(path.read_text("utf-8-sig"))
+            return current_settings(json.loads(path.read_text("utf-8-sig")))
         except ValueError as error:
             raise ValueError(f"{path} is damaged: {error}") from error
 

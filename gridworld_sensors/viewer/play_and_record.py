@@ -14,8 +14,9 @@ from PIL import Image
 from gridworld_sensors import limits, signals, validation
 from gridworld_sensors.drawing.gif import write_gif
 from gridworld_sensors.drawing.scoreboard import pixels_of
+from gridworld_sensors.drawing.video import write_mp4
 from gridworld_sensors.drawing.window import has_display
-from gridworld_sensors.files import replacing
+from gridworld_sensors.files import replacing, require_folder
 from gridworld_sensors.viewer import waiting
 from gridworld_sensors.viewer.app import App
 from gridworld_sensors.viewer.demonstrations import Demonstrations, dataset_id, stored_spec
@@ -23,7 +24,7 @@ from gridworld_sensors.viewer.screen import SIZE, SMALLEST, Screen
 from gridworld_sensors.viewer.sessions import Player, Session, open_session
 from gridworld_sensors.viewer.world_pane import WorldAlone
 
-STEPS = {".gif": 100, ".png": 20}  # by default
+STEPS = {".gif": 100, ".mp4": 100, ".png": 20}  # by default
 EPISODES = 10  # by default, for a dataset alone
 LONGEST_EPISODE = 10_000  # steps, where episodes are counted or stored and the environment has no time limit
 WORLD_SIDE = 512  # pixels along the longer side of the world alone, by default
@@ -75,11 +76,11 @@ def record(
 ) -> Any:
     """Reset `env` with `seed`, take some steps, and write what `play` would show. It needs no display.
 
-    A .gif holds every step, 100 by default, and a .png the frame after the last, 20 by default. `episodes`
-    stops it after so many instead, or sooner if `steps` is given too. `policy` is as in `play`; by default it
-    is the task's script, or random if there is none. By default the `size` is 1280 by 720, or taller if the
-    panels need it. `world_only` leaves out all but the world and its score line. `dataset` is as in `play`;
-    with one, `path` may be None, and then the default is 10 episodes. Returns the path, as a Path.
+    A .gif or an .mp4 holds every step, 100 by default, and a .png the frame after the last, 20 by default.
+    `episodes` stops it after so many instead, or sooner if `steps` is given too. `policy` is as in `play`; by
+    default it is the task's script, or random if there is none. By default the `size` is 1280 by 720, or
+    taller if the panels need it. `world_only` leaves out all but the world and its score line. `dataset` is
+    as in `play`; with one, `path` may be None, and then the default is 10 episodes. Returns the Path.
     """
     world_only = validation.flag("world_only", world_only)
     size, seed = _checked_size(size, SMALLEST_WORLD if world_only else SMALLEST), _first_seed(seed, dataset)
@@ -96,13 +97,15 @@ def record(
         if episodes:
             _limit_episodes(session)
         picture = path and (WorldAlone(session, size, WORLD_SIDE) if world_only else _screen(session, size))
-        is_gif = path is not None and path.suffix.lower() == ".gif"
-        if picture and is_gif:
+        kind = path and path.suffix.lower()
+        if picture and kind == ".gif":
             _require_room(picture, steps or 0)
         with _collecting(session, dataset) as received:
             moments = _moments(session, steps, episodes, received)
-            if picture and is_gif:
-                write_gif(path, _frames(picture, moments), session.fps)  # type: ignore[arg-type]
+            if path and picture and kind == ".gif":
+                write_gif(path, _frames(picture, moments), session.fps)
+            elif path and picture and kind == ".mp4":
+                write_mp4(path, (pixels_of(picture.draw()) for _ in moments), session.fps)
             else:
                 for _ in moments:
                     pass
@@ -190,8 +193,9 @@ def _checked_path(path: str | os.PathLike | None, dataset: str | None) -> Path |
         return None
     path = Path(path)
     validation.one_of("kind of file", path.suffix.lower(), STEPS)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
+    require_folder(path)
+    if path.suffix.lower() == ".mp4":
+        validation.require_extra("video", "av")
     return path
 
 

@@ -44,7 +44,7 @@ def test_a_recording_grows_until_every_panel_shows(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--out", "old.mp4"], "unknown kind of file '.mp4'"),
+        (["--out", "old.avi"], "unknown kind of file '.avi'"),
         (["--out", "nowhere/old.gif"], "there is no folder nowhere"),
         (["--steps", "100000"], "past the limit"),
         (["--size", "100x100"], "the width must be at least 640"),

@@ -3,9 +3,7 @@
 import dataclasses
 import functools
 import os
-import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 from gymnasium.envs.registration import EnvSpec
@@ -100,10 +98,6 @@ def _portable(env_id: str | os.PathLike, keywords: dict[str, Any]) -> tuple[EnvS
         carried["task"], _ = registration.load_task(env_id, path=keywords.pop("path", None))
     if policies := keywords.pop("policies", None):
         carried["policies"] = {name: as_given(as_policy(each)) for name, each in policies.items()}
-    script = sys.modules.get(getattr(spec.kwargs.get("task", spec.entry_point), "__module__", ""))
-    if script and hasattr(script, "_from_path"):
-        folder = Path(script.__file__ or "").parent
-        for module in list(sys.modules.values()):  # it may import the files beside it
-            if Path(getattr(module, "__dict__", {}).get("__file__") or "").parent == folder:
-                cloudpickle.register_pickle_by_value(module)
+    for module in registration.modules_beside(spec):
+        cloudpickle.register_pickle_by_value(module)
     return dataclasses.replace(spec, kwargs=spec.kwargs | carried), keywords

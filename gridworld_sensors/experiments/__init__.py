@@ -1,0 +1,1 @@
+"""From one run to a result: sweeps of seeds and settings, and comparisons of their runs."""
