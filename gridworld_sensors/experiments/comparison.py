@@ -128,8 +128,8 @@ class Comparison:
         digits = max(2, 1 - math.floor(math.log10(largest))) if largest > 1e-9 else 2
 
         def cells(estimate: Estimate) -> tuple[str, str]:
-            value, low, high = (each if each is None else f"{each:z.{digits}f}" for each in estimate)
-            return value, "-" if low is None else f"({low}, {high})"
+            value, low, high = ("" if each is None else f"{each:z.{digits}f}" for each in estimate)
+            return value, "-" if not low else f"({low}, {high})"
 
         rows = [[*self._keys, "seeds", f"mean {self.measure}", "95% CI", "IQM", "95% CI"]]
         for group in self.groups:

@@ -18,7 +18,7 @@ from gridworld_sensors.training.train import Run
 
 IGNORED = "env", "seed", "device", "evaluation.episodes", "keywords.path"  # none changes what is estimated
 SCENE = "text", "map_text"
-EMPTY = [(table, {}) for table in ("keywords", "parameters", "other")]  # which say nothing
+EMPTY: list[Any] = [(table, {}) for table in ("keywords", "parameters", "other")]  # which say nothing
 DEFAULT = "default"  # for a setting that a run does not have
 
 

@@ -41,7 +41,7 @@ def as_data(value: Any) -> Any:
 
 def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """By dotted keys, such as "algorithm.gamma". A keyword's value, or a parameter's, stays whole."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         if isinstance(value, Mapping) and value and not prefix.endswith(("keywords.", "parameters.")):
             flat |= flattened(value, f"{prefix}{key}.")

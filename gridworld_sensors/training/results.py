@@ -62,13 +62,12 @@ def evaluate(
         contests = {side: (each, setup_of({**config, "player": side}, each)) for side, each in models.items()}
     tables = {}
     for side, (each, setup) in contests.items():
-        each = _sampling(each) if validation.flag("sample", sample) else each
-        played = evaluation.contest(
-            setup, {} if type(each) in NAMED.values() else {"trained": each}, episodes, seed
-        )
-        tables[side] = Table(
-            evaluation.summary(played), played, f"{each.path.name} as {side}" if side else ""
-        )
+        heading = side and f"{each.path.name} as {side}"
+        policies = {} if type(each) in NAMED.values() else {"trained": each}
+        if validation.flag("sample", sample):
+            policies = {"trained": _sampling(each)}
+        played = evaluation.contest(setup, policies, episodes, seed)
+        tables[side] = Table(evaluation.summary(played), played, heading)
     first = next(iter(tables.values()))
     return first if "" in tables else Table(first, first.episodes, sides=tables)
 

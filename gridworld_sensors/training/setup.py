@@ -95,7 +95,10 @@ class Setup:
         return self if frames == 1 else unskipped.with_keywords(**{"policies": policies} if policies else {})
 
     def with_sensor_settings(self) -> "Setup":
-        """The same, with keywords such as "entities.noise" taken into the sensors that they name."""
+        """The same, with keywords such as "entities.noise" taken into the sensors that they name.
+
+        The name * stands for each of the player's sensors but the vectors.
+        """
         changes = {key: value for key, value in self.keywords.items() if "." in key}
         if not changes:
             return self
@@ -104,6 +107,11 @@ class Setup:
         )
         asked = self.keywords.get("sensors")
         with plain.open(1) as envs:
+            for key in [key for key in changes if key.startswith("*.")]:
+                names = [name for name, each in envs.sensors.items() if not isinstance(each, VectorSensor)]
+                if not names:
+                    raise ValueError(f"{key} is for every sensor but the vectors, and there is no other")
+                changes = dict.fromkeys((name + key[1:] for name in names), changes.pop(key)) | changes
             for key in changes:
                 validation.one_of(f"sensor in {key!r}:", key.partition(".")[0], envs.sensors)
             if not self.is_task:

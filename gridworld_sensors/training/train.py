@@ -45,7 +45,9 @@ class Run(os.PathLike):
     @property
     def progress(self) -> list[dict[str, float]]:
         """The rows of progress.csv, each without its empty cells."""
-        with open(self.folder / folder.LOG, newline="", encoding="utf-8-sig") as file:
+        if not (path := self.folder / folder.LOG).exists():
+            return []
+        with open(path, newline="", encoding="utf-8-sig") as file:
             return [
                 {key: int(text) if text.isdecimal() else float(text) for key, text in row.items() if text}
                 for row in csv.DictReader(file)

@@ -129,7 +129,9 @@ def test_the_runs_of_earlier_releases_compare():
     run = gs.Run(ROOT / "tests/fixtures/release-1.1/run")
     assert gs.compare(run, measure="aim").groups[0].values == [run.results["trained"]["aim"]]
     made_up("first", 0, 1)
-    Path("runs/first/0/config.toml").unlink()
+    for name in ("config.toml", "progress.csv"):
+        Path("runs/first/0", name).unlink()
     stored = {"env": "Made-v0", "seed": 0, "keywords": {}, "returns": {"trained": 3.0, "random": 0.0}}
     Path("runs/first/0/settings.json").write_text(json.dumps(stored))
     assert (gs.compare("runs").measure, gs.compare("runs").groups[0].values) == ("return", [3])
+    gs.compare("runs").figure()

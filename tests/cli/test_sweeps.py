@@ -88,7 +88,7 @@ def test_processes_give_the_same_runs_and_outlive_an_error_and_a_crash(script, a
     crashed, raised, sound = failure.value.runs
     assert are_equal(sound, alone)
     assert (crashed.folder / "error.txt").exists()
-    assert 'wage.py", line' in (raised.folder / "error.txt").read_text()
+    assert "line 23, in step" in (raised.folder / "error.txt").read_text()
     assert "fault=error/seed-1 failed: RuntimeError: out of order" in capsys.readouterr().err.replace(
         "\\", "/"
     )
@@ -134,7 +134,7 @@ def test_a_sweep_goes_on_where_it_stopped_and_refuses_other_settings(command, re
         ("--sweep gamma=0.9", "algorithm.gamma"),
         ("--sweep wag=1,2", "Did you mean 'wage'"),
         ("--sweep state.stak=1,2", "Did you mean 'stack'"),
-        ("--sweep *.stak=1,2", "no sensor has"),
+        ("--sweep *.stack=1,2", "every sensor but the vectors"),
         ("--sweep sensors=state,stat", "Did you mean 'state'"),
         ("--sweep wage=1,1.0", "duplicate"),
         ("--sweep wage=1,,2", "empty value"),

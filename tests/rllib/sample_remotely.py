@@ -1,4 +1,4 @@
-"""The driver of two_nodes.sh. The first node has no CPU to give, so every runner is on the second."""
+"""A driver of two_nodes.sh. The first node has no CPU to give, so every runner is on the second."""
 
 import os
 

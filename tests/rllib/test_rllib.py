@@ -117,14 +117,28 @@ def test_each_behaviour_has_a_module_unless_a_policy_plays_it():
         assert set(MultiAgentEnvRunner(config=config).module.keys()) == names
 
 
-def test_a_second_node_samples_from_files_that_it_has_never_seen(tmp_path):
+def on_two_nodes(driver, folder):
     done = subprocess.run(
-        ["unshare", "-rnm", "sh", HERE / "two_nodes.sh", sys.executable, tmp_path],
+        ["unshare", "-rnm", "sh", HERE / "two_nodes.sh", sys.executable, folder, driver],
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=900,
     )
     assert done.returncode == 0, done.stderr[-4000:]
+    return done
+
+
+def test_a_second_node_trains_a_sweeps_runs_from_files_that_it_has_never_seen(tmp_path):
+    done = on_two_nodes("sweep_remotely.py", tmp_path)
+    assert re.findall(r"^swept (\S+)$", done.stdout, re.MULTILINE) == [
+        "witness.py",
+        "skirmish.py",
+        "orchard.toml",
+    ]
+
+
+def test_a_second_node_samples_from_files_that_it_has_never_seen(tmp_path):
+    done = on_two_nodes("sample_remotely.py", tmp_path)
     assert re.findall(r"^sampled (\S+) on (\S+)$", done.stdout, re.MULTILINE) == [
         (name, "192.0.2.2") for name in ("sprint.py", "orchard.toml", "skirmish.py")
     ]

@@ -1,4 +1,4 @@
-# Two Ray nodes on one machine. Run in new network and mount namespaces, as: sh two_nodes.sh PYTHON FOLDER
+# Two Ray nodes on one machine. In new network and mount namespaces, run: sh two_nodes.sh PYTHON FOLDER DRIVER
 # Each node has a network of its own, joined to the other's by a veth pair and to nothing else. The second has
 # its own working folder and kernel cache, and an empty folder where the first has the user's files.
 set -eu
@@ -28,4 +28,4 @@ NUMBA_CACHE_DIR="$folder/cache" ip netns exec second sh -ec '
 second=$!
 trap 'kill $second $first; wait; rm -rf "$RAY_TMPDIR"' EXIT
 
-"$python" "$here/sample_remotely.py"
+"$python" "$here/$3"

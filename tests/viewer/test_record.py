@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import av
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from worlds import FOOD, ROOT
 
 import gridworld_sensors as gs
 from gridworld_sensors.cli import main
+from gridworld_sensors.policies.builtin import RandomPolicy
 
 
 def test_a_png_is_the_windows_picture_after_the_steps(tmp_path):
@@ -33,6 +35,30 @@ def test_the_command_records_a_gif_of_any_environment(env, tmp_path):
     assert main(["record", str(env), "--out", str(out), "--steps", "3", "--size", "640x480"]) == 0
     with Image.open(out) as gif:
         assert (gif.n_frames, gif.size) == (4, (640, 480))
+
+
+def test_an_mp4_holds_every_frame_at_any_size(tmp_path):
+    options = {"steps": 3, "seed": 4, "size": (131, 97), "world_only": True}
+    with av.open(gs.record(gym.make(FOOD), tmp_path / "all.mp4", **options)) as video:
+        frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+        assert video.streams[0].average_rate == gym.make(FOOD).metadata["render_fps"]
+    last = np.array(Image.open(gs.record(gym.make(FOOD), tmp_path / "last.png", **options)), float)
+    assert np.shape(frames) == (4, 98, 132, 3)
+    assert np.abs(frames[-1][:97, :131] - last).mean() < 5
+
+
+def test_with_team_the_policy_plays_the_team_mates_too(tmp_path, monkeypatch):
+    asked = set()
+
+    def decide(policy, request, decide=RandomPolicy.decide):
+        asked.update(request.agents.tolist())
+        return decide(policy, request)
+
+    monkeypatch.setattr(RandomPolicy, "decide", decide)
+    for flags, agents in (([], 1), (["--team"], 3)):
+        command = "record FoodCollector --set agents=3 --sensors state --policy random --steps 1 --world-only"
+        assert main([*command.split(), "--out", str(tmp_path / "last.png"), *flags]) == 0
+        assert len(asked) == agents
 
 
 def test_a_recording_grows_until_every_panel_shows(tmp_path):
