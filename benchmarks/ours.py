@@ -14,10 +14,19 @@ MAZE = Path(__file__).parent.parent / "envs" / "maze.toml"
 TAG_SENSORS = ["entities", "state"]
 
 
-def task(name: str, worlds: int | None, *, camera: bool = False, **keywords: object) -> Contender:
-    """A task by its short name, or the maze, with its default sensors. With no `worlds`, it is `gym.make`."""
+def task(
+    name: str, worlds: int | None, *, camera: bool = False, small_grid: bool = False, **keywords: object
+) -> Contender:
+    """A task by its short name, or the maze, with its default sensors. With no `worlds`, it is `gym.make`.
+
+    `small_grid` leaves it one sensor, the size of MiniGrid's view, with its grid's tags, cells and occluders.
+    """
     id, more = gs.resolve(MAZE if name == "maze" else name)
     keywords |= more
+    if small_grid:
+        own = gym.make(id, **more).unwrapped.sensors["grid"]
+        settings = {name: getattr(own, name) for name in ("tags", "cell_size", "rotate", "occluders")}
+        keywords["sensors"] = [gs.GridSensor(shape=(7, 7), encode="tag_index", **settings)]
     if not camera and "sensors" not in keywords:
         keywords["sensors"] = [each for each in gym.make(id, **more).unwrapped.sensors if each != "camera"]
     if worlds is None:

@@ -19,23 +19,17 @@ from gridworld_sensors.sensors.view import View
 COLUMNS = (  # how a task is run, and against whom
     ("`gym.make`", "MiniGrid"),
     ("256 worlds", "EnvPool, 256"),
+    ("256 worlds, a 7x7 grid alone", "EnvPool, 256"),
     ("256 worlds with `camera`", "MiniGrid with RGB"),
 )
-TARGETS = {  # for each column
-    "FoodCollector": (4, 2, 40),
-    "Tag": (2, 0.6, 20),
-    "PushBlock": (2, 1, 20),
-    "Sorter": (2, 1.2, 20),
-    "GridWorld": (2, 1, 20),
-    "maze": (2, 0.4),  # it has no camera
-}
+ALONE = ("FoodCollector", "Tag", "PushBlock", "Sorter", "GridWorld", "maze")  # the caller plays one agent
 GAMES = ("Dodge", "DungeonEscape", "Hallway", "LaserCollector", "Soccer", "KeyDoor")
 KEY_DOOR_SIZE = 9  # its default
 SHORT = {"max_episode_steps": 25}  # where a round of whole episodes would take most of a minute
 
 BY_TASK = {
-    name: [Race(f"{name}, {way}", peer, target) for (way, peer), target in zip(COLUMNS, row, strict=False)]
-    for name, row in (TARGETS | dict.fromkeys(GAMES, (None,) * 3)).items()
+    name: [Race(f"{name}, {way}", peer) for way, peer in COLUMNS if name != "maze" or "camera" not in way]
+    for name in (*ALONE, *GAMES)
 }
 RACES = [
     Race("FoodCollector, `gym.make`", "MiniGrid", 2),
@@ -67,7 +61,9 @@ MAKERS = {
 for name in BY_TASK:
     batch = partial(ours.task, name, 256, team=name in GAMES)
     MAKERS[f"{name}, `gym.make`"] = partial(ours.task, name, None)
-    MAKERS[f"{name}, 256 worlds"] = partial(batch, **SHORT if name == "LaserCollector" else {})
+    usual = partial(batch, **SHORT if name == "LaserCollector" else {})
+    MAKERS[f"{name}, 256 worlds"] = usual
+    MAKERS[f"{name}, 256 worlds, a 7x7 grid alone"] = partial(usual, small_grid=True)
     MAKERS[f"{name}, 256 worlds with `camera`"] = partial(
         batch, camera=True, **SHORT if name in GAMES else {}
     )
@@ -77,17 +73,15 @@ def print_tasks(finishes: dict[Race, Finish]) -> None:
     def cell(race: Race) -> str:
         if race not in finishes:
             return ""
-        ratio, notes = finishes[race].ratio, [f"{np.median(finishes[race].ours):,.0f}/s"]
-        if race.target:
-            notes.append(timing.verdict(f"{race.target:g}x", ratio >= race.target))
-        return f"**{times(ratio)}** ({'; '.join(notes)})"
+        return f"**{times(finishes[race].ratio)}** ({np.median(finishes[race].ours):,.0f}/s)"
 
     if rows := {name: races for name, races in BY_TASK.items() if finishes.keys() & races}:
         print_head("Task", *(f"{way} over {peer}" for way, peer in COLUMNS))
         for name, races in rows.items():
             print_row(name, *map(cell, races), *[""] * (len(COLUMNS) - len(races)))
-        spans = (column_of(finishes, index).values() for index in range(len(COLUMNS)))
-        print_row("all", *(f"{times(min(span))} to {times(max(span))}" if span else "" for span in spans))
+        columns = [column_of(finishes, index).values() for index in range(len(COLUMNS))]
+        for name, summary in ("least", min), ("median", statistics.median):
+            print_row(name, *(times(summary(ratios)) if ratios else "" for ratios in columns))
 
 
 def column_of(finishes: dict[Race, Finish], index: int) -> dict[str, float]:
@@ -132,7 +126,7 @@ def print_parts() -> None:
 def chart(path: Path, finishes: dict[Race, Finish]) -> None:
     import matplotlib.pyplot as plt
 
-    figure, panels = plt.subplots(1, len(COLUMNS), figsize=(9.5, 4), sharey=True, layout="constrained")
+    figure, panels = plt.subplots(1, len(COLUMNS), figsize=(11, 4), sharey=True, layout="constrained")
     for index, (axes, (way, peer)) in enumerate(zip(panels, COLUMNS, strict=True)):
         ratios = column_of(finishes, index)
         bars = axes.barh(list(ratios), list(ratios.values()), color="#0072b2", height=0.6)

@@ -83,6 +83,16 @@ def targets_of(hull: Record) -> tuple[int, int]:
 
 
 @helper
+def side_target(
+    corner: Record, place: complex, slack: float, axes: complex, body: Record, hull: Record
+) -> tuple[complex, bool]:
+    """The `target` on the side that starts at a corner."""
+    local = (place - body.position) * axes.conjugate()
+    point = nearest_on_side(local, corner) + scaled(corner.normal, hull.radius)
+    return body.position + axes * point, within(point - local, slack)
+
+
+@helper
 def target(
     k: int, place: complex, slack: float, axes: complex, body: Record, hull: Record, corners: np.ndarray
 ) -> tuple[complex, bool]:
@@ -91,9 +101,7 @@ def target(
     This is the one rule of occlusion. A body shows if a straight line reaches its point nearest to the place,
     or the point nearest to the place on one of its sides, if that is within `slack`. It never hides itself.
     """
-    local = (place - body.position) * axes.conjugate()
     if k < hull.last:
-        point = nearest_on_side(local, corners[k]) + scaled(corners[k].normal, hull.radius)
-        return body.position + axes * point, within(point - local, slack)
-    outward, gap = from_core(local, hull, corners)
+        return side_target(corners[k], place, slack, axes, body, hull)
+    outward, gap = from_core((place - body.position) * axes.conjugate(), hull, corners)
     return place - scaled(outward * axes, max(gap - hull.radius, 0.0)), True

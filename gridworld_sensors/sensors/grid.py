@@ -13,7 +13,7 @@ from gridworld_sensors.sensors.builtin import BuiltInSensor
 from gridworld_sensors.sensors.detect.cells import GridLayout, cells_for, detect_cells
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
-from gridworld_sensors.sensors.detect.occlusion import shadows_for
+from gridworld_sensors.sensors.detect.shade import occlusion_for
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder, grid_encoder
 from gridworld_sensors.sensors.noise import Noise
 from gridworld_sensors.sensors.painting import Fold, bounds_of, paint
@@ -168,6 +168,6 @@ class GridSensor(BuiltInSensor):
             self._layout,
             bool(world.sided),
             scratch_for(owner, bits),
-            cells_for(owner, self.shape),
-            shadows_for(owner, bits) if self.occluders else None,
+            cells_for(owner, bits, self.shape[0]),
+            occlusion_for(owner, bits, self.shape[0]) if self.occluders else None,
         )

@@ -10,7 +10,7 @@ from gridworld_sensors.compiling import Entries
 from gridworld_sensors.geometry.arrays import OBSERVER, read_only
 from gridworld_sensors.geometry.sight import ALL_ROUND
 from gridworld_sensors.geometry.teams import ALLY, ENEMY
-from gridworld_sensors.sensors.camera.hidden import clear_hidden
+from gridworld_sensors.sensors.camera.hidden import clear_hidden, masks_for
 from gridworld_sensors.sensors.camera.projection import (
     OUTLINE_POINTS,
     POLYGON,
@@ -26,12 +26,12 @@ from gridworld_sensors.sensors.camera.seams import FLOOR, close_seams
 from gridworld_sensors.sensors.detect.draws import NO_DROPOUT, Dropout
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import roles_of
-from gridworld_sensors.sensors.detect.occlusion import shadows_for
+from gridworld_sensors.sensors.detect.shade import occlusion_for
 from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.colors import team_color
 
 ROWS = 4096  # of one surface: few enough to stay in the cache, and for SDL's 16-bit coordinates
-_PROJECT, _CLOSE_SEAMS = Entries(project), Entries(close_seams)
+_PROJECT, _CLOSE_SEAMS, _CLEAR_HIDDEN = Entries(project), Entries(close_seams), Entries(clear_hidden)
 
 
 def _rgb(color: int) -> tuple[int, int, int]:
@@ -135,9 +135,8 @@ def draw_views(
         _draw(surface, things.T[:-1].tolist(), list(zip(*listed[2][:used].T.tolist(), strict=True)))
         _CLOSE_SEAMS[False](worlds, shapes, some, settings, listed[1][:shown], scratch[1], boxes, pixels)
         if occluders or lens.cone != ALL_ROUND:
-            clear_hidden(
-                worlds, shapes, some, roles, palette, settings, scratch, shadows_for(thread, bits), pixels
-            )
+            space = occlusion_for(thread, bits, lens.height), masks_for(thread, lens.height)
+            _CLEAR_HIDDEN[False](worlds, shapes, some, roles, palette, settings, scratch, *space, pixels)
 
 
 def _draw(surface: pygame.Surface, columns: list[list[int]], points: list[tuple[int, int]]) -> None:

@@ -1,4 +1,4 @@
-"""Which cells of an observer's grid each body overlaps, found by walking the body's rows."""
+"""Which cells of an observer's grid each body overlaps, and which body has each cell."""
 
 import functools
 import math
@@ -6,29 +6,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, kernel, record, routine
-from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, part_of, shapes_of
-from gridworld_sensors.geometry.distance import axes_of, is_round, nearest_point
+from gridworld_sensors.compiling import helper, kernel, record
+from gridworld_sensors.compiling.bits import lowest_bit
+from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
+from gridworld_sensors.geometry.distance import axes_of, nearest_point
 from gridworld_sensors.geometry.sight import ALL_ROUND, in_cone, meets_cone
-from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
+from gridworld_sensors.geometry.vectors import length
 from gridworld_sensors.sensors.detect.draws import Dropout, is_missed
+from gridworld_sensors.sensors.detect.masks import COLUMNS, EDGE, cover_body, misses, padded, strip_at
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.sensors.detect.observers import Detections, is_other, note, precedence, role_of
-from gridworld_sensors.sensors.detect.occlusion import (
-    DARK,
-    UNSURE,
-    Shadows,
-    cast_shadows,
-    is_dark,
-    is_visible,
-    shade,
-    still_unsure,
+from gridworld_sensors.sensors.detect.occlusion import Shadows, cast_shadows
+from gridworld_sensors.sensors.detect.shade import (
+    LINES,
+    Lines,
+    aim,
+    check_lines,
+    fill_shade,
+    keep_between,
+    masks_of,
+    shaded_by_others,
 )
 
-EDGE = 1e-6  # the share of a cell's side by which a body must reach into the cell
+ROWS = 256  # of bodies' masks, about, are gathered before they are written
 
-# The body that has a cell, for the observer in hand, and its mark or its channel. `covered` is `_cover`'s.
-CLAIM = record(observer=np.int32, slot=np.int32, entry=np.int32, listed=np.int16, covered=bool)
+# The body that has a cell, and its mark or its channel.
+CLAIM = record(slot=np.int32, entry=np.int32)
+
+# A body whose masks, for the rows from `top` to `bottom`, have been gathered: row r's is at `start + r`.
+PATCH = record(slot=np.int64, listed=np.int64, top=np.int64, bottom=np.int64, start=np.int64)
 
 
 class GridLayout(NamedTuple):
@@ -42,94 +48,80 @@ class GridLayout(NamedTuple):
     cone: complex
 
 
+class Cells(NamedTuple):
+    """Working space for one strip of a grid."""
+
+    claims: np.ndarray  # (rows, COLUMNS) of CLAIM
+    claimed: np.ndarray  # (rows,) masks
+    spans: np.ndarray  # see `cover_body`
+    patches: np.ndarray  # of PATCH
+    masks: np.ndarray
+    sighted: np.ndarray  # (bodies,) each one's sighting, if it has one
+
+
 @functools.lru_cache(maxsize=64)
-def cells_for(thread: int, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """A thread's working space for a grid: a CLAIM for each cell, and a span of x for each row."""
-    return np.empty(math.prod(shape), CLAIM), np.empty((shape[0], 2))
+def cells_for(thread: int, bits: int, rows: int) -> tuple[np.ndarray, ...]:
+    """A thread's Cells, for a count of bodies with so many bits."""
+    claimed, masks, sighted = (np.zeros(size, np.int64) for size in (rows, ROWS + padded(rows), 1 << bits))
+    spans = np.full((rows, 2), (math.inf, -math.inf))
+    return np.empty((rows, COLUMNS), CLAIM), claimed, spans, np.empty(ROWS, PATCH), masks, sighted
 
 
-class Placed(NamedTuple):
-    """A body in the grid's frame, with the grid's top left corner as the origin."""
+class Look(NamedTuple):
+    """One observer's look at one strip of its grid."""
 
-    position: complex
+    observer: Record
+    bodies: np.ndarray
+    shapes: Shapes
+    roles: np.ndarray
+    grid: GridLayout
+    corner: complex  # the grid's top left
     axes: complex
-    radius: float
-    shrink: float  # the factor on its core
+    left: int  # the strip's first column
 
 
 @helper
-def _place(
-    body: Record, hull: Record, corner: complex, axes: complex, edge: float, corners: np.ndarray
-) -> Placed:
-    """A thin segment is thickened to show on a border, and shortened so that its ends only touch."""
-    radius, shrink = hull.radius, 1.0
-    if hull.last - hull.first == 2 and radius < edge * 1.01:
-        radius, shrink = edge * 1.01, max(1 - 4 * edge / corners[hull.first].length, 0.0)
-    if hull.reach < 4 * edge:
-        radius = 2 * edge
-    back = axes.conjugate()
-    return Placed((body.position - corner) * back, axes_of(body, hull) * back, radius, shrink)
+def _centre_of(row: int, column: int, look: Look) -> complex:
+    cell = look.grid.cell
+    return look.corner + look.axes * complex((look.left + column + 0.5) * cell.real, -(row + 0.5) * cell.imag)
 
 
 @helper
-def _cells_of(low: float, high: float, side: float, count: int, edge: float) -> tuple[int, int]:
-    """The first cell, and the one after the last, that an interval reaches into along one axis."""
-    first, last = (low + edge) * (1 / side), (high - edge) * (1 / side)
-    return int(clamp(first, 0.0, float(count))), math.ceil(clamp(last, 0.0, float(count)))
+def _keep_in_view(look: Look, patch: Record, masks: np.ndarray) -> None:
+    for row in range(patch.top, patch.bottom):
+        bits = masks[patch.start + row]
+        while bits:
+            column, bits = lowest_bit(bits), bits & bits - 1
+            if not in_cone(
+                _centre_of(row, column, look) - look.observer.position, look.observer.axes, look.grid.cone
+            ):
+                masks[patch.start + row] ^= 1 << column
 
 
 @helper
-def _widen(spans: np.ndarray, row: int, one: float, other: float) -> None:
-    spans[row, 0], spans[row, 1] = min(spans[row, 0], one, other), max(spans[row, 1], one, other)
-
-
-@helper
-def _scan(
-    placed: Placed, hull: Record, corners: np.ndarray, height: float, edge: float, spans: np.ndarray
-) -> tuple[int, int]:
-    """Widen each row's span of x to hold a body, by walking its outline. Returns the range of rows met."""
-    top, bottom = len(spans), 0
-    for k in range(hull.first, hull.last):
-        corner = corners[k]
-        start = placed.position + scaled(placed.axes * corner.point, placed.shrink)
-        if placed.radius:  # the disc round this corner
-            depth = -start.imag
-            first, last = _cells_of(depth - placed.radius, depth + placed.radius, height, len(spans), edge)
-            top, bottom = min(top, first), max(bottom, last)
-            for row in range(first, last):
-                away = max(row * height + edge - depth, depth - (row + 1) * height + edge, 0.0)
-                half = math.sqrt(max(placed.radius**2 - away**2, 0.0))
-                _widen(spans, row, start.real - half, start.real + half)
-        normal = placed.axes * corner.normal
-        run = scaled(complex(-normal.imag, normal.real), corner.length * placed.shrink)
-        if abs(run.imag) > 1e-200:  # the side that follows it, unless that is level
-            start += scaled(normal, placed.radius)
-            depth, rate = -start.imag, -1 / run.imag
-            ends = min(depth, depth - run.imag), max(depth, depth - run.imag)
-            first, last = _cells_of(ends[0], ends[1], height, len(spans), edge)
-            top, bottom = min(top, first), max(bottom, last)
-            for row in range(first, last):
-                enters = clamp((row * height + edge - depth) * rate, 0.0, 1.0)
-                leaves = clamp(((row + 1) * height - edge - depth) * rate, 0.0, 1.0)
-                _widen(spans, row, start.real + enters * run.real, start.real + leaves * run.real)
-    return top, bottom
-
-
-@routine
-def _cover(
-    placed: Placed, hull: Record, corners: np.ndarray, grid: GridLayout, claims: np.ndarray, spans: np.ndarray
-) -> None:
-    """Mark the cells that a concave body overlaps, since a row's span runs across its notches."""
-    edge = EDGE * min(grid.cell.real, grid.cell.imag)
-    for cell in range(len(claims)):
-        claims[cell].covered = False
-    for number in range(hull.parts):
-        top, bottom = _scan(placed, part_of(hull, corners, number), corners, grid.cell.imag, edge, spans)
-        for row in range(top, bottom):
-            first, last = _cells_of(spans[row, 0], spans[row, 1], grid.cell.real, grid.columns, edge)
-            spans[row, 0], spans[row, 1] = math.inf, -math.inf
-            for column in range(first, last):
-                claims[row * grid.columns + column].covered = True
+def _keep_lit(
+    look: Look,
+    patch: Record,
+    shadows: Shadows,
+    shade: np.ndarray,
+    lines: Lines,
+    waiting: int,
+    masks: np.ndarray,
+) -> int:
+    """Leave a body the cells that are plainly lit, and add lines for the unsure. Returns how many wait."""
+    body, hull, origin = look.bodies[patch.slot], look.shapes.hulls[patch.slot], look.observer.position
+    axes, own, slack = axes_of(body, hull), masks_of(patch.slot, shadows.records), length(look.grid.cell) / 2
+    for row in range(patch.top, patch.bottom):
+        at, (dim, dark) = patch.start + row, shaded_by_others(patch.slot, own, hull, row, shade)
+        masks[at], unsure = masks[at] & ~dim, masks[at] & dim & ~dark
+        while unsure:
+            column, unsure = lowest_bit(unsure), unsure & unsure - 1
+            place, bit = _centre_of(row, column, look), at << 6 | column
+            waiting = aim(origin, place, slack, axes, body, hull, look.shapes.corners, bit, lines, waiting)
+            if waiting > LINES:
+                check_lines(origin, lines, waiting, shadows, look.bodies, look.shapes, masks)
+                waiting = 0
+    return waiting
 
 
 @helper
@@ -148,35 +140,71 @@ def _beats(
 
 
 @helper
-def _misses(
-    centre: complex, axes: complex, half: complex, body: Record, hull: Record, corners: np.ndarray
-) -> bool:
-    """Whether a turned rectangle is clear of a body's bounding circle, or beyond one of its sides."""
-    offset = (body.position - centre) * axes.conjugate()
-    if abs(offset.real) > half.real + hull.reach or abs(offset.imag) > half.imag + hull.reach:
-        return True
-    if is_round(hull) or hull.parts:
-        return False
-    back = axes_of(body, hull).conjugate()
-    local, turn = (centre - body.position) * back, (axes * back).conjugate()
-    for k in range(hull.first, hull.last):
-        normal = corners[k].normal * turn
-        extent = abs(normal.real) * half.real + abs(normal.imag) * half.imag
-        if dot(local - corners[k].point, corners[k].normal) > extent + hull.radius + EDGE * half.real:
-            return True
-    return False
-
-
-@helper
 def _last_run(near: np.ndarray, observer: Record, bodies: np.ndarray, roles: np.ndarray) -> int:
-    """From where on all of `near` are alike to a sensor. Most often those are the walls."""
+    """From which slot on all of `near` are alike to a sensor. Most often those are the walls."""
     start = len(near)
     while start and (
         role_of(near[start - 1], observer, bodies, roles).listed
         == role_of(near[-1], observer, bodies, roles).listed
     ):
         start -= 1
-    return start
+    return near[start] if len(near) else 0
+
+
+@helper
+def _cells_won(
+    look: Look, patch: Record, row: int, bits: int, alike: int, sided: bool, claims: np.ndarray
+) -> int:
+    """Which of some cells of a row a body takes from those that have them. `alike` is from `_last_run`."""
+    observer, bodies, won = look.observer, look.bodies, 0
+    while bits:
+        column, bits = lowest_bit(bits), bits & bits - 1
+        rival = np.int64(claims[row, column].slot)
+        if patch.slot >= alike and role_of(rival, observer, bodies, look.roles).listed == patch.listed:
+            continue  # the cell will read the same, whichever of them has it
+        place = _centre_of(row, column, look)
+        won |= int(_beats(patch.slot, rival, observer, place, sided, bodies, look.shapes)) << column
+    return won
+
+
+@helper
+def _encode(
+    look: Look, patch: Record, row: int, fresh: int, won: int, claims: np.ndarray, out: np.ndarray
+) -> None:
+    """Write a body into the empty cells `fresh` and the cells `won`. `out` is (rows, columns, channels)."""
+    channel, value = (0, patch.listed + 1) if look.grid.indexed else (patch.listed, 1)
+    values, holders, bits = out[np.uint64(row), look.left :], claims[np.uint64(row)], fresh | won
+    while won:
+        column, won = lowest_bit(won), won & won - 1
+        values[column, holders[column].entry] = 0
+    slot = patch.slot
+    while bits:
+        at, bits = np.uint64(lowest_bit(bits)), bits & bits - 1
+        holders[at].slot, holders[at].entry = slot, channel
+        values[at, np.uint64(channel)] += np.float32(value)
+
+
+@helper
+def _mark(
+    look: Look,
+    sighting: int,
+    row: int,
+    fresh: int,
+    won: int,
+    claims: np.ndarray,
+    found: Detections,
+    count: int,
+) -> int:
+    """As `_encode`, but into the marks after the first `count`. Returns the new count."""
+    bits = fresh | won
+    while bits:
+        column, bits = lowest_bit(bits), bits & bits - 1
+        claim = claims[row, column]
+        if fresh >> column & 1:
+            claim.entry, count = count, count + 1
+        mark, claim.slot = found.marks[claim.entry], found.sightings[sighting].slot
+        mark.sighting, mark.cell = sighting, row * look.grid.columns + look.left + column
+    return count
 
 
 @kernel
@@ -189,8 +217,8 @@ def detect_cells(
     grid: GridLayout,
     sided: bool,
     scratch: Scratch,
-    cells: tuple[np.ndarray, np.ndarray],
-    occlusion: Shadows | None,
+    cells: Cells,
+    occlusion: tuple | None,
     found: Detections,
     out: np.ndarray,
 ) -> tuple[int, int]:
@@ -198,15 +226,12 @@ def detect_cells(
 
     Returns the number of sightings and of marks in `found`, or -1 twice if either does not fit.
     """
-    grid, scratch, found, (claims, spans) = GridLayout(*grid), Scratch(*scratch), Detections(*found), cells
-    for cell in range(len(claims)):
-        claims[cell].observer = -1
-    spans[:, 0], spans[:, 1] = math.inf, -math.inf
-    width, height = grid.cell.real, grid.cell.imag
-    half = complex(grid.columns * width / 2, grid.rows * height / 2)
-    edge, slack = EDGE * min(width, height), length(grid.cell) / 2
-    loose = slack + 8 * edge  # no target of `is_visible` is further from its cell's centre
-    reach = length(half) if occlusion is None else length(half) + length(grid.offset) + slack
+    grid, scratch, found = GridLayout(*grid), Scratch(*scratch), Detections(*found)
+    claims, claimed, spans, patches, masks, sighted = cells
+    half = complex(grid.columns * grid.cell.real / 2, grid.rows * grid.cell.imag / 2)
+    edge = EDGE * min(grid.cell.real, grid.cell.imag)
+    loose = length(grid.cell) / 2 + 8 * edge  # no `target` is further from its cell's centre
+    reach = length(half) if occlusion is None else length(half) + length(grid.offset) + loose
     sightings, marks, side, encodes = 0, 0, 0.0, len(out) > 0
     for index in range(len(observers)):
         observer = observers[index]
@@ -217,73 +242,71 @@ def detect_cells(
         if starts_world(observers, index):
             side = hash_bodies(observers[index:], reach, bodies, hulls, scratch)
         axes = observer.axes if grid.rotate else 1 + 0j
-        centre = origin + axes * grid.offset
-        corner = centre - axes * half.conjugate()
+        centre, earlier = origin + axes * grid.offset, sightings
         near = scratch.near[
             : find_near(centre if occlusion is None else origin, reach, side, bodies, hulls, scratch)
         ]
         if occlusion is not None:
-            shadows = cast_shadows(observer, loose, near, roles, bodies, shapes, Shadows(*occlusion))
-        alike = _last_run(near, observer, bodies, roles) if encodes else len(near)
-        for k in range(len(near)):
-            slot = near[k]
-            body, hull, listed = bodies[slot], hulls[slot], role_of(slot, observer, bodies, roles).listed
-            if listed < 0 or not is_other(slot, observer, hulls):
-                continue
-            if _misses(centre, axes, half, body, hull, corners) or is_missed(hull.owner, observer, dropout):
-                continue
-            if grid.cone != ALL_ROUND and not meets_cone(observer, grid.cone, body, hull, corners):
-                continue
-            if occlusion is not None:  # noqa: SIM102  # Numba drops this branch only if it stands alone
-                if is_dark(origin, body, hull, corners, shadows):
-                    continue
-            placed, shown = _place(body, hull, corner, axes, edge, corners), False
-            if hull.parts:
-                _cover(placed, hull, corners, grid, claims, spans)
-            top, bottom = _scan(placed, hull, corners, height, edge, spans)
-            fits = sightings < len(found.sightings) and marks + (bottom - top) * grid.columns <= len(
-                found.marks
-            )
-            if not (encodes or fits):
-                return -1, -1
-            channel, value = (0, listed + 1) if grid.indexed else (int(listed), 1)
-            for row in range(top, bottom):
-                first, last = _cells_of(spans[row, 0], spans[row, 1], width, grid.columns, edge)
-                spans[row, 0], spans[row, 1] = math.inf, -math.inf
-                for column in range(first, last):
-                    place = corner + axes * complex((column + 0.5) * width, -(row + 0.5) * height)
-                    if grid.cone != ALL_ROUND and not in_cone(place - origin, observer.axes, grid.cone):
+            near = near[
+                : keep_between(origin, centre, axes, half + complex(loose, loose), near, bodies, shapes)
+            ]
+            shadows = cast_shadows(observer, near, False, roles, bodies, shapes, Shadows(*occlusion[0]))
+            lines, shade = Lines(*occlusion[1]), occlusion[2]
+        alike = _last_run(near, observer, bodies, roles) if encodes else len(bodies)
+        for left in range(0, grid.columns, COLUMNS):
+            look = Look(observer, bodies, shapes, roles, grid, centre - axes * half.conjugate(), axes, left)
+            strip = strip_at(left, look.corner, axes, grid.cell, grid.rows, grid.columns)
+            if occlusion is not None:
+                fill_shade(origin, strip, loose, shadows.records, shade)
+            claimed[:], k = 0, 0
+            while k < len(near):
+                count = used = waiting = 0
+                while k < len(near) and used < ROWS:
+                    slot, patch, k = near[k], patches[count], k + 1
+                    body, hull = bodies[slot], hulls[slot]
+                    patch.slot, patch.listed = slot, role_of(slot, observer, bodies, roles).listed
+                    if patch.listed < 0 or not is_other(slot, observer, hulls):
                         continue
-                    claim = claims[row * grid.columns + column]
-                    if hull.parts and not claim.covered:
+                    if is_missed(hull.owner, observer, dropout) or misses(
+                        centre, axes, half, body, hull, corners
+                    ):
                         continue
-                    contested = grid.closest and claim.observer == index
-                    if contested and k >= alike and claim.listed == listed:
-                        continue  # the cell will read the same, whichever of them has it
+                    top, bottom = cover_body(body, hull, corners, strip, edge, spans, masks[used:])
+                    patch.top, patch.bottom, patch.start = top, bottom, used - top
+                    if grid.cone != ALL_ROUND:
+                        if not meets_cone(observer, grid.cone, body, hull, corners):
+                            continue
+                        _keep_in_view(look, patch, masks)
                     if occlusion is not None:
-                        light = shade(place - origin, loose, hull.owner, shadows)
-                        if light == DARK:
-                            continue
-                        if light == UNSURE and not is_visible(
-                            origin, place, slack, slot, still_unsure(shadows), bodies, shapes
-                        ):
-                            continue
-                    if contested and not _beats(slot, claim.slot, observer, place, sided, bodies, shapes):
-                        continue
-                    if encodes:
-                        if contested:
-                            out[index, row, column, claim.entry] = 0
-                        claim.entry = channel
-                        out[index, row, column, channel] = value + (
-                            0 if grid.closest else out[index, row, column, channel]
+                        waiting = _keep_lit(look, patch, shadows, shade, lines, waiting, masks)
+                    count, used = count + (bottom > top), used + max(bottom - top, 0)
+                if occlusion is not None:
+                    check_lines(origin, lines, waiting, shadows, bodies, shapes, masks)
+                for number in range(count):
+                    patch = patches[number]
+                    for row in range(patch.top, patch.bottom):
+                        bits, taken = masks[np.uint64(patch.start + row)], claimed[np.uint64(row)]
+                        claimed[np.uint64(row)] |= bits if grid.closest else 0
+                        fresh, won = (
+                            bits & ~taken,
+                            _cells_won(look, patch, row, bits & taken, alike, sided, claims),
                         )
-                    else:
-                        if not contested:
-                            claim.entry, marks = marks, marks + 1
-                        mark, shown = found.marks[claim.entry], True
-                        mark.sighting, mark.cell = sightings, row * grid.columns + column
-                    claim.observer, claim.slot, claim.listed = index, slot, listed
-            if shown:
-                note(found.sightings[sightings], index, observer, axes, slot, body, listed)
-                sightings += 1
+                        if encodes:
+                            _encode(look, patch, row, fresh, won, claims, out[index])
+                        elif fresh | won:
+                            if sightings == len(found.sightings) or marks + strip.columns > len(found.marks):
+                                return -1, -1
+                            slot, known = patch.slot, sighted[patch.slot]
+                            if not (earlier <= known < sightings and found.sightings[known].slot == slot):
+                                note(
+                                    found.sightings[sightings],
+                                    index,
+                                    observer,
+                                    axes,
+                                    slot,
+                                    bodies[slot],
+                                    patch.listed,
+                                )
+                                sighted[slot], sightings = sightings, sightings + 1
+                            marks = _mark(look, sighted[slot], row, fresh, won, claims, found, marks)
     return sightings, marks

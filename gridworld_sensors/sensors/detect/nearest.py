@@ -6,14 +6,15 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import Record, Shapes, ShapeTables, shapes_of
-from gridworld_sensors.geometry.distance import is_round
 from gridworld_sensors.geometry.sight import ALL_ROUND, in_cone
 from gridworld_sensors.geometry.vectors import clamp, dot, length, squash, within
 from gridworld_sensors.sensors.detect.draws import Dropout, is_missed
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
 from gridworld_sensors.sensors.detect.observers import Detections, is_other, note, precedence, role_of
-from gridworld_sensors.sensors.detect.occlusion import Shadows, cast_shadows, is_in_the_open, is_visible
+from gridworld_sensors.sensors.detect.occlusion import Shadows, cast_shadows, is_visible
 from gridworld_sensors.sensors.detect.ranking import put, sort_least
+
+SPARSE = 16  # among so few bodies, a line of sight to each costs less than the outlines of circles' shadows
 
 
 @helper
@@ -85,20 +86,21 @@ def detect_nearest(
             sight = _sight(observer, reach, near, roles, bodies, shapes) if len(near) < len(bodies) else reach
             if sight > reach:
                 near = scratch.near[: find_near(origin, sight, side, bodies, hulls, scratch)]
-            shadows = cast_shadows(observer, 0.0, near, roles, bodies, shapes, Shadows(*occlusion))
+            shadows = cast_shadows(
+                observer, near, len(near) <= SPARSE, roles, bodies, shapes, Shadows(*occlusion)
+            )
         count, previous = 0, -1
         for k in range(len(near)):
             slot, owner = near[k], hulls[near[k]].owner
             if owner == previous or not _is_wanted(slot, observer, reach, roles, bodies, hulls):
                 continue
+            offset = bodies[owner].position - origin
             if is_missed(owner, observer, dropout):
                 continue
-            place, offset = bodies[slot].position, bodies[owner].position - origin
             if cone != ALL_ROUND and not in_cone(offset, observer.axes, cone):
                 continue
-            if occlusion is not None:
-                plain = is_round(hulls[slot]) & is_in_the_open(place - origin, owner, shadows)
-                if not (plain or is_visible(origin, place, math.inf, slot, shadows, bodies, shapes)):
+            if occlusion is not None:  # noqa: SIM102  # Numba drops this branch only if it stands alone
+                if not is_visible(origin, slot, shadows, bodies, shapes):
                     continue
             put(ranks, count, (dot(offset, offset), precedence(slot, observer, bodies, sided), float(slot)))
             count, previous = count + 1, owner

@@ -1,7 +1,7 @@
 """What occluders hide from an observer.
 
-One pass gives each occluder a shadow, bounded by straight lines, and files it under the sectors that it
-darkens. Most places are then plainly lit or plainly dark. Only for the rest is a line of sight cast.
+Each occluder gets a shadow, bounded by straight lines, and most points are then plainly lit or plainly dark.
+Only for the rest is a line of sight cast. Where shadows are many, each is filed under the sectors it darkens.
 """
 
 import functools
@@ -10,17 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, record
+from gridworld_sensors.compiling import helper, record, routine
 from gridworld_sensors.geometry.arrays import Record, Shapes
-from gridworld_sensors.geometry.distance import HAIR, axes_of, from_core
+from gridworld_sensors.geometry.distance import HAIR, axes_of, from_core, is_round
 from gridworld_sensors.geometry.sight import SHORT, is_blocked, margin_at, passes_wide, target, targets_of
-from gridworld_sensors.geometry.vectors import clamp, cross, dot, length, scaled
+from gridworld_sensors.geometry.vectors import clamp, dot, length, scaled
 from gridworld_sensors.sensors.detect.observers import is_other, role_of
 
 SECTORS = 1024  # at most
-FEW = 3  # so few shadows share one sector
-SPARSE = 16  # among so few bodies, a line of sight to each costs less than the outlines of shadows
-LIT, UNSURE, DARK = range(3)
+FEW = 24  # so few shadows share one sector
 
 # Each line is a unit normal that points into the shadow, and its distance from the observer.
 SHADOW = record(
@@ -31,28 +29,102 @@ SHADOW = record(
     chord=complex,  # this crosses the occluder from edge to edge
     front_at=float,
     flank_at=float,
-    chord_at=float,
-    centre=complex,  # a circle round the occluder
-    radius=float,
+    chord_at=float,  # or minus infinity, if the other four lines bound the shadow exactly
     start=float,  # the bearings that it is filed under
     width=float,
+    masked=np.int64,  # its place among a shade's masks, or -1
     slot=np.int64,
     owner=np.int64,
 )
 
 
 class Shadows(NamedTuple):
-    records: np.ndarray  # of SHADOW
+    records: np.ndarray  # of SHADOW, in the order of their slots
     starts: np.ndarray  # (sectors + 1,) sector k's shadows are members[starts[k] : starts[k + 1]]
     members: np.ndarray
-    unsure: np.ndarray  # (2,) the range of `members` that the last `shade` could not rule out
 
 
 @functools.lru_cache(maxsize=64)
 def shadows_for(thread: int, bits: int) -> tuple[np.ndarray, ...]:
-    """A thread's room for Shadows, for a count of bodies with so many bits."""
+    """A thread's space for Shadows, for a count of bodies with so many bits."""
     size = 1 << bits
-    return np.empty(size, SHADOW), *(np.empty(n, np.int32) for n in (SECTORS + 1, 16 * size + SECTORS, 2))
+    return np.empty(size, SHADOW), np.empty(SECTORS + 1, np.int32), np.empty(16 * size + SECTORS, np.int32)
+
+
+@helper
+def _tangent(offset: complex, radius: float) -> complex:
+    """The direction in which a line touches a circle: on its left, or with a negative radius on its right."""
+    square = dot(offset, offset)
+    return scaled(offset * complex(math.sqrt(square - radius * radius), radius), 1 / square)
+
+
+@helper
+def _blur(shadow: Record) -> None:
+    """Leave every point unsure, so that lines of sight decide."""
+    shadow.left = shadow.right = shadow.front = shadow.flank = shadow.chord = 0j
+    shadow.front_at = shadow.flank_at = shadow.chord_at = 0.0
+
+
+@routine
+def _outline(origin: complex, body: Record, hull: Record, corners: np.ndarray, shadow: Record) -> None:
+    """Fill in an occluder's shadow."""
+    axes, radius = axes_of(body, hull), max(hull.radius, HAIR)  # as `cast` has it
+    eye, core = (origin - body.position) * axes.conjugate(), corners[hull.first : hull.last]
+    first = last = faces = runs = 0  # the sides that face the observer run from corner `first` to `last`
+    before = dot(eye - core[-1].point, core[-1].normal) > radius
+    for k in range(len(core)):
+        facing = dot(eye - core[k].point, core[k].normal) > radius
+        first, last = k if facing > before else first, k if facing < before else last
+        faces, runs, before = faces + facing, runs + (facing > before), facing
+    front, flank = -core[first].normal, -core[last - 1].normal
+    left, right = core[first].point - eye, core[last].point - eye
+    front_at, flank_at = dot(left, front) - radius, dot(right, flank) - radius
+    if not faces:  # both edges touch the curve round one corner
+        outward, gap = from_core(eye, hull, corners)
+        front = flank = -outward
+        left = right = scaled(front, gap)
+        front_at = flank_at = gap - radius
+    if runs > 1 or not max(front_at, flank_at) > SHORT * (1 + hull.reach):
+        _blur(shadow)  # too close to trust its edges
+        return
+    leftward, rightward = _tangent(left, radius), _tangent(right, -radius)
+    shadow.left, shadow.right = leftward * axes * -1j, rightward * axes * 1j
+    shadow.front, shadow.flank = front * axes, flank * axes
+    shadow.front_at, shadow.flank_at = front_at, flank_at
+    shadow.chord, shadow.chord_at = 0j, -math.inf
+    if hull.radius > 0 or not 1 <= faces <= 2:
+        left, right = scaled(leftward, dot(left, leftward)), scaled(rightward, dot(right, rightward))
+        breadth = length(left - right)
+        chord = scaled((left - right) * -1j, 1 / breadth) if breadth > SHORT else 0j
+        shadow.chord, shadow.chord_at = chord * axes, dot(chord, left)
+
+
+@helper
+def cast_shadows(
+    observer: Record,
+    near: np.ndarray,
+    rough: bool,
+    roles: np.ndarray,
+    bodies: np.ndarray,
+    shapes: Shapes,
+    space: Shadows,
+) -> Shadows:
+    """The shadows of the occluders among the slots `near`. If `rough`, those of circles are blurred."""
+    (records, starts, members), count = space, 0
+    for k in range(len(near)):
+        slot, shadow, hull = near[k], records[count], shapes.hulls[near[k]]
+        if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, shapes.hulls):
+            if hull.parts or (rough and is_round(hull)):
+                _blur(shadow)
+            else:
+                _outline(observer.position, bodies[slot], hull, shapes.corners, shadow)
+            shadow.slot, shadow.owner, shadow.width, count = slot, hull.owner, 1.0, count + 1
+    if count > FEW:
+        return Shadows(records[:count], starts[: _file(records[:count], starts, members) + 1], members)
+    starts[0], starts[1] = 0, count
+    for k in range(count):
+        members[k] = k
+    return Shadows(records[:count], starts[:2], members)
 
 
 @helper
@@ -63,88 +135,22 @@ def _bearing(direction: complex) -> float:
 
 
 @helper
-def _blur(shadow: Record) -> None:
-    """Make every place unsure, so that lines of sight decide."""
-    shadow.start, shadow.width = 0.0, 1.0
-    shadow.left = shadow.right = shadow.front = shadow.flank = shadow.chord = 0j
-    shadow.front_at = shadow.flank_at = shadow.chord_at = 0.0
+def _sectors_of(shadow: Record, sectors: int) -> tuple[int, int]:
+    """A range, which may wrap round."""
+    first = int(shadow.start * sectors)
+    return first, min(int((shadow.start + shadow.width) * sectors) + 1, first + sectors)
 
 
-@helper
-def _outline(
-    origin: complex, slack: float, body: Record, hull: Record, corners: np.ndarray, shadow: Record
-) -> None:
-    """Fill in an occluder's shadow. It is filed under the bearing of every place within `slack` of it."""
-    axes, radius = axes_of(body, hull), max(hull.radius, HAIR)  # as `cast` has it
-    viewpoint = (origin - body.position) * axes.conjugate()
-    outward, gap = from_core(viewpoint, hull, corners)
-    gap -= radius
-    shadow.start, shadow.width = 0.0, 1.0
-    if hull.parts or not gap > SHORT * (1 + hull.reach):  # concave, or too close to trust its edges
-        _blur(shadow)
-        return
-    shadow.front = shadow.flank = -outward * axes
-    shadow.front_at = shadow.flank_at = gap
-    left = right = -outward  # become the points where its edges touch it
-    for k in range(hull.first, hull.last):
-        offset = corners[k].point - viewpoint
-        square = dot(offset, offset)
-        along = math.sqrt(square - radius * radius)
-        turn = scaled(complex(along, radius), along / square)
-        if k == hull.first or cross(left, offset * turn) > 0:
-            left = offset * turn
-        if k == hull.first or cross(right, offset * turn.conjugate()) < 0:
-            right = offset * turn.conjugate()
-        height = -dot(offset, corners[k].normal) - radius
-        if height > 0:
-            shadow.flank, shadow.flank_at = shadow.front, shadow.front_at
-            shadow.front, shadow.front_at = -corners[k].normal * axes, height
-    left, right = left * axes, right * axes
-    breadth = length(left - right)
-    shadow.chord = scaled((left - right) * -1j, 1 / breadth) if breadth > SHORT else 0j
-    shadow.chord_at = dot(shadow.chord, left)
-    shadow.left, shadow.right = scaled(left * -1j, 1 / length(left)), scaled(right * 1j, 1 / length(right))
-    sine = slack / gap + SHORT
-    if sine < 0.95:
-        wider = complex(math.sqrt(1 - sine * sine), sine)
-        shadow.start = _bearing(right * wider.conjugate())
-        shadow.width = _bearing(left * wider) - shadow.start
-        shadow.width += shadow.width < 0
-
-
-@helper
-def cast_shadows(
-    observer: Record,
-    slack: float,
-    near: np.ndarray,
-    roles: np.ndarray,
-    bodies: np.ndarray,
-    shapes: Shapes,
-    room: Shadows,
-) -> Shadows:
-    """The shadows of the occluders among the slots `near`. `shade` may then look `slack` round a place."""
-    records, starts, members, unsure = room
-    count, total = 0, 0.0
-    for k in range(len(near)):
-        slot = near[k]
-        if role_of(slot, observer, bodies, roles).occludes and is_other(slot, observer, shapes.hulls):
-            shadow, hull = records[count], shapes.hulls[slot]
-            if slack == 0 and len(near) <= SPARSE:
-                _blur(shadow)
-            else:
-                _outline(observer.position, slack, bodies[slot], hull, shapes.corners, shadow)
-            shadow.slot, shadow.owner = slot, hull.owner
-            shadow.centre, shadow.radius = (
-                bodies[slot].position - observer.position,
-                1.001 * hull.reach + HAIR,
-            )
-            count, total = count + 1, total + shadow.width
-    if count <= FEW or total == count:  # or each falls in every sector
-        starts[0], starts[1] = 0, count
-        for k in range(count):
-            members[k] = k
-        return Shadows(records[:count], starts[:2], members, unsure)
-    sectors = 1
+@routine
+def _file(records: np.ndarray, starts: np.ndarray, members: np.ndarray) -> int:
+    """File shadows by sector. Returns the number of sectors, a power of two."""
+    count, total, sectors = len(records), 0.0, 1
+    for k in range(count):
+        shadow = records[k]
+        shadow.start = _bearing(shadow.right * complex(-SHORT, -1))
+        width = _bearing(shadow.left * complex(-SHORT, 1)) - shadow.start
+        shadow.width = width + (width < 0) if shadow.left else 1.0
+        total += shadow.width
     while sectors < min(2 * count, SECTORS) and 2 * (sectors * total + count) < len(members):
         sectors *= 2
     starts[: sectors + 1] = 0
@@ -159,117 +165,59 @@ def cast_shadows(
         for sector in range(first, last):
             starts[sector & (sectors - 1)] -= 1
             members[starts[sector & (sectors - 1)]] = k
-    return Shadows(records[:count], starts[: sectors + 1], members, unsure)
+    return sectors
 
 
 @helper
-def _sectors_of(shadow: Record, sectors: int) -> tuple[int, int]:
-    """A range, which may wrap round."""
-    first = int(shadow.start * sectors)
-    return first, min(int((shadow.start + shadow.width) * sectors) + 1, first + sectors)
+def end_of(offset: complex) -> complex:
+    """Where the line of sight to an offset from the observer stops."""
+    return scaled(offset, max(1 - SHORT / (length(offset) + 1e-300), 0.0))
 
 
 @helper
-def members_at(offset: complex, shadows: Shadows) -> tuple[int, int]:
-    """The range of `shadows.members` that may fall at or near an offset from the observer."""
-    sectors = len(shadows.starts) - 1
-    sector = int(_bearing(offset) * sectors) & (sectors - 1) if sectors > 1 else 0
-    return shadows.starts[sector], shadows.starts[sector + 1]
+def doubt_at(end: complex) -> float:
+    """More than rounding can do to `depth_in`."""
+    return 1e-8 * (1 + abs(end.real) + abs(end.imag))
 
 
 @helper
-def _shade_of(offset: complex, radius: float, shadow: Record) -> int:
-    """Whether a disc lies wholly outside one shadow, wholly inside it, or perhaps neither."""
-    depth = min(dot(offset, shadow.left), dot(offset, shadow.right))
-    beyond = min(dot(offset, shadow.front) - shadow.front_at, dot(offset, shadow.flank) - shadow.flank_at)
-    behind = min(depth, dot(offset, shadow.chord) - shadow.chord_at)
-    return int(not min(depth, beyond) < -radius) * (UNSURE + (behind > radius))  # no branch to mispredict
-
-
-@helper
-def shade(offset: complex, slack: float, owner: int, shadows: Shadows) -> int:
-    """How all the places within `slack` of an offset from the observer are, but for the owner's shadows."""
-    members, (first, last) = shadows.members, members_at(offset, shadows)
-    radius, end = slack + margin_at(offset), first
-    for k in range(first, last):
-        member = members[k]
-        shadow = shadows.records[member]
-        here = _shade_of(offset, radius, shadow) * (shadow.owner != owner)
-        if here == DARK:
-            members[first], members[k] = member, members[first]  # it is likely to hide the next place too
-            return DARK
-        members[k], members[end] = members[end], member  # the unsure ones gather in front
-        end += here
-    shadows.unsure[0], shadows.unsure[1] = first, end
-    return UNSURE if end > first else LIT
-
-
-@helper
-def still_unsure(shadows: Shadows) -> Shadows:
-    """Only those that may fall on the places that `shade` was last asked about."""
-    return Shadows(shadows.records, shadows.unsure, shadows.members, shadows.unsure)
-
-
-@helper
-def is_dark(origin: complex, body: Record, hull: Record, corners: np.ndarray, shadows: Shadows) -> bool:
-    """Whether all of a body lies plainly in one shadow."""
-    axes, centre = axes_of(body, hull), body.position - origin
-    first, last = members_at(centre + axes * corners[hull.first].point, shadows)
-    radius = hull.radius + margin_at(centre) + SHORT * hull.reach
-    for k in range(first, last):
-        shadow, corner = shadows.records[shadows.members[k]], hull.first
-        while corner < hull.last and _shade_of(centre + axes * corners[corner].point, radius, shadow) == DARK:
-            corner += 1
-        if corner == hull.last and shadow.owner != hull.owner:
-            return True
-    return False
-
-
-@helper
-def is_in_the_open(offset: complex, owner: int, shadows: Shadows) -> bool:
-    """A quick test, with no branch to mispredict: whether a line to an offset is near no other occluder."""
-    margin, wide = margin_at(offset), len(shadows.records) <= FEW
-    for k in range(len(shadows.records) if wide else 0):
-        shadow = shadows.records[k]
-        wide &= passes_wide(offset, shadow.centre, shadow.radius + margin) | (shadow.owner == owner)
-    return wide
+def depth_in(shadow: Record, end: complex) -> float:
+    """Positive if a point is in a shadow, negative if it is outside, and about 0 if that is not plain."""
+    sides = min(dot(end, shadow.left), dot(end, shadow.right))
+    beyond = min(dot(end, shadow.front) - shadow.front_at, dot(end, shadow.flank) - shadow.flank_at)
+    return min(min(sides, beyond), max(dot(end, shadow.chord) - shadow.chord_at, 0.0))
 
 
 @helper
 def is_clear(
-    origin: complex, point: complex, owner: int, shadows: Shadows, bodies: np.ndarray, shapes: Shapes
+    origin: complex, offset: complex, owner: int, shadows: Shadows, bodies: np.ndarray, shapes: Shapes
 ) -> bool:
-    """Whether a straight line reaches a point, crossing no occluder but the parts of `owner`."""
-    offset = point - origin
-    members, (first, last), margin = shadows.members, members_at(offset, shadows), margin_at(offset)
-    for k in range(first, last):
-        shadow = shadows.records[members[k]]
-        here = _shade_of(offset, margin, shadow) if shadow.owner != owner else LIT
-        if here == UNSURE and not passes_wide(offset, shadow.centre, shadow.radius + margin):
-            body, hull = bodies[shadow.slot], shapes.hulls[shadow.slot]
-            if is_blocked(origin, offset, body, hull, shapes.corners):
-                return False
-        if here == DARK:
-            members[first], members[k] = members[k], members[first]
+    """Whether a line of sight reaches an offset, crossing no occluder but the parts of `owner`."""
+    (records, starts, members), end = shadows, end_of(offset)
+    sector = int(_bearing(offset) * (len(starts) - 1)) & (len(starts) - 2) if len(starts) > 2 else 0
+    first, doubt = starts[sector], doubt_at(end)
+    for k in range(first, starts[sector + 1]):
+        shadow = records[members[k]]
+        depth = depth_in(shadow, end)
+        if (depth < -doubt) | (shadow.owner == owner):
+            continue
+        body, hull = bodies[shadow.slot], shapes.hulls[shadow.slot]
+        if depth > doubt or (
+            not passes_wide(offset, body.position - origin, 1.001 * hull.reach + margin_at(offset))
+            and is_blocked(origin, offset, body, hull, shapes.corners)
+        ):
+            members[first], members[k] = members[k], members[first]  # it is likely to hide the next one too
             return False
     return True
 
 
 @helper
-def is_visible(
-    origin: complex,
-    place: complex,
-    slack: float,
-    slot: int,
-    shadows: Shadows,
-    bodies: np.ndarray,
-    shapes: Shapes,
-) -> bool:
-    """Whether a line of sight reaches any `target` of a body at a place."""
+def is_visible(origin: complex, slot: int, shadows: Shadows, bodies: np.ndarray, shapes: Shapes) -> bool:
+    """Whether a line of sight reaches any `target` of a body at its own position."""
     body, hull = bodies[slot], shapes.hulls[slot]
     axes, (first, last) = axes_of(body, hull), targets_of(hull)
     for k in range(first, last):
-        point, counts = target(k, place, slack, axes, body, hull, shapes.corners)
-        if counts and is_clear(origin, point, hull.owner, shadows, bodies, shapes):
+        point = target(k, body.position, math.inf, axes, body, hull, shapes.corners)[0]
+        if is_clear(origin, point - origin, hull.owner, shadows, bodies, shapes):
             return True
     return False
