@@ -70,7 +70,7 @@ def looking(task, *sensors):
 def sensor_cells():
     """Each suite gives a configuration for each (row, column)."""
     cells = {}
-    for task in sorted({name.removesuffix("-v0") for name in TASKS} - {"Scene"}):
+    for task in sorted({name.rpartition("-v")[0] for name in TASKS} - {"Scene"}):
         common = {"steps": 200_000, **MANNER.get(task, {})}
         cells |= {(task, sensor): looking(task, sensor) | common for sensor in SENSORS}
     sorter = cells["Sorter", "entities"]

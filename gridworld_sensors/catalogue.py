@@ -8,6 +8,7 @@ TASKS: dict[str, tuple[str, int | None]] = {
     "GridWorld-v0": ("gridworld_sensors.games.grid_world:GridWorld", 100),
     "Hallway-v0": ("gridworld_sensors.games.hallway:Hallway", 200),
     "KeyDoor-v0": ("gridworld_sensors.games.key_door:KeyDoor", 500),
+    "KeyDoor-v1": ("gridworld_sensors.games.key_door:KeyDoor", 500),
     "LaserCollector-v0": ("gridworld_sensors.games.laser_collector:LaserCollector", 300),
     "PushBlock-v0": ("gridworld_sensors.games.push_block:PushBlock", 200),
     "Scene-v0": ("gridworld_sensors:SceneTask", None),  # the file holds the limit
@@ -18,3 +19,6 @@ TASKS: dict[str, tuple[str, int | None]] = {
 
 # Stored data names a shipped task by its id, since its class may move.
 PATHS = {f"{NAMESPACE}/{name}": path for name, (path, _) in TASKS.items()}
+
+# An older version of a game is its class with other settings of its sensors.
+OLDER = {f"{NAMESPACE}/KeyDoor-v0": {"grid.shape": (11, 11), "grid.cell_size": 2.0}}

@@ -14,7 +14,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
 from gridworld_sensors import signatures, validation
-from gridworld_sensors.catalogue import NAMESPACE, PATHS, TASKS
+from gridworld_sensors.catalogue import NAMESPACE, OLDER, PATHS, TASKS
 from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, Factory, make_task
 from gridworld_sensors.rules.game import Game
 from gridworld_sensors.rules.task import Task
@@ -64,7 +64,8 @@ def id_of(task: Any) -> str:
         raise TypeError(f"an environment is a name, an id, a path, or a class of Game or Task, not {task!r}")
     path = f"{task.__module__}:{task.__qualname__}"
     for id in registered():
-        if gym.registry[id].kwargs in ({"task": task}, {"task": path}) or PATHS.get(id) == path:
+        is_shipped = PATHS.get(id) == path and id not in OLDER
+        if is_shipped or gym.registry[id].kwargs in ({"task": task}, {"task": path}):
             return id
     gym.registry.pop(id := f"{CLASSES}/{task.__name__}-v0", None)  # a notebook may have defined it again
     register(id, task)

@@ -103,6 +103,8 @@ LIMITS = {
     "rays on each side": "RAYS_PER_SIDE",
     "values in a vector or a row": "CHANNELS",
     "frames in a stack": "STACK",
+    "steps of a sensor's `delay`": "DELAY",
+    "steps of a buffer's `memory`": "MEMORY",
     "a polygon's vertices": "VERTICES",
     "substeps in a step": "SUBSTEPS",
     "frames in a step, under `frameskip`": "FRAMESKIP",

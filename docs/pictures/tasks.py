@@ -36,7 +36,7 @@ STRIP = ["Soccer", "LaserCollector", "Hallway", "DungeonEscape", "Dodge"]
 def film(name):
     """Pairs of the arena and the first agent's camera. An episode's last frame stays a moment."""
     seed, keywords = FILMS[name]
-    id = f"gridworld_sensors:GridworldSensors/{name}-v0"
+    id = f"gridworld_sensors:GridworldSensors/{name}"
     env = gym.make(id, render_mode="rgb_array", sensors=["camera"], **keywords)
     (observation, _), ended, frames = env.reset(seed=seed), False, []
     while len(frames) < FRAMES:

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from gridworld_sensors import registration, signatures
+from gridworld_sensors.catalogue import OLDER
 from gridworld_sensors.rules.parameters import Uniform
 
 
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    names = [args.env] if args.env else registration.registered()
+    names = [args.env] if args.env else [id for id in registration.registered() if id not in OLDER]
     print("\n\n".join(_entry(*registration.resolve(name)) for name in names))
 
 

@@ -51,7 +51,7 @@ class KeyDoor(gs.Game):
         self.sensors = [
             gs.RenderSensor(shape=(48, 48), extent=20.0, occluders=opaque),
             gs.BufferSensor(capacity=3, tags=seen, range=20.0, occluders=opaque),
-            gs.GridSensor(shape=(11, 11), cell_size=TILE, tags=["wall", *seen], occluders=opaque),
+            gs.GridSensor(shape=(19, 19), cell_size=0.8, tags=["wall", *seen], occluders=opaque),
             gs.VectorSensor(read=state, channels=["vx", "vy", "carrying"], low=[-1, -1, 0], high=1),
         ]
         self.extra_sensors = [

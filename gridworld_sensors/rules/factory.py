@@ -11,6 +11,7 @@ from gridworld_sensors.rules.game import Game
 from gridworld_sensors.rules.parameters import Uniform, as_uniform, declared_parameters
 from gridworld_sensors.rules.task import Task
 from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.sensor_list import changed
 
 # A Game or Task class, a function that gives one, either's "module:name", or the id of a shipped task.
 Factory = str | Callable[..., Task | Game]
@@ -44,6 +45,8 @@ def make_task(task: Factory | Task | Game, keywords: Mapping[str, Any]) -> tuple
         if name in own:
             validation.one_of("parameter", name, parameters)
         _require_known(name, dict.fromkeys([*own, *parameters, *SIMULATION_KEYWORDS, *ENVIRONMENT_KEYWORDS]))
+    if isinstance(task, str) and task in catalogue.OLDER:
+        vars(made).update(sensors=changed(made.sensors, catalogue.OLDER[task]), older_id=task)  # type: ignore[arg-type]
     if isinstance(task, str) and task in catalogue.PATHS:
         _mark_callbacks(made, task, {name: keywords[name] for name in keywords if name not in left})
     return made, left

@@ -17,7 +17,7 @@ from gridworld_sensors.storage import simulation_state
 
 _DERIVED = {"task", "world", "frameskip", "sensor_specs", "step_result", "members"}
 _DERIVED |= {"_agents", "_batched", "_playing", "_window"}
-_SHIPPED = {path: id for id, path in catalogue.PATHS.items()}
+_SHIPPED = {path: id for id, path in catalogue.PATHS.items() if id not in catalogue.OLDER}
 
 
 class Pickled:
@@ -48,7 +48,9 @@ def copyable(spec: EnvSpec | None) -> EnvSpec | None:
 def shipped_id(task: Any) -> str | None:
     """The id of a shipped game. The task of a scene file is none."""
     path = f"{type(task).__module__}:{type(task).__qualname__}"
-    return None if isinstance(task, SceneTask) else _SHIPPED.get(path)
+    if isinstance(task, SceneTask) or path not in _SHIPPED:
+        return None
+    return getattr(task, "older_id", _SHIPPED[path])
 
 
 def describe(simulation: Simulation) -> dict[str, Any]:

@@ -179,6 +179,9 @@ def setup_of(config: Mapping[str, Any], policy: Any = None) -> Setup:
     if "env" not in config:
         registration.register_from(record["env"], record.get("source", {}))
     env_id, located = registration.resolve(config.get("env") or record["env"])
+    versionless = record.get("env", "").rpartition("-v")[0]
+    if env_id.startswith(f"{versionless}-v") and versionless.endswith(str(config.get("env"))):
+        env_id = record["env"] if record["env"] in gym.registry else env_id  # the model's, not the newest
     asked = config.get("keywords", {}) | {key: config[key] for key in ALSO_KEYWORDS if key in config}
     asked["policies"] = (asked.get("policies") or {}) | config.get("other", {})
     keywords, parameters = records.registered_keywords(env_id), {}

@@ -67,3 +67,13 @@ def test_a_scene_file_takes_the_settings():
     )
     own = sensors_of({"env": "scene.toml", "keywords": {"rays.noise": 0.2}})
     assert (own["entities"].memory, own["rays"].dropout, own["rays"].noise) == (3, 0.5, 0.2)
+
+
+def test_a_short_name_means_the_version_that_a_model_was_trained_in(command):
+    Path("run.toml").write_text("steps = 64\nworlds = 4\nalgorithm.n_steps = 8\nevaluation.episodes = 2")
+    command(
+        "train", "KeyDoor-v0", "--config", "run.toml", "--sensors", "state", "--set", "size=7", "--out", "run"
+    )
+    setup = setup_of({"env": "KeyDoor"}, gs.ModelPolicy("run"))
+    assert (setup.env_id, setup.keywords["size"]) == ("GridworldSensors/KeyDoor-v0", 7)
+    assert setup_of({"env": "KeyDoor-v1"}, gs.ModelPolicy("run")).env_id.endswith("-v1")

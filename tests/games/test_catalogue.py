@@ -15,7 +15,7 @@ from gridworld_sensors.rules.factory import task_factory
 from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.setup import Setup
 
-NAMES = [name.removesuffix("-v0") for name in TASKS if name != "Scene-v0"]
+NAMES = [name.removesuffix("-v0") for name in TASKS if name != "Scene-v0" and name.endswith("-v0")]
 each_task = pytest.mark.parametrize("name", NAMES)
 TRIALS = {
     "Soccer": {"team": True, "policies": {"player/1": "random"}},  # against itself the script only draws

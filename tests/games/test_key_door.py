@@ -1,3 +1,5 @@
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ from mazes import last_rewards, steps_from, tiles_in, tiles_of
 
 import gridworld_sensors as gs
 
-ID = "gridworld_sensors:GridworldSensors/KeyDoor-v0"
+ID = "gridworld_sensors:GridworldSensors/KeyDoor-v1"
 THINGS = ("agent", "key", "door", "exit")
 SETTINGS = [
     {},
@@ -97,7 +99,7 @@ def test_only_the_exit_pays_unless_shaping_is_asked_for_and_the_key_shows_while_
         rewards += [reward] if reward else []
         carrying.append(held := bool(seen["state"][2]))
         assert info["is_success"] == done
-        assert seen["grid"][5, 5, 4] == seen["entities"][0, 4] == held
+        assert seen["grid"][9, 9, 4] == seen["entities"][0, 4] == held
         assert (seen["camera"][23:25, 23:25] == (240, 228, 66)).all(axis=-1).any() or not held
     assert rewards == paid
     assert (carrying[0], np.count_nonzero(np.diff(carrying))) == (False, 2)
@@ -125,3 +127,22 @@ def test_rooms_can_be_raised_up_to_the_number_that_it_was_built_with():
     assert (many > 48).all()
     with pytest.raises(ValueError, match="'rooms' must be a number from 2 to 6"):
         envs.set_parameters(rooms=7)
+
+
+@pytest.mark.parametrize("angle", np.linspace(0, np.pi / 2, 7))
+def test_the_grid_shows_the_doorway_that_the_agent_stands_in(angle):
+    env = gym.make(ID, sensors=["grid"]).unwrapped
+    env.reset(options={"level": 3})
+    _, doorways = gs.random_rooms((9, 9), 3, np.random.default_rng(3))
+    env.world.agents.position, env.world.agents.angle = gs.tile_centres(doorways[1], (9, 9), 2.0) + 0.3, angle
+    walls = env.step(0)[0]["grid"][8:11, 8:11, 0]
+    assert 0 < walls.sum() <= 6
+
+
+def test_the_first_version_differs_in_its_grid_alone_however_it_is_asked_for_or_copied():
+    old, new = gym.make(ID.replace("-v1", "-v0")).unwrapped, gym.make(ID).unwrapped
+    assert [name for name in new.sensors if old.sensors[name] != new.sensors[name]] == ["grid"]
+    named = gym.make(ID.replace("-v1", "-v0"), sensors=["grid"])
+    for env, shape in (old, (11, 11, 5)), (named, (11, 11, 5)), (new, (19, 19, 5)):
+        assert pickle.loads(pickle.dumps(env)).reset(seed=0)[0]["grid"].shape == shape
+    assert gs.resolve("KeyDoor")[0].endswith("-v1")
