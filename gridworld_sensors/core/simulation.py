@@ -20,6 +20,7 @@ from gridworld_sensors.rules.factory import Factory, make_task
 from gridworld_sensors.rules.game import Game
 from gridworld_sensors.rules.parameters import Parameters
 from gridworld_sensors.rules.task import Task
+from gridworld_sensors.scene_files import SceneTask
 from gridworld_sensors.sensors.suite import Observed
 from gridworld_sensors.threads import Threads
 from gridworld_sensors.world.world import World
@@ -55,9 +56,9 @@ class Simulation:
         self.sensors, self.continuous = sensors, continuous
         self.parameters = Parameters(self.task)
         self.set_parameters(left)
-        self.world = World(
-            self.task.scene, worlds, {name: kind() for name, kind in self.parameters.types.items()}
-        )
+        fields = {name: kind() for name, kind in self.parameters.types.items()}
+        placer = self.task.placer if isinstance(self.task, SceneTask) else None
+        self.world = World(self.task.scene, worlds, fields, placer)
         if not self.compiled:
             self.world.programs = None
         self.threads = Threads(threads)
@@ -160,7 +161,7 @@ class Simulation:
         for world, rng in zip(indices, generators, strict=True):
             self.generators[world] = rng
         keys = np.array([rng.bit_generator.random_raw() for rng in generators], np.uint64)
-        fresh = self.world.fresh(keys)
+        fresh = self.world.fresh(keys, generators)
         self.parameters.draw(fresh, parameters or {})
         opening = self.rules.reset(fresh, generators)
         running, self.needs_reset = not self.needs_reset, "the last reset was interrupted: call reset() again"

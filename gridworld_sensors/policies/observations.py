@@ -1,6 +1,6 @@
 """Observations as stable-baselines3 can read them: one flat Dict, whose choices are counted from 0."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,20 +9,24 @@ from gymnasium import spaces
 from gridworld_sensors.sensors.naming import is_layer_name
 
 
-def leaves(tree: Any, path: str = "") -> dict[str, Any]:
-    """The parts of a nested space or value, by paths such as "inventory/wood" and "observation/0".
+def parts_of(tree: Any, keys: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """Each part of a nested space or value, after the keys and indices that lead to it."""
+    if isinstance(tree, Mapping | tuple | spaces.Tuple):
+        for key, part in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+            yield from parts_of(part, (*keys, key))
+    else:
+        yield keys, tree
 
-    A path that torch would refuse as a layer's name is changed into one that it takes.
-    """
-    if not isinstance(tree, Mapping | tuple | spaces.Tuple):
-        return {path if is_layer_name(path) else f"key/{path.replace('.', '/')}": tree}
-    parts = tree.items() if isinstance(tree, Mapping) else enumerate(tree)
+
+def leaves(tree: Any) -> dict[str, Any]:
+    """Those parts by paths, such as "inventory/wood", each in a form that torch takes as a layer's name."""
     found: dict[str, Any] = {}
-    for key, part in parts:
-        inner = leaves(part, f"{path}/{key}" if path else str(key))
-        if twice := inner.keys() & found.keys():
-            raise ValueError(f"two parts of an observation would be named {min(twice)!r}. Rename one.")
-        found |= inner
+    for keys, part in parts_of(tree):
+        path = "/".join(map(str, keys))
+        name = path if is_layer_name(path) else f"key/{path.replace('.', '/')}"
+        if name in found:
+            raise ValueError(f"two parts of an observation would be named {name!r}. Rename one.")
+        found[name] = part
     return found
 
 

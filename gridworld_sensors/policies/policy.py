@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-if TYPE_CHECKING:
-    from gridworld_sensors.sensors.sensor import Sensor
+from gridworld_sensors.sensors.sensor import Sensor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +43,7 @@ class Request:
     behaviour: str
     team: int
     side: str = ""
-    sensors: Mapping[str, "Sensor"]
+    sensors: Mapping[str, Sensor]
     action_space: spaces.Discrete | spaces.MultiDiscrete | spaces.Box
     agents: np.ndarray
     worlds: np.ndarray

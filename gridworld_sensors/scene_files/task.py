@@ -60,21 +60,16 @@ class SceneTask(Game):
         self.touches = load_touches(source, self.scene)
         with source.at(arena_key(source)):
             self.prepare(tilemap, {"path": source.path, "text": source.text, "map_text": source.map_text})
-            trial = World(self.scene, 1).fresh(np.zeros(1, np.uint64))  # finds out whether there is room
-            self.scene.layout.placer.lay_out(trial, np.random.default_rng(0))
+            trial = World(self.scene, 1, placer=self.placer)  # finds out whether there is room
+            trial.fresh(np.zeros(1, np.uint64), [np.random.default_rng(0)])
 
     def prepare(self, tilemap: TileMap | None, origin: dict[str, Any]) -> None:
         """Derive the rules, the placer and the script from what was parsed. A pickle stores the `origin`."""
         roles = Roles(self.scene, self.touches, hurried=self.step_reward < 0)
-        placer = self.scene.layout.placer = placer_for(self.scene, tilemap, self.draws, roles)
+        self.placer = placer_for(self.scene, tilemap, self.draws, roles)
         self._rules, self._player = rules_of(self.scene, self.touches), player_for(self.scene, tilemap, roles)
         self._step_term = [*self.touches, "step"].index("step")
-        if not (self.draws or placer.reach) and type(self).reset is SceneTask.reset:
-            vars(self)["reset"] = super().reset  # a batch then makes no call for each world
         self._origin = origin
-
-    def reset(self, world: OneWorld, rng: np.random.Generator) -> None:
-        self.scene.layout.placer.lay_out(world.alone(), rng)
 
     @_nameless
     def step(self, world: OneWorld) -> None:

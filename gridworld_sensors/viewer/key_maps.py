@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.keys import ControlKeys, KeySupply
+from gridworld_sensors.policies.observations import parts_of
 from gridworld_sensors.rules.controls import Axis, Choice
 from gridworld_sensors.viewer.keyboard import ARROWS, KeyMap, key_name, spelt
 
@@ -69,7 +70,8 @@ class PartKeys:
         self.space, self.help, supply = space, [], KeySupply()
         self.settings: dict[str, tuple[int, int, Any]] = {}  # a part, a flat index in it, and its value
         preferred = ["ad"] if isinstance(space, spaces.Box) and space.shape == (1,) else []
-        for part, (name, leaf) in enumerate(_leaves(space, "action")):
+        for part, (path, leaf) in enumerate(parts_of(space)):
+            name = "/".join(map(str, path if isinstance(space, spaces.Dict) else ("action", *path)))
             for index, values in enumerate(_values(leaf)):
                 is_axis = len(values) == 2
                 keys = supply.pair(*preferred) if is_axis else supply.some(len(values))
@@ -82,7 +84,7 @@ class PartKeys:
         self.keys = set(self.settings)
 
     def action(self, held: list[str]) -> Any:
-        parts = [np.array(idle_action(leaf)) for _, leaf in _leaves(self.space, "")]
+        parts = [np.array(idle_action(leaf)) for _, leaf in parts_of(self.space)]
         for part, index, value in (self.settings[key] for key in held if key in self.settings):
             parts[part].flat[index] = value
         return _assembled(self.space, iter(parts))
@@ -128,7 +130,7 @@ def in_words(action: Any, names: Mapping[int, str], prefix: str = "") -> str:
 def idle_action(space: spaces.Space) -> Any:
     """The nearest thing to doing nothing in somebody else's action space, if there is one."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = [idle_action(leaf) for _, leaf in _leaves(space, "")]
+        parts = [idle_action(leaf) for _, leaf in parts_of(space)]
         return None if any(part is None for part in parts) else _assembled(space, iter(parts))
     if isinstance(space, spaces.Discrete):
         return int(space.start)
@@ -153,19 +155,8 @@ def _guessed(space: spaces.Discrete, names: Mapping[int, str]) -> dict[str, int]
     return table | dict(zip(KeySupply().some(len(rest)), rest, strict=False))
 
 
-def _leaves(space: spaces.Space, name: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(space, spaces.Dict):
-        for key, part in space.items():
-            yield from _leaves(part, key)
-    elif isinstance(space, spaces.Tuple):
-        for number, part in enumerate(space):
-            yield from _leaves(part, f"{name}[{number}]")
-    else:
-        yield name, space
-
-
 def _assembled(space: spaces.Space, parts: Iterator[Any]) -> Any:
-    """An action, from a value for each of `_leaves`."""
+    """An action, from a value for each of its `parts_of`."""
     if isinstance(space, spaces.Dict):
         return {key: _assembled(part, parts) for key, part in space.items()}
     if isinstance(space, spaces.Tuple):

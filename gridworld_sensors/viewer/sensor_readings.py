@@ -1,13 +1,15 @@
 """One array of an observation, with what is known about it."""
 
 import functools
-from collections.abc import Iterator, Mapping
+import operator
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from gridworld_sensors.policies.observations import parts_of
 from gridworld_sensors.sensors.buffer import BufferSensor
 from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.memory import Tracker
@@ -86,8 +88,9 @@ def read(
 ) -> tuple[list[Reading], str | None]:
     """A reading for each array of numbers in an observation, whoever wrote it, and its text if it has any."""
     found, texts = [], []
-    for name, part, values in _parts("", space, observation):
-        sensor = sensors.get(name)
+    for keys, part in parts_of(space):
+        name = "/".join(map(str, keys)) or "observation"
+        sensor, values = sensors.get(name), functools.reduce(operator.getitem, keys, observation)
         if isinstance(values, str):
             texts.append(values)
         elif sensor is not None and np.shape(values) == sensor.spec.shape:
@@ -97,14 +100,6 @@ def read(
             values = np.atleast_1d(values)
             found.append(Reading(name, _spec_of(part, values), values))
     return found, "; ".join(texts) if texts else None
-
-
-def _parts(name: str, space: spaces.Space, value: Any) -> Iterator[tuple[str, spaces.Space, Any]]:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key in space.keys() if isinstance(space, spaces.Dict) else range(len(space)):
-            yield from _parts(f"{name}/{key}" if name else str(key), space[key], value[key])  # type: ignore[index]
-    else:
-        yield name or "observation", space, value
 
 
 def _spec_of(space: Any, values: np.ndarray) -> ObservationSpec:

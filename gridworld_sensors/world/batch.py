@@ -3,7 +3,7 @@
 None of this is for tasks. What they may do is in world.py.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +12,8 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import ShapeTables, read_only
 from gridworld_sensors.physics.contacts import NO_CONTACTS, contacts_of, with_contacts
 from gridworld_sensors.physics.stepper import NONE_RESTING
-from gridworld_sensors.world import states
 from gridworld_sensors.world.bodies import Bodies
-from gridworld_sensors.world.placement.placer import Draft
+from gridworld_sensors.world.placement.placer import Draft, Placer
 from gridworld_sensors.world.randomness import EPISODE
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.stage import Stage
@@ -35,6 +34,7 @@ class Batch(Bodies):
         "draft",
         "episodes",
         "parameters",
+        "placer",
         "programs",
         "scene",
         "tables",
@@ -51,8 +51,14 @@ class Batch(Bodies):
     _views: dict[tuple[int, int], tuple]  # the arrays of each group that has been asked for, by its slots
     draft: Draft | None  # None once the episodes are under way
 
-    def __init__(self, scene: Scene, worlds: int, parameters: Mapping[str, Any] | None = None) -> None:
-        """`parameters` are further world fields, by their starting values."""
+    def __init__(
+        self,
+        scene: Scene,
+        worlds: int,
+        parameters: Mapping[str, Any] | None = None,
+        placer: Placer | None = None,
+    ) -> None:
+        """`parameters` are further world fields, by their starting values. `placer` replaces the scene's."""
         layout, start = scene.layout, scene.layout.start
         worlds = validation.whole("the number of worlds", worlds, limits.WORLDS)
         validation.whole("worlds times bodies", worlds * start.count, limits.BODIES_IN_BATCH)
@@ -62,7 +68,7 @@ class Batch(Bodies):
             validation.affordable(f"field {name!r}", worlds * value.nbytes)
         self.scene, self.extent, self.slots = scene, scene.extent, start.slots
         self.tags, self.sided, self._stage = start.tags, start.sided, None
-        self.bound, self.programs = {}, {}
+        self.bound, self.programs, self.placer = {}, {}, placer or layout.placer
         self._blank(worlds)
 
     def __len__(self) -> int:
@@ -91,12 +97,12 @@ class Batch(Bodies):
             kept = resting.nonzero()[0]
             self.contacts = with_contacts(self.contacts, len(self), kept, contacts_of(before, kept))
 
-    def fresh(self, keys: np.ndarray) -> Self:
+    def fresh(self, keys: np.ndarray, generators: Sequence[np.random.Generator] = ()) -> Self:
         """New worlds for a task to reset, one for each episode key, with their bodies placed."""
         new = self._sibling()
         new._blank(len(keys))
         new.episodes["key"] = keys
-        new.draft = self.scene.layout.placer.begin(new)
+        new.draft = self.placer.begin(new, generators)
         return new
 
     def settle(self) -> None:
@@ -105,9 +111,9 @@ class Batch(Bodies):
         if draft and (own or np.count_nonzero(draft.lost)):
             self.follow_properties()
             self.tables.drop_unchanged()
-            layout.placer.settle(self, draft, self.scale != 1 if "scale" in own else None, "ready")
+            self.placer.settle(self, draft, self.scale != 1 if "scale" in own else None, "ready")
             if np.count_nonzero(draft.lost) and len(lost := (draft.lost & ~self.alive).nonzero()[1]):
-                raise layout.placer.no_room(lost[0])
+                raise self.placer.no_room(lost[0])
             if layout.map and (buried := layout.map.buried(self.records, layout.dynamic, own["areas"])):
                 x, y = self.position[buried]
                 raise ValueError(
@@ -195,30 +201,9 @@ class Batch(Bodies):
             self.tables.derive(self._own_rows())
             self._follow_tables()
 
-    def state(self) -> dict[str, np.ndarray]:
-        """Copies of all that differs from one episode, or one step, to another."""
-        return {
-            name: array.copy() for name, array in (states.arrays_of(self) | states.tables_of(self)).items()
-        }
-
-    def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        """Go back to a `state`. If it does not fit, or is damaged, nothing changes."""
-        states.check(self, state)
-        self.use(states.tables_from(self, state), _NUMBERS[: len(self)])
-        for name, array in states.arrays_of(self).items():
-            if name != "contacts":
-                array[...] = state[name]
-        self.contacts = np.array(state["contacts"], order="C")
-
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         values = self[field]
         return values[worlds, slots] if field in self.scene.body_fields else values.take(worlds, 0)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.scene, len(self), self.parameters), self.state()
-
-    def __setstate__(self, state: dict[str, np.ndarray]) -> None:
-        self.restore(state)
 
     def _own_rows(self) -> slice:
         """Where worlds that are being reset are in their tables."""
@@ -241,5 +226,5 @@ class Batch(Bodies):
         new.tags, new.sided, new.parameters = self.tags, self.sided, self.parameters
         new.contacts, new.draft, new._source = NO_CONTACTS, None, None
         new._views, new._columns, new._stage = {}, {}, None
-        new.bound, new.programs = {}, self.programs
+        new.bound, new.programs, new.placer = {}, self.programs, self.placer
         return new

@@ -69,7 +69,7 @@ def start_anywhere(ground: Any, world: int, slot: int) -> None:
 
 
 def ground_of(stage: Any) -> Pack:
-    ground, leash = stage.layout.placer.arguments(stage)
+    ground, leash = stage.placer.arguments(stage)
     stage.ground = Pack(
         {"ground": ground, "leash": leash}
     )  # so that it lasts as long as its address is known

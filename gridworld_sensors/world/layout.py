@@ -130,7 +130,7 @@ class Layout:
 
     @functools.cached_property
     def placer(self) -> Placer:
-        """A task's rules are unknown, so only its map's walls are barriers. A scene file sets its own."""
+        """A task's rules are unknown, so only its map's walls are barriers. A scene file has its own."""
         reach = self.map and Reach.by_world(self.map.floor, self.agents.stop, self.start.count)
         return Placer(self.start, self.scattered, self.spun, reach)
 

@@ -58,7 +58,7 @@ class Stage(Host):
     notes: np.ndarray
 
     def __init__(self, layout: Layout, batch: Any) -> None:
-        self.layout, self.tables = layout, batch.tables
+        self.placer, self.tables = batch.placer, batch.tables
         self.contacts: Any = NO_CONTACTS  # those that are listed
         tags, bodies = len(layout.tags), batch.records.shape[1]
         super().__init__(

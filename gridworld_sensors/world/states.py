@@ -1,31 +1,41 @@
 """The state of a batch of worlds, as named arrays: listing it, checking it and keeping it."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gridworld_sensors.geometry.arrays import NONE
+from gridworld_sensors.geometry.arrays import NONE, read_only
+from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.tables import PROPERTIES, Tables
 
-if TYPE_CHECKING:
-    from gridworld_sensors.world.batch import Batch
+
+def save(world: Batch) -> dict[str, np.ndarray]:
+    return {name: array.copy() for name, array in (_arrays_of(world) | _tables_of(world)).items()}
 
 
-def arrays_of(world: "Batch") -> dict[str, np.ndarray]:
+def restore(world: Batch, state: Mapping[str, np.ndarray]) -> None:
+    _check(world, state)
+    world.use(_tables_from(world, state), read_only(np.arange(len(world))))
+    for name, array in _arrays_of(world).items():
+        if name != "contacts":
+            array[...] = state[name]
+    world.contacts = np.array(state["contacts"], order="C")
+
+
+def _arrays_of(world: Batch) -> dict[str, np.ndarray]:
     fields = {f"field/{name}": values for name, values in world.fields.items()}
     return {"bodies": world.records, "episodes": world.episodes, **fields, "contacts": world.contacts}
 
 
-def tables_of(world: "Batch") -> dict[str, np.ndarray]:
+def _tables_of(world: Batch) -> dict[str, np.ndarray]:
     """What a batch's own tables follow from. They are made anew from this, so none can be damaged."""
     own, rows = world.tables.own, world.shapes.rows
     sources = {f"property/{name}": own[name][rows] for name in PROPERTIES if name in own}
     return sources | ({"map": tiled.walls(own["areas"][rows])} if (tiled := world.scene.layout.map) else {})
 
 
-def tables_from(world: "Batch", state: Mapping[str, np.ndarray]) -> Tables:
-    """The inverse of `tables_of`, for a state that has passed `check`."""
+def _tables_from(world: Batch, state: Mapping[str, np.ndarray]) -> Tables:
+    """The inverse of `_tables_of`, for a state that has passed `_check`."""
     layout = world.scene.layout
     tables, bodies = Tables(layout, len(world)), world.records[0].copy()
     try:
@@ -43,9 +53,9 @@ def tables_from(world: "Batch", state: Mapping[str, np.ndarray]) -> Tables:
     return tables
 
 
-def check(world: "Batch", state: Mapping[str, np.ndarray]) -> None:
+def _check(world: Batch, state: Mapping[str, np.ndarray]) -> None:
     """Refuse a state that does not fit these worlds, or that would send a kernel out of bounds."""
-    own, rows = arrays_of(world), world.shapes.rows
+    own, rows = _arrays_of(world), world.shapes.rows
     own |= {
         f"property/{name}": world.tables.read(name, rows)
         for name in PROPERTIES

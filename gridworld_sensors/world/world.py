@@ -1,7 +1,7 @@
 """A batch of worlds as a task sees it: what it may ask, and what it may change."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import NONE, read_only
 from gridworld_sensors.geometry.sight import field_of_view
-from gridworld_sensors.world import changes, queries
+from gridworld_sensors.world import changes, queries, states
 from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.placement.walls import MapSlots
@@ -195,7 +195,7 @@ class World(Batch):
         mask = mask.copy()  # it may be a view of what is about to change
         if at is None:
             self.follow_properties()
-            self.scene.layout.placer.respawn(self, slots, mask)
+            self.placer.respawn(self, slots, mask)
             return
         points = np.asarray(at, float)
         if points.shape not in ((2,), (len(self), 2), (*mask.shape, 2)):
@@ -273,7 +273,20 @@ class World(Batch):
             self.follow_properties()
             changed = np.zeros(self.records.shape, bool)
             changed[:, tiled.slots] = True
-            self.scene.layout.placer.settle(self, self.draft, changed, "map")
+            self.placer.settle(self, self.draft, changed, "map")
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Copies of all that differs from one episode, or one step, to another."""
+        return states.save(self)
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Go back to a `state`. If it does not fit, or is damaged, nothing changes."""
+        states.restore(self, state)
+
+    __setstate__ = restore
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.scene, len(self), self.parameters), self.state()
 
     def _map(self) -> MapSlots:
         if self.scene.layout.map is None:

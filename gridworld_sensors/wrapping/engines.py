@@ -183,8 +183,7 @@ def _check(reader: str, tag: Any, team: Any, fields: Any, **flags: Any) -> None:
         raise TypeError(f"`tag` of {reader} must be a function that gives a tag or None, not {tag!r}")
     require_functions(reader, team=team, fields=fields)
     for name, flag in flags.items():
-        if flag is not False:
-            validation.flag(name, flag)
+        validation.flag(name, flag)
 
 
 def _swing(

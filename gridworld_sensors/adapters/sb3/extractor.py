@@ -25,6 +25,7 @@ from gridworld_sensors.adapters.introspection import sensors_of, simulation_of
 from gridworld_sensors.adapters.parallel_games import is_parallel_env, sensors_of_agent
 from gridworld_sensors.networks import SensorEncoder, describe
 from gridworld_sensors.networks.encoder import Description
+from gridworld_sensors.policies.model import channels_last
 from gridworld_sensors.policies.observations import readable
 from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.sensor import Sensor
@@ -158,8 +159,7 @@ def _guessed(space: spaces.Space) -> ObservationSpec:
     """A spec for a key that has no sensor, such as a wrapped environment's own observation."""
     if not (isinstance(space, spaces.Box) and is_image_space(space)):
         return ObservationSpec.vector(int(get_flattened_obs_dim(space)))
-    shape = (*space.shape[1:], space.shape[0]) if is_image_space_channels_first(space) else space.shape
-    return ObservationSpec.visual(shape=shape, dtype=np.uint8)
+    return ObservationSpec.visual(shape=channels_last(space), dtype=np.uint8)
 
 
 def _check_normalisation(env: gym.Env | VecEnv, description: Description) -> None:

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -22,7 +22,6 @@ LAYOUTS = 100  # the attempts at a world whose bodies must also be in reach
 PATIENCE = 30  # the first of those, which also ask that the episode is worth playing
 _STREAMS = 1024  # slots that are so far apart try the same cells, if both stray in one step
 _PLACE_BODIES = Entries(place_bodies)
-_NO_SLOTS = np.zeros(0, np.int64)
 
 
 class Draft(NamedTuple):
@@ -42,12 +41,14 @@ class Worlds(Protocol):
     tables: Any  # its `own["areas"]` are those of `set_map`
     draft: Draft | None
 
+    def part(self, worlds: slice) -> Self: ...
+
 
 class Placer:
     """`scattered` and `spun` are the slots whose places, or whose angles alone, the scene leaves open.
 
-    Each of the `draws` is some slots, and the complex places that they are drawn from. `goals` are bodies
-    with fixed places that no random barrier should cut off. A `reach` without areas takes each world's own.
+    Each of the `draws` is some slots, and the complex places that they are drawn from. A `reach` without
+    areas takes each world's own, once it has a map.
     """
 
     def __init__(
@@ -57,17 +58,17 @@ class Placer:
         spun: np.ndarray,
         reach: Reach | None = None,
         draws: Sequence[tuple[np.ndarray, np.ndarray]] = (),
-        goals: np.ndarray = _NO_SLOTS,
     ) -> None:
         self.start, self.tags, self.hulls = start.records[0], start.tags, start.shapes_of(0).hulls
-        self.scattered, self.spun, self.reach, self.goals = self._by_size(scattered), spun, reach, goals
+        self.scattered, self.spun, self.reach = self._by_size(scattered), spun, reach
+        self.goals = np.zeros(0, np.int64)  # bodies with fixed places that no random barrier should cut off
         self.draws = [(slots.tolist(), places.tolist()) for slots, places in draws]
         self.tiles = {slot: places for slots, places in draws for slot in slots.tolist()}
         self.random = np.isin(np.arange(start.count), [*scattered, *self.tiles])
         self.undrawn = np.full(start.count, np.nan)  # added to positions, this leaves the scattered ones
         self.undrawn[scattered] = 0
 
-    def begin(self, world: Worlds) -> Draft:
+    def begin(self, world: Worlds, generators: Sequence[np.random.Generator]) -> Draft:
         """Draw the places and angles that the scene leaves open, in worlds that have their keys."""
         records = world.records
         if len(self.spun):
@@ -82,20 +83,21 @@ class Placer:
                 wanted[:] = ~records["alive"][:, self.scattered].all(axis=1, keepdims=True)  # start over
             else:
                 raise self.no_room(slot)
+        if self.draws or (self.reach and len(self.reach.areas)):
+            for index, rng in enumerate(generators):
+                self._lay_out(world, index, rng)
         return Draft(records["position"] + self.undrawn, np.zeros(records.shape, bool))
 
-    def lay_out(self, world: Worlds, rng: np.random.Generator) -> None:
-        """After `begin`, draw tiles for a batch of one world, and bring all that chance placed into reach."""
+    def _lay_out(self, world: Worlds, index: int, rng: np.random.Generator) -> None:
+        """Draw one world's tiles, and bring all that chance placed into reach."""
         for attempt in range(LAYOUTS):
-            missing = self._draw_tiles(world.records["position"][0], rng)
+            missing = self._draw_tiles(world.records["position"][index], rng)
             if missing is None and len(self.scattered):
-                missing = self._scatter_again(world, attempt)
+                missing = self._scatter_again(world.part(slice(index, index + 1)), attempt)
             if missing is None and self.reach:
-                strays = Strays(self._ground(world), 0, self.reach, self.tiles, f"reach {attempt}")
+                strays = Strays(self._ground(world), index, self.reach, self.tiles, f"reach {attempt}")
                 missing = strays.bring_into_reach(self.random, self.goals, attempt < PATIENCE)
             if missing is None:
-                if world.draft and len(self.scattered):
-                    np.add(world.records["position"], self.undrawn, out=world.draft.drawn)
                 return
         raise ValueError(
             f"found no room for body {self._tag_of(missing)!r} where an agent can get to it. Open a way "
@@ -129,7 +131,8 @@ class Placer:
                     strays = Strays(ground, index, reach, self.tiles, f"{stream} in reach")
                     strays.bring_into_reach(loose[index] & alive[index], self.goals, patient=True)
         np.copyto(draft.drawn, records["position"], where=loose)
-        np.copyto(records["angle"], angles, where=self._round)  # the others may have turned to fit
+        is_round = self.hulls["last"] - self.hulls["first"] == 1
+        np.copyto(records["angle"], angles, where=is_round)  # the others may have turned to fit
 
     def respawn(self, world: Worlds, slots: slice, wanted: np.ndarray) -> None:
         """Start the `wanted`, (worlds, slots), afresh at free places in reach. One with none is left out."""
@@ -144,7 +147,8 @@ class Placer:
     def arguments(self, world: Worlds) -> tuple[Ground, Leash | None]:
         """What the routine `respawn` takes. They hold scratch space, so each thread needs its own."""
         reach = self._reach_in(world)
-        return self._ground(world), Leash(reach, Search.of(reach), self._streams) if reach else None
+        leash = reach and Leash(reach, Search.of(reach), _stray_streams(min(len(self.start), _STREAMS)))
+        return self._ground(world), leash
 
     def no_room(self, slot: int) -> ValueError:
         space = "the map's free floor" if self.reach else "the arena"
@@ -152,14 +156,6 @@ class Placer:
             f"found no room for body {self._tag_of(slot)!r}: {space}, or the body's region, is too small. "
             "Enlarge it, or use fewer or smaller bodies."
         )
-
-    @functools.cached_property
-    def _streams(self) -> np.ndarray:
-        return np.array([trial_streams(f"stray {slot}") for slot in range(min(len(self.start), _STREAMS))])
-
-    @functools.cached_property
-    def _round(self) -> np.ndarray:
-        return self.hulls["last"] - self.hulls["first"] == 1
 
     def _tag_of(self, slot: Any) -> str:
         return self.tags[self.start["tag"][slot]]
@@ -209,6 +205,11 @@ class Placer:
             for tag in dict.fromkeys(tags.tolist()):
                 self._place(world, in_order, tags[None] == tag, "respawn")
         return next(iter(slots[~world.records["alive"][0, slots]]), None)
+
+
+@functools.lru_cache(maxsize=16)
+def _stray_streams(slots: int) -> np.ndarray:
+    return np.array([trial_streams(f"stray {slot}") for slot in range(slots)])
 
 
 def _sample(places: list[complex], count: int, rng: np.random.Generator) -> list[complex]:
