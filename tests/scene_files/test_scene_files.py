@@ -143,7 +143,7 @@ def test_a_mistake_is_refused_with_the_file_the_line_and_the_fix(saved, good, ba
         ("[[bodies]]\nshape = 'box'\ntag = 'a'", "no agent"),
         ("[bodies]\nshape = 'agent'", r"line 2: .*Start each with \[\[bodies\]\]"),
         ("[[bodies]]\nshape = 'agent'\nsymbol = 'A'", "line 4: a `symbol` needs a `map`"),
-        ("map = '" + "#" * 1025 + "'", "line 2: the map's width is 1025, past the limit"),
+        ("map = '" + "#" * (limits.MAP_SIDE + 1) + "'", r"line 2: the map's width is \d+, past the limit"),
         ("dt = 1" + "0" * 400 + "\nbodies = [{shape = 'agent'}]", "my scene.toml, line"),
         ("x = " + "[" * 5000, "not valid TOML"),
         ("#" * limits.SCENE_FILE_BYTES, "my scene.toml is past the limit of 1,048,576 bytes"),
