@@ -64,9 +64,9 @@ class PerBody(BodyFunction):
     def __call__(self, *bodies: Any) -> Any:
         return self.function(*bodies)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
         make_findable(self.function)
-        return vars(self)
+        return per_body, (self.function,), vars(self)
 
     def fill(self, world: Any, arrays: tuple[np.ndarray, ...]) -> None:
         if not isinstance(world, World):

@@ -19,7 +19,7 @@ from gridworld_sensors.sensors.detect.occlusion import shadows_for
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder
 from gridworld_sensors.sensors.memory import Memory, Tracker, empty_memory
 from gridworld_sensors.sensors.noise import Noise
-from gridworld_sensors.sensors.painting import bounds_of, check_bounds, paint
+from gridworld_sensors.sensors.painting import body_painter, bounds_of, check_bounds, paint
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
 
@@ -165,10 +165,13 @@ class BufferSensor(BuiltInSensor):
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray, np.ndarray]:
         """The bodies in the rows, their marks (`cell` is the row), and how many each observer dropped."""
-        room = len(view.records) * min(self.capacity, view.world.records.shape[1])
-        sightings, marks = np.empty(room, SIGHTING), np.empty(room, MARK)
+        sightings, marks = self._lists(view)
         count, dropped = self._detect(view, (sightings, marks), _NO_ROWS)
         return Seen(view, sightings[:count], self.tags), marks[:count], dropped
+
+    def _lists(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        length = len(view.records) * min(self.capacity, view.world.records.shape[1])
+        return np.empty(length, SIGHTING), np.empty(length, MARK)
 
     def write(self, view: View, out: np.ndarray) -> np.ndarray:
         if not self._suits(view, out):
@@ -241,6 +244,8 @@ class BufferSensor(BuiltInSensor):
     def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
         if self.memory:
             return self._remembering(view, view.memory, object(), passed=1)
+        if self.encode and self._encoder.is_per_body and not self.noise:
+            return self._body_writer(view)
         if self.fill is not None or self.encode:
             return None
         arguments, dropped = (*self._arguments(view, object()), NO_DETECTIONS), np.empty(len(view), np.int64)
@@ -252,6 +257,19 @@ class BufferSensor(BuiltInSensor):
             return dropped
 
         return self._noisy(view, write)
+
+    def _body_writer(self, view: View) -> Callable[[np.ndarray], np.ndarray]:
+        found, dropped = self._lists(view), np.empty(len(view), np.int64)
+        arguments = *self._arguments(view, object()), found, _NO_ROWS, dropped
+        detect = _DETECT.bind(arguments, variant=bool(self.occluders))
+        paint = body_painter(self, view, *found)
+
+        def write(out: np.ndarray) -> np.ndarray:
+            count = detect()
+            paint(count, count, out)
+            return dropped
+
+        return write
 
     def _sparing_flags(self, view: View, seen: Seen | None = None) -> Noise | None:
         if not self.encode:

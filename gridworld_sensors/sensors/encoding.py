@@ -58,11 +58,15 @@ class Encoder:
         make_findable(self.function)
         return vars(self)
 
+    @property
+    def is_per_body(self) -> bool:
+        return isinstance(self.function, BodyFunction)
+
     def named(self, sensor: str, tags: tuple[str, ...]) -> "Encoder":
         """This encoder with its channels known. If none were declared, it is shown no bodies to find them."""
         if self.channels:
             return self
-        if isinstance(self.function, BodyFunction):
+        if self.is_per_body:
             raise TypeError(
                 f"the encoder of sensor {sensor!r} is `per_body`, so it must declare `channels=[...]`"
             )

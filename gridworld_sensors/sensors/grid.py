@@ -1,6 +1,6 @@
 """A map of cells round the observer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from threading import get_ident
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGH
 from gridworld_sensors.sensors.detect.shade import occlusion_for
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder, grid_encoder
 from gridworld_sensors.sensors.noise import Noise
-from gridworld_sensors.sensors.painting import Fold, bounds_of, paint
+from gridworld_sensors.sensors.painting import Fold, body_painter, bounds_of, paint
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
 
@@ -115,14 +115,19 @@ class GridSensor(BuiltInSensor):
 
     def detect(self, view: View) -> tuple[Seen, np.ndarray]:
         """The bodies in view, and their marks: records of a row of those (`sighting`) and a flat `cell`."""
-        room, cells = 256 + 24 * len(view.records), self.shape[0] * self.shape[1]
-        while True:
-            sightings, marks = np.empty(room, SIGHTING), np.empty(4 * room + cells, MARK)
+        for sightings, marks in self._lists(view):
             sighted, marked = self._detect(view, (sightings, marks), _NO_CELLS)
             if sighted >= 0:
-                return Seen(view, sightings[:sighted], self.tags, self.rotate), marks[:marked]
-            room *= 4
-            size = room * (SIGHTING.itemsize + 4 * MARK.itemsize)
+                break
+        return Seen(view, sightings[:sighted], self.tags, self.rotate), marks[:marked]
+
+    def _lists(self, view: View) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Ever longer arrays for sightings and their marks."""
+        length, cells = 256 + 24 * len(view.records), self.shape[0] * self.shape[1]
+        while True:
+            yield np.empty(length, SIGHTING), np.empty(4 * length + cells, MARK)
+            length *= 4
+            size = length * (SIGHTING.itemsize + 4 * MARK.itemsize)
             validation.affordable(f"the list of what sensor {self.name!r} detects", size)
 
     def write(self, view: View, out: np.ndarray) -> None:
@@ -141,6 +146,8 @@ class GridSensor(BuiltInSensor):
         return self._noise.sparing(self._encoder.flags(seen)) if len(seen) else None
 
     def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
+        if self._combine == "closest" and self._encoder.is_per_body and not self.noise:
+            return self._body_writer(view)
         if self._combine is not None:
             return None
         detect = _DETECT.bind(
@@ -149,6 +156,24 @@ class GridSensor(BuiltInSensor):
 
         def write(out: np.ndarray) -> None:
             detect(out)
+
+        return write
+
+    def _body_writer(self, view: View) -> Callable[[np.ndarray], None]:
+        arguments, shape = self._arguments(view, object()), (len(view), -1, self._frame_shape[-1])
+
+        def bind(found: tuple[np.ndarray, np.ndarray]) -> tuple[Any, Any]:
+            detect = _DETECT.bind((*arguments, found, _NO_CELLS), variant=bool(self.occluders))
+            return detect, body_painter(self, view, *found)
+
+        ever_larger = map(bind, self._lists(view))
+        detect, paint = next(ever_larger)
+
+        def write(out: np.ndarray) -> None:
+            nonlocal detect, paint
+            while (counts := detect())[0] < 0:
+                detect, paint = next(ever_larger)
+            paint(*counts, out.reshape(shape))
 
         return write
 

@@ -6,9 +6,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gridworld_sensors.compiling import Entries, helper, kernel
+from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.sensors.in_place import guarded
 from gridworld_sensors.sensors.spec import ObservationSpec
-from gridworld_sensors.sensors.view import Seen
+from gridworld_sensors.sensors.view import Seen, View
 
 ASSIGN, ADD, RAISE = range(3)
 Fold = Callable[[np.ndarray, np.ndarray], Any]
@@ -102,6 +103,25 @@ def paint(
         _refuse(sensor, out[seen.observer[sighting], cell], bounds, _about(seen, sighting))
     if combine == "max":  # now that each cell holds some body's values, zero takes no part
         _PAINT[False](seen.records, marks, values, RAISE, bounds, out)
+
+
+def body_painter(
+    sensor: Any, view: View, sightings: np.ndarray, marks: np.ndarray
+) -> Callable[[int, int, np.ndarray], None]:
+    """`paint`, bound to a `per_body` encoder and to lists that are filled anew for each look.
+
+    It takes the numbers of sightings and of marks, and `out`. The closest body wins a cell.
+    """
+    fill, world, observers, bounds = sensor._encoder.function.fill, view.world, view.records, sensor._bounds
+    values = np.empty((len(sightings), len(sensor._encoder.channels)), np.float32)
+    sightings = read_only(sightings)
+
+    def paint_bodies(sighted: int, marked: int, out: np.ndarray) -> None:
+        fill(world, (observers, sightings[:sighted], values))
+        if _PAINT[False](sightings, marks[:marked], values, ASSIGN, bounds, out) >= 0:  # `paint` says why
+            paint(sensor, Seen(view, sightings[:sighted], sensor.tags), marks[:marked], "closest", out)
+
+    return paint_bodies
 
 
 def _fold(

@@ -18,6 +18,7 @@ from gridworld_sensors.sensors.naming import check_names
 from gridworld_sensors.sensors.painting import bounds_of, check_bounds
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, dict_space
+from gridworld_sensors.sensors.stacking import stacked
 from gridworld_sensors.sensors.view import View
 
 Rows = slice | np.ndarray
@@ -139,7 +140,7 @@ class SensorSuite:
         dropped = write(frame) if write else checked(view, frame)
         if queue:
             dropped = delay(self.memory[queue], rows, peek, frame, dropped)
-        return frame if stack is None else _stacked(frame, stack, rows, peek, out), dropped
+        return frame if stack is None else stacked(frame, stack, rows, peek, out), dropped
 
     def close(self) -> None:
         for sensor in self.sensors.values():
@@ -172,21 +173,6 @@ def _recall(sensor: Sensor, view: View, rows: Rows, peek: bool) -> None:
         sensor.update(view)
         for key, values in whole.items():
             values[rows] = view.memory[key]
-
-
-def _stacked(frame: np.ndarray, stack: np.ndarray, rows: Rows, peek: bool, out: Any) -> np.ndarray:
-    """Frames are copied as bytes, and older ones all in one run: NumPy is slow over a short last axis."""
-    before, width = stack[rows], frame.shape[-1]
-    joined = np.empty_like(before) if out is None else out
-    if peek:
-        joined[...] = before
-    else:
-        joined.reshape(-1)[:-width] = before.reshape(-1)[width:]
-    cell = np.dtype((np.void, width * frame.itemsize))
-    joined.view(cell)[..., -1:] = frame.view(cell)
-    if not peek:
-        stack[rows] = joined
-    return joined
 
 
 def _check(sensor: Sensor, tags: Collection[str] | None) -> None:

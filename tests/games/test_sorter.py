@@ -2,6 +2,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+import gridworld_sensors as gs
+
 SORTER = "GridworldSensors/Sorter-v0"
 
 
@@ -87,3 +89,14 @@ def test_each_sensor_alone_shows_where_the_next_tile_is(sensor, read):
             truth = env.world.offsets("agent", "tile")[0, 0, tile]
             assert np.linalg.norm(read(observation[sensor]) - truth) < 1.3
             observation = touch(env, tile)[0]
+
+
+@pytest.mark.parametrize("keywords", [{}, {"tiles": 50, "fewest": 50, "highest": 50}])
+def test_a_steps_encoded_rows_and_cells_are_those_of_a_single_look(started, keywords):
+    envs = started("Sorter", 32, ["entities", "grid"], **keywords)
+    observations = envs.step(envs.scripted_action())[0]
+    for name, sensor in envs.sensors.items():
+        expected = np.zeros_like(observations[name])
+        sensor.write(gs.View.of(envs.world, slice(0, 1)), expected)
+        assert expected.any()
+        np.testing.assert_array_equal(observations[name], expected)
