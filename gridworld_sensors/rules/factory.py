@@ -31,6 +31,7 @@ def make_task(task: Factory | Task | Game, keywords: Mapping[str, Any]) -> tuple
     The task's own keywords win over those, except that a Uniform is always a parameter's.
     """
     own: list[str]
+    task = catalogue.STORED_AS.get(task, task) if isinstance(task, str) else task
     if isinstance(task, Task | Game):
         made, own, left = task, [], dict(keywords)
     else:

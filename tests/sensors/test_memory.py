@@ -117,3 +117,8 @@ def test_a_wrapped_games_bodies_are_followed_as_its_list_changes():
     )
     expected = [[5.1, 3, 0], [8, 4, 0], [3.1, 2.5, 0.25], [1, 1, 0.5]]
     np.testing.assert_allclose(frames[2][:, [2, 3, 5]], expected, rtol=1e-6)
+
+
+def test_threads_remember_as_one_does():
+    sensor = gs.BufferSensor(tags=TAGS, range=6, fov=2, memory=9, encode=bodies, noise=0.1)
+    assert_same(*(list(rollout(drifting([sensor], 4, team=True, threads=threads))) for threads in (1, 2)))

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import json
 import pickle
 from statistics import NormalDist
 
@@ -11,9 +12,12 @@ import pytest
 from drifting import TAGS, draws, drifting, rollout
 from games import Slides
 from gymnasium.utils.env_checker import check_env
+from pettingzoo import ParallelEnv
 from worlds import assert_same
 
 import gridworld_sensors as gs
+from gridworld_sensors.adapters.pettingzoo import ParallelSensorObservation
+from gridworld_sensors.sensors.sensor_list import choose
 
 
 @gs.encoder(low=0, high=1)
@@ -240,3 +244,40 @@ def test_sensors_from_before_these_settings_open():
 def test_bad_settings_name_the_sensor_and_the_cause(kind, settings, message):
     with pytest.raises((TypeError, ValueError), match=message):
         drifting([{"kind": kind, "name": "eye", **settings}])
+
+
+class Relay(ParallelEnv):
+    """Its first agent leaves after two steps."""
+
+    metadata, possible_agents, render_mode = {}, ["a", "b"], None
+
+    def observation_space(self, agent):
+        return gym.spaces.Discrete(1)
+
+    action_space = observation_space
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.steps = ["a", "b"], 0
+        return dict.fromkeys(self.agents, 0), {agent: {} for agent in self.agents}
+
+    def step(self, actions):
+        self.steps += 1
+        ended = {agent: agent == "a" and self.steps == 2 for agent in self.agents}
+        zeros, self.agents = dict.fromkeys(ended, 0), [agent for agent in ended if not ended[agent]]
+        return zeros, zeros, ended, dict.fromkeys(ended, False), {agent: {} for agent in ended}
+
+
+def test_wrapped_agents_without_bodies_have_their_own_noise_and_keep_their_delayed_frames():
+    sensor = gs.VectorSensor(read=lambda: [0.0], size=1, noise=1)
+    runs = []
+    for delay in 0, 2:
+        env = ParallelSensorObservation(Relay(), [dataclasses.replace(sensor, delay=delay)])
+        runs.append([env.reset(seed=1)[0]] + [env.step(dict.fromkeys(env.agents, 0))[0] for _ in range(5)])
+    assert runs[0][0]["a"]["state"] != runs[0][0]["b"]["state"]
+    assert [seen["b"]["state"] for seen in runs[1][2:]] == [seen["b"]["state"] for seen in runs[0][:-2]]
+
+
+def test_the_settings_survive_the_dict_form():
+    for sensor in [each for each in flawed()[:-1] if not callable(getattr(each, "encode", None))]:
+        [again] = choose([json.loads(json.dumps(dataclasses.asdict(sensor)))])
+        assert again == sensor

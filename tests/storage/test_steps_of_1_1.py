@@ -7,7 +7,7 @@ continuous actions are float32, so they may differ in their last digit; all else
 from pathlib import Path
 
 import pytest
-from fixtures.make_release_1_1 import GAMES, load
+from fixtures.make_release_1_1 import GAMES, first_version, load
 from worlds import assert_close
 
 import gridworld_sensors as gs
@@ -22,7 +22,7 @@ pytestmark = [
 
 def opened(name, case):
     recorded = load(f"steps/{Path(name).stem}")[case]
-    return parallel_env(name, **recorded["keywords"]), recorded
+    return parallel_env(first_version(name), **recorded["keywords"]), recorded
 
 
 def assert_same_world(env, theirs, where):
