@@ -84,7 +84,7 @@ class PerBody(BodyFunction):
     def flags(self, world: Any, arrays: tuple[np.ndarray, ...]) -> list[bool]:
         play, (observers, *seen) = Play(world, (), agents=0), arrays
         records = [observers[seen[0][0]["observer"]], seen[0][0]] if seen else [observers[0]]
-        forget_searches(play.stage)
+        forget_searches(play.stage)  # type: ignore[attr-defined]
         bodies = (body_at(world_at(play, int(each["world"])), int(each["slot"])) for each in records)
         return [isinstance(value, bool | np.bool_) for value in flattened(self.function(*bodies))]
 

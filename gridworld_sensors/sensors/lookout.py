@@ -28,8 +28,8 @@ class Lookout:
             sensor, key = plan.sensor, "dropped/" + plan.name
             view = View(world, read_only(observers), reader=plan.name)
             view.memory = suite.memory[plan.name]
-            is_plain = isinstance(sensor, BuiltInSensor) and sensor._keeps_bounds and not plan.updates
-            write = sensor.writer(view) if is_plain else None
+            is_plain = sensor._keeps_bounds and not plan.updates
+            write = sensor.writer(view) if is_plain and isinstance(sensor, BuiltInSensor) else None
             if write and sensor.spec.stack == 1 and not (view.memory or plan.queue):
                 shape = len(view), *plan.frame_shape
                 blank = functools.partial(np.empty if plan.fills else np.zeros, shape, plan.dtype)
