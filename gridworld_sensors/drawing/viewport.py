@@ -1,6 +1,7 @@
 """One world from above, with smooth edges: for people, where the camera's picture is for agents."""
 
 import cmath
+import itertools
 import math
 from collections.abc import Iterable
 
@@ -35,6 +36,14 @@ def bounds_of(world: Bodies) -> tuple[complex, np.ndarray]:
     if isinstance(world, World) and world.scene.walls:
         sides = np.minimum(sides, np.add(world.size, max(world.size) * RIM))
     return centre, sides
+
+
+def corners_of(world: Bodies, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where the corners of some bodies' cores are, body after body, and how many each has."""
+    (hulls, corners), bodies = world.shapes_of(0), world.records[0, slots]
+    sizes = hulls["last"][slots] - hulls["first"][slots]
+    own = corners["point"][np.arange(sizes.sum()) + (hulls["last"][slots] - sizes.cumsum()).repeat(sizes)]
+    return bodies["position"].repeat(sizes) + own * np.exp(1j * bodies["angle"]).repeat(sizes), sizes
 
 
 def colors_of(world: Bodies, bodies: np.ndarray) -> list:
@@ -143,14 +152,11 @@ class Viewport:
 
     def _shapes(self, world: Bodies, slots: np.ndarray) -> Iterable[tuple[int, Color, float, list]]:
         """Each body's slot and colour, and in pixels its radius and the corners of its core."""
-        (hulls, corners), bodies = world.shapes_of(0), world.records[0, slots]
-        sizes = hulls["last"][slots] - hulls["first"][slots]
-        ends, owners = sizes.cumsum(), np.arange(len(slots)).repeat(sizes)
-        own = corners["point"][np.arange(len(owners)) + (hulls["last"][slots] - ends)[owners]]
-        points = self.pixels(bodies["position"][owners] + own * np.exp(1j * bodies["angle"])[owners])
-        cores = (points[start:end] for start, end in zip((ends - sizes).tolist(), ends.tolist(), strict=True))
-        radii = (hulls["radius"][slots] * self.scale).tolist()
-        return zip(slots.tolist(), colors_of(world, bodies), radii, cores, strict=True)
+        corners, sizes = corners_of(world, slots)
+        points = iter(self.pixels(corners))
+        cores = (list(itertools.islice(points, size)) for size in sizes.tolist())
+        radii = (world.shapes_of(0).hulls["radius"][slots] * self.scale).tolist()
+        return zip(slots.tolist(), colors_of(world, world.records[0, slots]), radii, cores, strict=True)
 
     def ring(self, surface: pygame.Surface, world: Bodies, slot: int, color: Color, margin: int = 3) -> None:
         pygame.draw.aalines(surface, color, True, self.outline(world, slot, margin))

@@ -62,9 +62,6 @@ class Request:
     branch_mask: np.ndarray | None = field(default=None, repr=False)  # even for continuous actions
     team_size: int = field(default=1, repr=False)  # in one world, those that have finished included
 
-    def __post_init__(self) -> None:
-        vars(self)["side"] = self.side or self.behaviour
-
     @property
     def ended(self) -> bool:
         """Whether this holds the last observations of episodes, which need no decision."""

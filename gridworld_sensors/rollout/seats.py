@@ -125,6 +125,7 @@ class Seats:
         return Request(
             behaviour=self.behaviour,
             team=0,
+            side=self.behaviour,
             sensors=self.sensors,
             action_space=self.action_space,  # type: ignore[arg-type]
             agents=rows,

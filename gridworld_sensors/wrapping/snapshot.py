@@ -9,6 +9,7 @@ import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.compiling import Entries
+from gridworld_sensors.drawing.viewport import corners_of
 from gridworld_sensors.geometry.arrays import BODY, CORNER, HULL, NONE, OBSERVER, Shapes, read_only
 from gridworld_sensors.sensors.view import View, place_observers
 from gridworld_sensors.world.bodies import MOST_TAGS, Bodies
@@ -109,20 +110,11 @@ class Snapshot(Bodies):
     @functools.cached_property
     def arena(self) -> Arena:
         """What a camera frames if it does not follow. Unless it is set, the box round the bodies."""
-        (hulls, corners), alive = self.shapes_of(0), self.records["alive"][0]
-        bodies, hulls = self.records[0, alive], hulls[alive]
-        if not len(bodies):
+        if not len(slots := np.flatnonzero(self.records["alive"][0])):
             return Arena.between(0j, 0j)
-        sizes = hulls["last"] - hulls["first"]
-        slots = np.arange(len(hulls)).repeat(sizes)  # one for each corner of each body
-        own = np.arange(len(slots)) + (hulls["last"] - sizes.cumsum())[slots]
-        points = bodies["position"][slots] + corners["point"][own] * np.exp(1j * bodies["angle"])[slots]
-        x, y, radius = points.real, points.imag, hulls["radius"][slots]
-        low, high = (
-            complex((x - radius).min(), (y - radius).min()),
-            complex((x + radius).max(), (y + radius).max()),
-        )
-        return Arena.between(low, high)
+        points, sizes = corners_of(self, slots)
+        pairs, radii = points[:, None].view(float), self._hulls["radius"][slots].repeat(sizes)[:, None]
+        return Arena.between(complex(*(pairs - radii).min(axis=0)), complex(*(pairs + radii).max(axis=0)))
 
 
 def _with_origins(listed: BodyList) -> tuple[BodyList, np.ndarray]:
