@@ -193,6 +193,6 @@ class GridSensor(BuiltInSensor):
             self._layout,
             bool(world.sided),
             scratch_for(owner, bits),
-            cells_for(owner, bits, self.shape[0]),
+            cells_for(owner, bits, *self.shape),
             occlusion_for(owner, bits, self.shape[0]) if self.occluders else None,
         )

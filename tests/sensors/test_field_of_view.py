@@ -4,6 +4,7 @@ import math
 import pickle
 from dataclasses import replace
 
+import gymnasium as gym
 import numpy as np
 import oracles
 import pytest
@@ -93,3 +94,21 @@ def test_it_needs_bodies():
         gs.RenderSensor(source="frame", fov=1)
     with pytest.raises(ValueError, match=r"has a `fill`, so it cannot have .* fov"):
         gs.BufferSensor(fill=lambda buffer: None, row_size=1, fov=1)
+
+
+def test_a_scene_file_and_a_wrapped_game_take_it(tmp_path):
+    places, sensor = [(0, 3), (0, -2)], {"kind": "buffer", "tags": ["a"], "capacity": 2, "range": 6, "fov": 2}
+    path = tmp_path / "scene.toml"
+    path.write_text(
+        'format = 1\nsensors = [{kind = "buffer", tags = ["a"], capacity = 2, range = 6, fov = 2}]\n'
+        'bodies = [{shape = "agent", position = [0, 0], angle = 0}, '
+        + ", ".join(f'{{shape = "circle", tag = "a", position = {list(place)}}}' for place in places)
+        + "]"
+    )
+    id, keywords = gs.resolve(path)
+    on_screen = [ME, *(gs.Circle(tag="a", position=(x, -y)) for x, y in places)]
+    wrapped = gs.SensorObservation(
+        gym.make("CartPole-v1"), [sensor], bodies=lambda game: on_screen, y_down=True
+    )
+    for env in (gym.make(id, **keywords), wrapped):
+        assert env.reset(seed=0)[0]["entities"].tolist() == [[1, 1, 0, 0.5, 0, 0], [0] * 6]

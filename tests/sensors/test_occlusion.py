@@ -73,3 +73,38 @@ def test_random_scenes_match_the_oracle(seed):
     seen = gs.observe([grid, buffer], bodies)
     np.testing.assert_array_equal(seen["grid"], oracles.grid(grid, bodies))
     np.testing.assert_allclose(seen["entities"], oracles.buffer(buffer, bodies), atol=1e-6)
+
+
+@pytest.mark.parametrize("count", [12, 40, 90])
+def test_a_wide_grid_among_few_or_many_occluders_matches_the_oracle(count):
+    rng = np.random.default_rng(count)
+    posts = [gs.Box(tag="b", position=place, size=0.2) for place in rng.uniform(-4, 4, (count, 2)) * (2, 0.6)]
+    bodies = [oracles.ME, gs.Box(tag="a", position=(0, 2), size=(30, 0.2), angle=0.01), *posts]
+    settings = {"shape": (5, 70), "cell_size": (0.25, 1), "tags": TAGS, "occluders": ["b"]}
+    by_kernel, by_marks = gs.GridSensor(**settings), gs.GridSensor(name="max", combine="max", **settings)
+    seen, shown = gs.observe([by_kernel, by_marks], bodies), oracles.cells(by_kernel, bodies)
+    for cell, inside in shown.items():
+        for name, listed in ("grid", inside[:1]), ("max", inside):
+            assert seen[name][cell].tolist() == [any(body.tag == tag for body in listed) for tag in TAGS]
+    assert seen["grid"][:, 62:].any()
+
+
+def test_a_body_across_a_wide_grid_reaches_its_encoder_once():
+    counts = []
+
+    @gs.encoder(low=0, high=1, channels=["body"])
+    def encode(seen):
+        counts.append(len(seen))
+        return np.ones((len(seen), 1))
+
+    sensor = gs.GridSensor(shape=(3, 200), tags=["a"], encode=encode)
+    grid = gs.observe([sensor], [oracles.ME, gs.Box(tag="a", position=(0, 1), size=(300, 2))])["grid"]
+    assert (grid.sum(), counts[-1]) == (400, 1)
+
+
+def test_a_fine_grid_shows_a_floor_wherever_lines_of_sight_reach():
+    """A concave occluder has no plain shadow, so these lines take several batches."""
+    arrow = gs.Polygon(tag="b", position=(0.01, 2), vertices=[(-1, 0), (0, 0.5), (1, 0), (0, 2)])
+    bodies = [oracles.ME, gs.Circle(tag="a", position=(0, 0), radius=20), arrow]
+    sensor = gs.GridSensor(shape=(40, 40), cell_size=0.25, tags=["a"], occluders=["b"])
+    np.testing.assert_array_equal(gs.observe([sensor], bodies)["grid"], oracles.grid(sensor, bodies))

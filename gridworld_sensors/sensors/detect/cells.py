@@ -49,10 +49,10 @@ class GridLayout(NamedTuple):
 
 
 class Cells(NamedTuple):
-    """Working space for one strip of a grid."""
+    """Working space for a grid."""
 
-    claims: np.ndarray  # (rows, COLUMNS) of CLAIM
-    claimed: np.ndarray  # (rows,) masks
+    claims: np.ndarray  # (rows * columns,) of CLAIM
+    claimed: np.ndarray  # (rows,) the masks of the cells that have a body
     spans: np.ndarray  # see `cover_body`
     patches: np.ndarray  # of PATCH
     masks: np.ndarray
@@ -60,11 +60,11 @@ class Cells(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def cells_for(thread: int, bits: int, rows: int) -> tuple[np.ndarray, ...]:
+def cells_for(thread: int, bits: int, rows: int, columns: int) -> tuple[np.ndarray, ...]:
     """A thread's Cells, for a count of bodies with so many bits."""
     claimed, masks, sighted = (np.zeros(size, np.int64) for size in (rows, ROWS + padded(rows), 1 << bits))
     spans = np.full((rows, 2), (math.inf, -math.inf))
-    return np.empty((rows, COLUMNS), CLAIM), claimed, spans, np.empty(ROWS, PATCH), masks, sighted
+    return np.empty(rows * columns, CLAIM), claimed, spans, np.empty(ROWS, PATCH), masks, sighted
 
 
 class Look(NamedTuple):
@@ -159,7 +159,7 @@ def _cells_won(
     observer, bodies, won = look.observer, look.bodies, 0
     while bits:
         column, bits = lowest_bit(bits), bits & bits - 1
-        rival = np.int64(claims[row, column].slot)
+        rival = np.int64(claims[row * look.grid.columns + look.left + column].slot)
         if patch.slot >= alike and role_of(rival, observer, bodies, look.roles).listed == patch.listed:
             continue  # the cell will read the same, whichever of them has it
         place = _centre_of(row, column, look)
@@ -169,41 +169,39 @@ def _cells_won(
 
 @helper
 def _encode(
-    look: Look, patch: Record, row: int, fresh: int, won: int, claims: np.ndarray, out: np.ndarray
+    first: int,
+    fresh: int,
+    won: int,
+    slot: int,
+    channel: int,
+    value: np.float32,
+    claims: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Write a body into the empty cells `fresh` and the cells `won`. `out` is (rows, columns, channels)."""
-    channel, value = (0, patch.listed + 1) if look.grid.indexed else (patch.listed, 1)
-    values, holders, bits = out[np.uint64(row), look.left :], claims[np.uint64(row)], fresh | won
+    """Write a body into a row's empty cells `fresh` and its cells `won`. `out` is (cells, channels)."""
+    bits = fresh | won
     while won:
         column, won = lowest_bit(won), won & won - 1
-        values[column, holders[column].entry] = 0
-    slot = patch.slot
+        out[first + column, claims[first + column].entry] = 0
     while bits:
-        at, bits = np.uint64(lowest_bit(bits)), bits & bits - 1
-        holders[at].slot, holders[at].entry = slot, channel
-        values[at, np.uint64(channel)] += np.float32(value)
+        cell, bits = np.uint64(first + lowest_bit(bits)), bits & bits - 1
+        claims[cell].slot, claims[cell].entry = slot, channel
+        out[cell, np.uint64(channel)] += value
 
 
 @helper
 def _mark(
-    look: Look,
-    sighting: int,
-    row: int,
-    fresh: int,
-    won: int,
-    claims: np.ndarray,
-    found: Detections,
-    count: int,
+    first: int, fresh: int, won: int, sighting: int, claims: np.ndarray, found: Detections, count: int
 ) -> int:
     """As `_encode`, but into the marks after the first `count`. Returns the new count."""
     bits = fresh | won
     while bits:
         column, bits = lowest_bit(bits), bits & bits - 1
-        claim = claims[row, column]
+        claim = claims[first + column]
         if fresh >> column & 1:
             claim.entry, count = count, count + 1
         mark, claim.slot = found.marks[claim.entry], found.sightings[sighting].slot
-        mark.sighting, mark.cell = sighting, row * look.grid.columns + look.left + column
+        mark.sighting, mark.cell = sighting, first + column
     return count
 
 
@@ -233,6 +231,8 @@ def detect_cells(
     loose = length(grid.cell) / 2 + 8 * edge  # no `target` is further from its cell's centre
     reach = length(half) if occlusion is None else length(half) + length(grid.offset) + loose
     sightings, marks, side, encodes = 0, 0, 0.0, len(out) > 0
+    size = grid.rows * grid.columns
+    values = out.reshape(len(out) * size, out.shape[3])
     for index in range(len(observers)):
         observer = observers[index]
         origin, bodies, shapes = observer.position, worlds[observer.world], shapes_of(tables, observer.world)
@@ -283,20 +283,21 @@ def detect_cells(
                 if occlusion is not None:
                     check_lines(origin, lines, waiting, shadows, bodies, shapes, masks)
                 for number in range(count):
-                    patch = patches[number]
+                    patch, own = patches[number], values[index * size :]
+                    slot, listed, start = patch.slot, patch.listed, patch.start
+                    channel, value = (0, listed + 1) if grid.indexed else (listed, 1)
                     for row in range(patch.top, patch.bottom):
-                        bits, taken = masks[np.uint64(patch.start + row)], claimed[np.uint64(row)]
+                        bits, taken = masks[np.uint64(start + row)], claimed[np.uint64(row)]
                         claimed[np.uint64(row)] |= bits if grid.closest else 0
-                        fresh, won = (
-                            bits & ~taken,
-                            _cells_won(look, patch, row, bits & taken, alike, sided, claims),
-                        )
+                        first, fresh, won = row * grid.columns + left, bits & ~taken, 0
+                        if bits & taken:
+                            won = _cells_won(look, patch, row, bits & taken, alike, sided, claims)
                         if encodes:
-                            _encode(look, patch, row, fresh, won, claims, out[index])
+                            _encode(first, fresh, won, slot, channel, np.float32(value), claims, own)
                         elif fresh | won:
                             if sightings == len(found.sightings) or marks + strip.columns > len(found.marks):
                                 return -1, -1
-                            slot, known = patch.slot, sighted[patch.slot]
+                            known = sighted[slot]  # from an earlier row or strip
                             if not (earlier <= known < sightings and found.sightings[known].slot == slot):
                                 note(
                                     found.sightings[sightings],
@@ -305,8 +306,8 @@ def detect_cells(
                                     axes,
                                     slot,
                                     bodies[slot],
-                                    patch.listed,
+                                    listed,
                                 )
                                 sighted[slot], sightings = sightings, sightings + 1
-                            marks = _mark(look, sighted[slot], row, fresh, won, claims, found, marks)
+                            marks = _mark(first, fresh, won, sighted[slot], claims, found, marks)
     return sightings, marks

@@ -30,6 +30,8 @@ SHADOW = record(
     front_at=float,
     flank_at=float,
     chord_at=float,  # or minus infinity, if the other four lines bound the shadow exactly
+    centre=complex,  # a circle round the occluder
+    radius=float,
     start=float,  # the bearings that it is filed under
     width=float,
     masked=np.int64,  # its place among a shade's masks, or -1
@@ -118,6 +120,7 @@ def cast_shadows(
                 _blur(shadow)
             else:
                 _outline(observer.position, bodies[slot], hull, shapes.corners, shadow)
+            shadow.centre, shadow.radius = bodies[slot].position - observer.position, 1.001 * hull.reach
             shadow.slot, shadow.owner, shadow.width, count = slot, hull.owner, 1.0, count + 1
     if count > FEW:
         return Shadows(records[:count], starts[: _file(records[:count], starts, members) + 1], members)
@@ -203,7 +206,7 @@ def is_clear(
             continue
         body, hull = bodies[shadow.slot], shapes.hulls[shadow.slot]
         if depth > doubt or (
-            not passes_wide(offset, body.position - origin, 1.001 * hull.reach + margin_at(offset))
+            not passes_wide(offset, shadow.centre, shadow.radius + margin_at(offset))
             and is_blocked(origin, offset, body, hull, shapes.corners)
         ):
             members[first], members[k] = members[k], members[first]  # it is likely to hide the next one too
@@ -212,9 +215,24 @@ def is_clear(
 
 
 @helper
+def _is_in_the_open(offset: complex, owner: int, shadows: np.ndarray) -> bool:
+    """A quick test, with no branch to mispredict: whether a line to an offset is near no other occluder."""
+    margin, wide = margin_at(offset), True
+    for k in range(len(shadows)):
+        wide &= passes_wide(offset, shadows[k].centre, shadows[k].radius + margin) | (
+            shadows[k].owner == owner
+        )
+    return wide
+
+
+@helper
 def is_visible(origin: complex, slot: int, shadows: Shadows, bodies: np.ndarray, shapes: Shapes) -> bool:
     """Whether a line of sight reaches any `target` of a body at its own position."""
     body, hull = bodies[slot], shapes.hulls[slot]
+    if len(shadows.records) <= 3 and is_round(hull) & _is_in_the_open(
+        body.position - origin, hull.owner, shadows.records
+    ):
+        return True
     axes, (first, last) = axes_of(body, hull), targets_of(hull)
     for k in range(first, last):
         point = target(k, body.position, math.inf, axes, body, hull, shapes.corners)[0]
