@@ -43,6 +43,8 @@ from gridworld_sensors.training.train import Run, train
 from gridworld_sensors.viewer import play, record
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.levels import random_maze, random_rooms, reachable, walking_distances
+from gridworld_sensors.world.map_files import Map, read_map
+from gridworld_sensors.world.map_text import read_levels
 from gridworld_sensors.world.placement.tiles import tile_centres, tiles_at
 from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.scene import Scene
@@ -75,6 +77,7 @@ __all__ = [
     "GridSensor",
     "Group",
     "LocalCommunicator",
+    "Map",
     "ModelPolicy",
     "ObservationSpec",
     "ObservationType",
@@ -120,6 +123,8 @@ __all__ = [
     "random_maze",
     "random_rooms",
     "reachable",
+    "read_levels",
+    "read_map",
     "record",
     "register",
     "remake",

@@ -156,18 +156,18 @@ class OneWorld:
 
         Bodies whose places were drawn at random move clear of them, and to where an agent can walk.
         """
-        self._alone().set_map(walls)
+        self.alone().set_map(walls)
 
     @property
     def walls(self) -> np.ndarray:
         """The map that `set_map` was given, read-only. It is for `reset` and `score_line`."""
-        return self._alone().walls[0]
+        return self.alone().walls[0]
 
     @property
     def batch(self) -> World:
         return self.play.batch
 
-    def _alone(self) -> World:
+    def alone(self) -> World:
         return self.batch if len(self.batch) == 1 else self.batch.part(slice(self.index, self.index + 1))
 
 

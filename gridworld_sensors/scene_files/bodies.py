@@ -11,7 +11,7 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.teams import split_tag
-from gridworld_sensors.scene_files.maps import FLOOR, PLAIN, WALL, MapText, load_map
+from gridworld_sensors.scene_files.maps import FLOOR, PLAIN, WALL, MapText
 from gridworld_sensors.scene_files.placement import Draw
 from gridworld_sensors.scene_files.source import Source
 from gridworld_sensors.scene_files.tables import SCENE_KEYS, entries_of, known_table
@@ -37,8 +37,8 @@ class Entry(NamedTuple):
     drawn: int | None  # how many of those tiles, where the file gives a `count`
 
 
-def load_scene(source: Source) -> tuple[Scene, TileMap | None, list[Draw]]:
-    written = load_map(source)
+def load_scene(source: Source, written: MapText | None) -> tuple[Scene, TileMap | None, list[Entry]]:
+    """A collection's scene has no walls yet, and its bodies stand anywhere."""
     tables = entries_of(source, "bodies", [])
     entries, total = [], 0
     for index, table in enumerate(tables):
@@ -48,17 +48,17 @@ def load_scene(source: Source) -> tuple[Scene, TileMap | None, list[Draw]]:
             validation.whole("the number of bodies", total, limits.BODIES, low=0)
     settings = {key: source.document[key] for key in SCENE_KEYS if key in source.document}
     if written is None:
-        return _assemble(source, settings, [[entry.shape] for entry in entries], []), None, []
+        return _assemble(source, settings, [[entry.shape] for entry in entries], []), None, entries
     _check_symbols(source, written, entries)
-    loose = [each.shape for each in entries if not each.symbols and each.shape.resolved_kind != "static"]
-    positions = np.reshape([shape.position for shape in loose if shape.position], (-1, 2))
-    tilemap = written.tilemap((symbol for entry in entries for symbol in entry.symbols), positions)
-    settings = {"size": tilemap.grid.size, "walls": not tilemap.enclosed} | settings
+    written.check_characters(symbol for entry in entries for symbol in entry.symbols)
     with source.at(written.key):
-        shapes, draws = _stand(entries)
-        walls = tilemap.boxes(most=limits.BODIES - total)
-    _check_room(source, tilemap, entries, settings["walls"] is not False)
-    return _assemble(source, settings, shapes, walls), tilemap, draws
+        shapes, grid = _stand(entries), written.grid
+    if written.levels[1:]:
+        scene = _assemble(source, {"tiles": grid[:2], "tile_size": grid.side} | settings, shapes, [])
+        return scene, TileMap(np.zeros(grid[:2], bool), grid.side), entries
+    tilemap = walls_for(written, entries, settings.get("walls", True) is not False)
+    settings = {"size": grid.size, "walls": not tilemap.enclosed} | settings
+    return _assemble(source, settings, shapes, tilemap.boxes(most=limits.BODIES - total)), tilemap, entries
 
 
 def _load_body(source: Source, index: int, table: Any, written: MapText | None) -> Entry:
@@ -81,7 +81,8 @@ def _load_body(source: Source, index: int, table: Any, written: MapText | None) 
         symbols = _symbols_of(table, written)
         if written is None or not symbols:
             return Entry(kind(**keywords), [], np.empty((0, 2)), None)
-        places, shown = written.places(symbols), " or ".join(map(repr, symbols))
+        fullest = written.level(int(np.argmax(written.counts(symbols)))) if written.levels[1:] else written
+        places, shown = fullest.places(symbols), " or ".join(map(repr, symbols))
         if not len(places):
             raise ValueError(f"symbol {shown} is not on the map. Draw it there, or remove the body.")
         if kind is Box:
@@ -150,24 +151,48 @@ def _check_symbols(source: Source, written: MapText, entries: list[Entry]) -> No
                 )
 
 
-def _stand(entries: list[Entry]) -> tuple[list[list[Shape]], list[Draw]]:
-    """Each entry's shapes, and the draws of those whose tiles change from one episode to the next."""
+def _stand(entries: list[Entry]) -> list[list[Shape]]:
+    """Each entry's shapes."""
+    return [
+        [dataclasses.replace(shape, position=position) for position in places[:count].tolist()] or [shape]
+        for shape, _, places, count in entries
+    ]
+
+
+def draws_of(entries: list[Entry]) -> list[int]:
+    """The entries whose tiles change from one episode to the next, in the order of drawing."""
     claims = Counter(symbol for entry in entries if entry.drawn for symbol in entry.symbols)
-    shapes, draws, members = [], [], Counter[str]()
-    for shape, symbols, places, count in entries:
-        first = members[shape.tag]
-        if count and (count < len(places) or any(claims[symbol] > 1 for symbol in symbols)):
-            draws.append(Draw(shape.tag, slice(first, first + count), places))
-        copies = [dataclasses.replace(shape, position=position) for position in places[:count].tolist()]
-        shapes.append(copies or [shape])
-        members[shape.tag] += len(copies) or shape.count
+    drawn = [
+        index
+        for index, (_, symbols, places, count) in enumerate(entries)
+        if count and (count < len(places) or any(claims[symbol] > 1 for symbol in symbols))
+    ]
     if any(claim > 1 for claim in claims.values()):  # those with the least choice go first
-        draws.sort(key=lambda draw: len(draw.places))
-    return shapes, draws
+        drawn.sort(key=lambda index: len(entries[index].places))
+    return drawn
 
 
-def _check_room(source: Source, tilemap: TileMap, entries: list[Entry], walled: bool) -> None:
-    """Refuse a body that starts wedged among walls, as they would squeeze it out through one another."""
+def members_of(entries: list[Entry]) -> list[slice]:
+    """Where each entry's bodies are in their group."""
+    members, taken = [], Counter[str]()
+    for shape, _, places, count in entries:
+        members.append(slice(taken[shape.tag], taken[shape.tag] + (count or len(places) or shape.count)))
+        taken[shape.tag] = members[-1].stop
+    return members
+
+
+def tiles_drawn(entries: list[Entry]) -> list[Draw]:
+    members = members_of(entries)
+    return [
+        Draw(entries[index].shape.tag, members[index], entries[index].places) for index in draws_of(entries)
+    ]
+
+
+def walls_for(written: MapText, entries: list[Entry], walled: bool) -> TileMap:
+    """The walls. A body that starts wedged among them is refused, as they would squeeze it through."""
+    loose = [each.shape for each in entries if not each.symbols and each.shape.resolved_kind != "static"]
+    positions = np.reshape([shape.position for shape in loose if shape.position], (-1, 2))
+    tilemap = written.tilemap((symbol for entry in entries for symbol in entry.symbols), positions)
     solid = tilemap.walls.copy()
     for shape, _, places, count in entries:
         if isinstance(shape, Box) and shape.resolved_kind == "static" and count in (None, len(places)):
@@ -188,8 +213,10 @@ def _check_room(source: Source, tilemap: TileMap, entries: list[Entry], walled: 
                 else f"is {width:g} x {height:g}, which does not fit between the walls. Make it smaller, "
                 f"or raise `tile_size` from {tilemap.grid.side:g}."
             )
-            where = f"body {shape.tag!r}, in row {row + 1}, column {column + 1} of the map,"
-            raise source.refusal(source.line_of("bodies", index), f"{where} {problem}")
+            of = "the map" if written.number is None else f"level {written.number}"
+            where = f"body {shape.tag!r}, in row {row + 1}, column {column + 1} of {of},"
+            raise written.source.refusal(written.source.line_of("bodies", index), f"{where} {problem}")
+    return tilemap
 
 
 def _breadth(shape: Shape) -> tuple[float, float]:

@@ -1,74 +1,99 @@
 """Reading a scene file's map: its characters, and what the legend makes of them."""
 
+import copy
 import os
 import re
-import textwrap
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from gridworld_sensors import limits, validation
-from gridworld_sensors.scene_files.source import Source, refusal
+from gridworld_sensors import validation
+from gridworld_sensors.scene_files.source import Source
+from gridworld_sensors.scene_files.tables import entries_of
 from gridworld_sensors.scene_files.tilemap import TileMap
 from gridworld_sensors.world.levels import reachable
+from gridworld_sensors.world.map_files import PICTURES, YAML, read_map, read_ros_map
+from gridworld_sensors.world.map_text import (
+    MOVING_AI_FLOOR,
+    MOVING_AI_WALLS,
+    Rows,
+    file_rows,
+    is_collection,
+    levels_of,
+    plain_rows,
+    read_map_text,
+    refusal,
+)
 from gridworld_sensors.world.placement.tiles import TileGrid
 
 WALL, FLOOR = "wall", "floor"
 PLAIN = {"#": [WALL], ".": [FLOOR], " ": [FLOOR]}
-MOVING_AI = {symbol: [FLOOR] for symbol in ".GS"} | {symbol: [WALL] for symbol in "@OTW"}
-_HEADER = re.compile(
-    r"\s*type[ \t]+\w+\s+height[ \t]+(\d{1,9})\s+width[ \t]+(\d{1,9})\s+map[ \t]*\n", re.IGNORECASE
-)
+MOVING_AI = {each: [FLOOR] for each in MOVING_AI_FLOOR} | {each: [WALL] for each in MOVING_AI_WALLS}
+_DRAWN = re.compile(r"; tile_size (\S+)\n")  # starts the text that stands for a picture
+TILE_SIZE = 2.0
 
 
 class MapText:
     """A map as it is written. `legend` gives each character's meanings: wall, floor or the tags of bodies."""
 
-    def __init__(self, source: Source, tile_size: float) -> None:
+    number: int | None = None  # of the level that `codes` holds, in a collection
+
+    def __init__(self, source: Source, tile_size: float | None) -> None:
         self.source = source
         self.key = "map_file" if "map_file" in source.document else "map"
-        self.own = _load_legend(source)
+        self.own, self.usual_size = _load_legend(source), TILE_SIZE
         with source.at(self.key):
-            text = source.map_file() if self.key == "map_file" else _inline(source)
-            header = _HEADER.match(text) if self.key == "map_file" else None
-            self.legend = (MOVING_AI if header else PLAIN) | self.own
-            self._split(text, header.end() if header else 0)
-            if not any(self.rows):
-                raise ValueError("the map is empty")
-            if header:
-                self._check_size(int(header[1]), int(header[2]))
-            elif self.key == "map_file" and re.match(r"\s*type\s+octile", text):
-                raise self._refusal(0, "a MovingAI map starts with the lines type, height, width and map")
-            height = validation.whole("the map's height", len(self.rows), limits.MAP_SIDE)
-            width = validation.whole("the map's width", max(map(len, self.rows)), limits.MAP_SIDE)
-        self.codes = np.array([row.ljust(width) for row in self.rows]).view(np.uint32).reshape(height, width)
-        self.grid = TileGrid(height, width, tile_size)
+            self.levels = self._read()
+            self.codes = self.levels[0].codes()
+        self.legend = (MOVING_AI if self.levels[0].moving_ai else PLAIN) | self.own
+        height, width = (
+            max(sides)
+            for sides in zip(
+                *((len(each.rows), max(map(len, each.rows))) for each in self.levels), strict=True
+            )
+        )
+        self.grid = TileGrid(height, width, tile_size or self.usual_size)
 
-    def _split(self, text: str, start: int) -> None:
-        """Find the rows, without the blank lines round them or the indentation that they share."""
-        lines = text[start:].split("\n")
-        if self.legend.get(" ", [FLOOR]) == [FLOOR]:
-            lines = textwrap.dedent("\n".join(map(str.rstrip, lines))).split("\n")
-        drawn = "\n".join(lines).rstrip("\n")
-        self.rows = drawn.lstrip("\n").split("\n")
-        self.first_line = 1 + text.count("\n", 0, start) + len(drawn) - len(drawn.lstrip("\n"))
+    def level(self, number: int) -> Self:
+        """One level of a collection, in the middle of the grid that holds any."""
+        twin = copy.copy(self)
+        codes, twin.number = self.levels[number].codes(), number
+        spare = [
+            ((most - side) // 2, (most - side + 1) // 2)
+            for most, side in zip(self.grid[:2], codes.shape, strict=True)
+        ]
+        twin.codes = np.pad(codes, spare, constant_values=ord(" "))
+        return twin
 
-    def _check_size(self, height: int, width: int) -> None:
-        validation.whole("the map's height", height, limits.MAP_SIDE)
-        validation.whole("the map's width", width, limits.MAP_SIDE)
-        if len(self.rows) != height:
-            found = f"the header says height {height}, but {len(self.rows)} rows follow it"
-            raise self._refusal(min(height, len(self.rows) - 1), found)
-        for row, line in enumerate(self.rows):
-            if len(line) != width:
-                raise self._refusal(row, f"the header says width {width}, but this row has {len(line)} tiles")
+    def counts(self, symbols: list[str]) -> list[int]:
+        """How many tiles of each level show any of some characters."""
+        return [sum(map("".join(level.rows).count, symbols)) for level in self.levels]
 
-    def _refusal(self, row: int, message: str) -> ValueError:
+    def _read(self) -> list[Rows]:
+        source, blank_is_floor = self.source, self.own.get(" ", [FLOOR]) == [FLOOR]
         if self.key == "map":
-            return self.source.refusal(self.source.line_of("map", text=self.rows[row]), message)
-        path = os.path.join(os.path.dirname(self.source.path), self.source.document["map_file"])
-        return refusal(path, self.first_line + row, message)
+            return [plain_rows(_inline(source), blank_is_floor)]
+        name = validation.text("map_file", source.document["map_file"])
+        self.path, pictured = (
+            os.path.join(os.path.dirname(source.path), name),
+            name.lower().endswith(PICTURES + YAML),
+        )
+        if source.map_text is None:
+            source.map_text = (
+                _picture_as_text(source, name) if pictured else read_map_text(source.beside(name))
+            )
+        text = source.map_text
+        if pictured and (drawn := _DRAWN.match(text)):
+            self.usual_size, text = validation.positive("tile_size", float(drawn[1])), text[drawn.end() :]
+        if is_collection(name, text) and ";" not in _own_characters(source, self.own):
+            return levels_of(self.path, text, _own_characters(source, self.own))
+        return [file_rows(self.path, text, blank_is_floor)]
+
+    def _refusal(self, level: Rows, row: int, message: str) -> ValueError:
+        if self.key == "map":
+            return self.source.refusal(self.source.line_of("map", text=level.rows[row]), message)
+        return refusal(self.path, level.first_line + row, message)
 
     def symbols_of(self, meaning: str) -> list[str]:
         """The characters that the file's own legend gives a meaning."""
@@ -88,7 +113,6 @@ class MapText:
         Floor that is cut off from all of those is filled in.
         """
         symbols = list(symbols)
-        self._check_characters([*self.legend, *(each for each in symbols if each not in self.legend)])
         solid = [each for each, meanings in self.legend.items() if WALL in meanings]
         walls = self.showing(each for each in solid if each in self.own or each not in symbols)
         marked = self.showing(symbols) & ~walls
@@ -99,24 +123,43 @@ class MapText:
             walls = ~reachable(ring, np.pad(marked & ~walls, 1))[1:-1, 1:-1]
         return TileMap(walls, self.grid.side)
 
-    def _check_characters(self, known: list[str]) -> None:
-        for row, line in enumerate(self.rows):
-            if unknown := set(line).difference(known):
-                column = min(map(line.index, unknown))
-                symbol = line[column]
+    def check_characters(self, symbols: Iterable[str]) -> None:
+        """Each must be in the legend, or among those that stand for bodies."""
+        known = list(dict.fromkeys([*self.legend, *symbols]))
+        for level in self.levels:
+            if stray := level.stray(known):
+                row, column = stray
+                symbol = level.rows[row][column]
                 fix = f"Give a body `symbol = {symbol!r}`, put it in the [legend]"
                 fix = "Use spaces" if symbol.isspace() else fix
                 raise self._refusal(
+                    level,
                     row,
                     f"unknown character {symbol!r} in row {row + 1}, column {column + 1} of the map. "
                     f"{fix}, or use one of {', '.join(map(repr, known))}.",
                 )
 
 
+def _picture_as_text(source: Source, name: str) -> str:
+    """Rows, so that a pickle or a record can hold the map as it does any other."""
+    path, ros = source.beside(name), name.lower().endswith(YAML)
+    found = read_ros_map(path, lambda image: source.beside(image, path)) if ros else read_map(path)
+    rows = np.where(found.walls, np.uint8(ord("#")), np.uint8(ord(".")))
+    return f"; tile_size {found.tile_size if ros else TILE_SIZE!r}\n" + b"\n".join(map(bytes, rows)).decode()
+
+
+def _own_characters(source: Source, legend: Iterable[str]) -> str:
+    """Those that the legend or a body's `symbol` gives a meaning."""
+    tables = entries_of(source, "bodies", [])
+    return "".join([*legend, *(str(table.get("symbol", "")) for table in tables if isinstance(table, dict))])
+
+
 def load_map(source: Source) -> MapText | None:
     document = source.document
     with source.at("tile_size"):
-        tile_size = validation.positive("tile_size", document.get("tile_size", 2.0))
+        tile_size = (
+            validation.positive("tile_size", document["tile_size"]) if "tile_size" in document else None
+        )
     if "map" not in document and "map_file" not in document:
         for key in ("tile_size", "legend"):
             with source.at(key):
@@ -138,7 +181,7 @@ def _inline(source: Source) -> str:
     if isinstance(given, list):
         return "\n".join(validation.text("each row of the map", row) for row in given)
     text = validation.text("the map, which goes between ''' and ''',", given)
-    if re.fullmatch(r"[\w./-]*\w\.(txt|map)", text):
+    if re.fullmatch(r"[\w./-]*\w\.(txt|map|xsb|sok|png|pgm|yaml)", text):
         raise ValueError(f'`map` holds the rows themselves. For a file, write map_file = "{text}".')
     first, *rest = text.split("\n")
     margins = [row[: len(row) - len(row.lstrip())] for row in rest if row.strip()]

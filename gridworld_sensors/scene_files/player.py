@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
-from gridworld_sensors.geometry.arrays import read_only
+from gridworld_sensors.geometry.arrays import read_only, shapes_of
 from gridworld_sensors.geometry.vectors import rotation
 from gridworld_sensors.rules.steering import bend_for, commands_for, cost_of
 from gridworld_sensors.scene_files.braking import DEADLY, FINAL, SOLID, Course, keep_safe
@@ -53,6 +53,7 @@ def player_for(scene: Scene, tilemap: TileMap | None, roles: Roles) -> Player:
         read_only(bordered(tilemap.walls if tilemap else np.zeros((0, 0), bool))),
         grid,
         float(min(widest, grid.side / 2)),
+        (tiled.slots.start, tiled.slots.stop) if (tiled := scene.layout.map) else (0, 0),
     )
     parts = np.select([roles.deadly & roles.still, roles.exits, roles.barriers], [DEADLY, FINAL, SOLID])
     timing = scene.dt / scene.substeps, scene.substeps, scene.max_speed
@@ -88,9 +89,15 @@ def _swerved(bodies: np.ndarray, agent: int, player: Player, goal: int, target: 
 
 
 @kernel
-def play(bodies: np.ndarray, player: Player, flood: tuple, near: np.ndarray, commands: np.ndarray) -> None:
-    """Fill `commands`, complex (agents,), with forward + turn * 1j. `flood` and `near` are scratch space."""
-    atlas, goal = player.atlas, 0
+def play(
+    bodies: np.ndarray, shapes: tuple, player: Player, flood: tuple, near: np.ndarray, commands: np.ndarray
+) -> None:
+    """Fill `commands`, complex (agents,), with forward + turn * 1j.
+
+    `shapes` is the batch's tables and the world's index. `flood` and `near` are scratch space.
+    """
+    (hulls, corners), goal = shapes_of(shapes[0], shapes[1]), 0
+    atlas, course = Atlas(hulls, corners, *player.atlas[2:]), Course(hulls, corners, *player.course[2:])
     for mark in atlas.landmarks:
         if mark.goal and goal != PRIZE and bodies[mark.slot].alive:
             goal = mark.goal
@@ -103,4 +110,4 @@ def play(bodies: np.ndarray, player: Player, flood: tuple, near: np.ndarray, com
             target = _cheapest(bodies, agent, atlas.landmarks, goal)
         way = _swerved(bodies, agent, player, goal, target)
         forward, turn = commands_for(way.real, way.imag)
-        commands[agent] = keep_safe(bodies, agent, player.course, near, complex(forward, turn))
+        commands[agent] = keep_safe(bodies, agent, course, near, complex(forward, turn))

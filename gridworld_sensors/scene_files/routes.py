@@ -24,7 +24,7 @@ _AROUND = ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
 
 
 class Atlas(NamedTuple):
-    """All that the worlds of a scene share."""
+    """All that the worlds of a scene share, and one world's shapes."""
 
     hulls: np.ndarray
     corners: np.ndarray
@@ -34,6 +34,7 @@ class Atlas(NamedTuple):
     walls: np.ndarray  # the map, ready to flood
     grid: TileGrid
     radius: float  # of the widest agent that fits a tile
+    boxes: tuple[int, int]  # the slots of further walls, which differ by world
 
 
 @helper
@@ -43,6 +44,9 @@ def _prepare(bodies: np.ndarray, atlas: Atlas, plan: Record, steps: np.ndarray, 
     for row in range(steps.shape[0]):
         for column in range(steps.shape[1]):
             steps[row, column] = atlas.walls[row, column]
+    for slot in range(atlas.boxes[0], atlas.boxes[1]):
+        if bodies[slot].alive:
+            shut_near(bodies[slot], atlas.hulls[slot], atlas.corners, 0.0, grid, steps)
     for mark in atlas.landmarks:
         body = bodies[mark.slot]
         if not body.alive:

@@ -4,13 +4,13 @@ import contextlib
 import os
 import re
 import tomllib
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from gridworld_sensors import limits, validation
+from gridworld_sensors.world.map_text import Refused, read_text, refusal
 
 Place = tuple[str | int, ...]  # the keys and indices that lead to a value
 
@@ -34,33 +34,13 @@ _MISSPELT = (
 )
 
 
-class Refused(ValueError):
-    """An error that already names the file and the line."""
-
-
-def refusal(path: str, line: int, message: str) -> Refused:
-    return Refused(f"{path}, line {line}: {message}")
-
-
-def _read(path: str, limit: int, advice: str) -> str:
-    with open(path, "rb") as file:
-        data = file.read(limit + 1)
-    if len(data) > limit:
-        raise Refused(f"{path} is past the limit of {limit:,} bytes for {advice}")
-    try:
-        return unicodedata.normalize("NFC", data.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise refusal(path, line, "this is not UTF-8 text. Save the file as UTF-8.") from None
-
-
 class Source:
     """A scene file. Given its `text`, and that of its map file if it has one, it opens no file."""
 
     def __init__(self, path: str | os.PathLike, text: str | None = None, map_text: str | None = None) -> None:
         self.path = os.fspath(path)
         advice = "a scene file. Declare like bodies once, with `count`, and keep a large map in a `map_file`."
-        self.text = _read(self.path, limits.SCENE_FILE_BYTES, advice) if text is None else text
+        self.text = read_text(self.path, limits.SCENE_FILE_BYTES, advice) if text is None else text
         self.map_text = map_text
         self._check_dots()
         try:
@@ -68,25 +48,22 @@ class Source:
         except (ValueError, RecursionError) as error:
             raise self._syntax(str(error)) from None
 
-    def map_file(self) -> str:
-        """The text of the file that `map_file` names."""
-        if self.map_text is None:
-            advice = f"a map file. A map has at most {limits.MAP_SIDE:,} tiles a side."
-            self.map_text = _read(self._beside(self.document["map_file"]), limits.MAP_FILE_BYTES, advice)
-        return self.map_text.replace("\r\n", "\n").replace("\r", "\n")
+    def beside(self, name: Any, holder: str | None = None) -> str:
+        """The path of a file in the scene file's folder, or below it. Nothing else may be read.
 
-    def _beside(self, name: Any) -> str:
-        """The path of a file in the scene file's folder, or below it. Nothing else may be read."""
-        relative = PureWindowsPath(validation.text("map_file", name))  # it takes either kind of slash
+        The name is `map_file`, or else the image that a ROS map, the `holder`, names.
+        """
+        key = "image" if holder else "map_file"
+        relative = PureWindowsPath(validation.text(key, name))  # it takes either kind of slash
         folder = Path(os.path.realpath(os.path.dirname(self.path)))
-        path = Path(os.path.realpath(folder.joinpath(*relative.parts)))
+        path = Path(os.path.realpath((Path(holder).parent if holder else folder).joinpath(*relative.parts)))
         if relative.anchor or not path.is_relative_to(folder):
             raise ValueError(
-                f"map_file {name!r} is an absolute path, or leads outside the scene file's folder. Copy the "
+                f"{key} {name!r} is an absolute path, or leads outside the scene file's folder. Copy the "
                 "map into that folder, and give its name."
             )
         if not os.path.isfile(path) or not os.access(path, os.R_OK):
-            raise ValueError(f"map_file {name!r} is not a file that can be read in {folder}")
+            raise ValueError(f"{key} {name!r} is not a file that can be read in {folder}")
         return str(path)
 
     def _check_dots(self) -> None:

@@ -11,7 +11,9 @@ from gridworld_sensors.compiling.programs import reads_only
 from gridworld_sensors.rules.body import Bodies
 from gridworld_sensors.rules.game import Game
 from gridworld_sensors.rules.one_world import OneWorld
-from gridworld_sensors.scene_files.bodies import arena_key, load_scene
+from gridworld_sensors.scene_files.bodies import arena_key, load_scene, tiles_drawn
+from gridworld_sensors.scene_files.collection import Collection
+from gridworld_sensors.scene_files.maps import load_map
 from gridworld_sensors.scene_files.placement import placer_for
 from gridworld_sensors.scene_files.player import play, player_for
 from gridworld_sensors.scene_files.sensors import load_sensors
@@ -29,6 +31,7 @@ class SceneTask(Game):
     """The world that the scene file at `path` describes. Given its `text`, and its map's, no file is read."""
 
     _origin: dict[str, Any]
+    _collection: Collection | None = None
     _changed: tuple[str, ...] = ()  # the attributes that others have set
 
     def __init__(
@@ -55,21 +58,35 @@ class SceneTask(Game):
         with source.at():
             self.max_episode_steps = validation.time_limit(source.document.get("max_episode_steps", 500))
             self.step_reward = validation.number("step_reward", source.document.get("step_reward", 0))
-        self.scene, tilemap, self.draws = load_scene(source)
+        self.scene, tilemap, entries = load_scene(source, written := load_map(source))
+        self.draws = tiles_drawn(entries)
         self.sensors, self.extra_sensors = load_sensors(source, self.scene)
         self.touches = load_touches(source, self.scene)
+        if written and written.levels[1:]:
+            self._collection = Collection(written, entries, self.scene, self.touches)
+            self.parameters = {"level": 0, **self.parameters}
+            self.parameter_ranges = {"level": (0, len(written.levels) - 1), **self.parameter_ranges}
         with source.at(arena_key(source)):
             self.prepare(tilemap, {"path": source.path, "text": source.text, "map_text": source.map_text})
-            trial = World(self.scene, 1, placer=self.placer)  # finds out whether there is room
-            trial.fresh(np.zeros(1, np.uint64), [np.random.default_rng(0)])
+            fields = {"level": 0} if self._collection else {}
+            trial, rng = World(self.scene, 1, fields, self.placer), np.random.default_rng(0)
+            fresh = trial.fresh(np.zeros(1, np.uint64), [rng])  # finds out whether there is room
+            if self._collection:
+                self._collection.lay_out(fresh, rng)
 
     def prepare(self, tilemap: TileMap | None, origin: dict[str, Any]) -> None:
         """Derive the rules, the placer and the script from what was parsed. A pickle stores the `origin`."""
         roles = Roles(self.scene, self.touches, hurried=self.step_reward < 0)
-        self.placer = placer_for(self.scene, tilemap, self.draws, roles)
+        self.placer = None if self._collection else placer_for(self.scene, tilemap, self.draws, roles)
         self._rules, self._player = rules_of(self.scene, self.touches), player_for(self.scene, tilemap, roles)
         self._step_term = [*self.touches, "step"].index("step")
+        if not self._collection and type(self).reset is SceneTask.reset:
+            vars(self)["reset"] = super().reset  # a batch then makes no call for each world
         self._origin = origin
+
+    def reset(self, world: OneWorld, rng: np.random.Generator) -> None:
+        if self._collection:
+            self._collection.lay_out(world.alone(), rng)
 
     @_nameless
     def step(self, world: OneWorld) -> None:
@@ -84,10 +101,11 @@ class SceneTask(Game):
     @_nameless
     def script(self, world: OneWorld) -> None:
         bodies, commands = world.play.stage.records[world.index], np.empty(len(world.agents), np.complex128)
+        shapes = world.play.stage.shapes, world.index
         rows, columns = self._player.atlas.walls.shape
         steps, queue = np.empty(rows * columns, np.int32), np.empty(rows * columns, np.int32)
         flood = steps.reshape(rows, columns), steps, queue
-        play(bodies, self._player, flood, np.empty(len(bodies), np.int64), commands)
+        play(bodies, shapes, self._player, flood, np.empty(len(bodies), np.int64), commands)
         for slot in range(len(commands)):
             action = world.agents[slot].action
             action["forward"], action["turn"] = commands[slot].real, commands[slot].imag

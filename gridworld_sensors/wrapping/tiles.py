@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gridworld_sensors import validation
+from gridworld_sensors import limits, validation
+from gridworld_sensors.world.placement.walls import rectangles
 from gridworld_sensors.world.shapes import Box
 from gridworld_sensors.wrapping.body_list import BodyList, Kinds, require_room
 from gridworld_sensors.wrapping.body_records import GIVEN, lay_tiles
+
+_ORIGIN = (0.0, 0.0)
 
 
 def from_tiles(
@@ -18,24 +21,52 @@ def from_tiles(
     tags: Mapping[Any, str],
     tile_size: float | Sequence[float] = 1,
     *,
+    origin: Sequence[float] = _ORIGIN,
     fields: Mapping[str, Any] | None = None,
+    merge: bool = False,
 ) -> BodyList:
     """A box for each tile whose value `tags` gives a tag, row by row. Other tiles are empty.
 
     `array` is (rows, columns): an array, a list of lists, or a list of strings. Tile [row, column] is centred
-    on (column, row) * `tile_size`, which is one number or a (width, height). `fields` gives each field an
-    array of (rows, columns, ...).
+    on `origin` + (column, row) * `tile_size`, which is one number or a (width, height). `fields` gives each
+    field an array of (rows, columns, ...).
+
+    With `merge`, the tiles of each value become a few large boxes, which may overlap, and have no fields. If
+    there are more tagged tiles than a world may have bodies, the commonest values are merged anyway, and
+    their boxes come last.
     """
     if not isinstance(tags, (dict, Mapping)):
         raise TypeError(f'`tags` of from_tiles must be a dict by value, such as {{1: "wall"}}, not {tags!r}')
     width, height = validation.size("tile_size", tile_size)
     numbers = _numbered(array, tags)
     kinds = _kinds(numbers.shape, width, height, *[validation.text("each tag", tag) for tag in tags.values()])
-    count = int(np.count_nonzero(numbers))
-    require_room(count)
+    count, merged, more = int(np.count_nonzero(numbers)), [], 0
+    if merge is not False and validation.flag("merge", merge) and fields is not None:
+        raise ValueError("merged tiles cannot have `fields`, since a box stands for many tiles")
+    while (merge or count + more > limits.BODIES) and fields is None and count:
+        tiles = numbers == (number := np.bincount(numbers.ravel())[1:].argmax() + 1)
+        merged.append((kinds.listed[number - 1][0], rectangles(tiles)))
+        count, more, numbers[tiles] = count - int(np.count_nonzero(tiles)), more + len(merged[-1][1]), 0
+    require_room(count + more)
     records = np.zeros(count, GIVEN)
     lay_tiles(numbers, width, height, records)
-    return BodyList((kinds,), records, {} if fields is None else _columns(fields, numbers != 0))
+    listed = BodyList((kinds,), records, {} if fields is None else _columns(fields, numbers != 0))
+    for tag, boxes in merged:
+        listed += _boxes(tag, boxes, width, height)
+    if origin is not _ORIGIN:
+        listed.records["position"] += complex(*validation.point("the origin of from_tiles", origin))
+    return listed
+
+
+def _boxes(tag: str, boxes: np.ndarray, width: float, height: float) -> BodyList:
+    """From `rectangles`."""
+    top, bottom, left, right = boxes.T
+    sizes, kinds = np.unique((right - left) * width + (bottom - top) * height * 1j, return_inverse=True)
+    records = np.zeros(len(boxes), GIVEN)
+    lay_tiles(kinds.astype(np.int32)[None] + 1, width, height, records)
+    records["position"] = ((left + right - 1) * width + (top + bottom - 1) * height * 1j) / 2
+    outlines = [(tag, Box(tag=tag, size=(size.real, size.imag)).outline) for size in sizes.tolist()]
+    return BodyList((Kinds(outlines),), records, {})
 
 
 @functools.lru_cache(maxsize=64)

@@ -126,7 +126,7 @@ def test_a_later_change_to_the_arrays_changes_no_list():
         ({"array": "#.\n.#"}, "splitlines"),
         ({"array": ["##", "#"]}, "row 1 of the tiles has 1 columns, but row 0 has 2"),
         ({"array": [[[1, 2]]]}, "each tile must be one value"),
-        ({"array": np.ones((200, 200))}, "number of bodies is 40000, past the limit"),
+        ({"array": np.indices((300, 300)).sum(axis=0) % 2}, "number of bodies is 45000, past the limit"),
         ({"tags": ["wall"]}, "must be a dict by value"),
         ({"tags": {"wall": 1}}, "each tag must be a non-empty string, not 1"),
         ({"tile_size": 0}, "tile_size must be positive"),
@@ -143,3 +143,28 @@ def test_bad_input_is_named(arguments, message):
 def test_letters_find_the_bytes_of_gymnasiums_frozen_lake():
     holes = gs.from_tiles(gym.make("FrozenLake-v1").unwrapped.desc, {"H": "hole"})
     assert [hole.position for hole in holes] == [(1, 1), (3, 1), (3, 2), (0, 3)]
+
+
+def test_an_origin_moves_every_tile():
+    tiles = gs.from_tiles(["#.", ".#"], {"#": "wall"}, (32, 8), origin=(16, 4))
+    assert [tile.position for tile in tiles] == [(16, 4), (48, 12)]
+
+
+def test_merged_tiles_look_as_single_ones_do():
+    tiles, tags = np.random.default_rng(0).choice(3, (20, 30), p=[0.6, 0.3, 0.1]), {1: "a", 2: "b"}
+    tiles[8:13, 8:13], me = 0, gs.Circle(tag="me", position=(10.1, 25.2), angle=0.3)
+    sensors = [gs.GridSensor(tags=["a", "b"], combine="max"), gs.RaySensor(tags=["a", "b"], half_angle=3)]
+    single, merged = (gs.from_tiles(tiles, tags, (1, 2), origin=(0, 5), merge=each) for each in (False, True))
+    assert len(merged) < len(single)
+    assert_same(gs.observe(sensors, [me, *merged]), gs.observe(sensors, [me, *single]))
+
+
+def test_of_too_many_tiles_the_commonest_are_merged():
+    tiles = np.ones((2048, 2048), np.uint8)
+    tiles[80:121, 80:121], tiles[90, 90:93] = 0, 2
+    bodies = gs.from_tiles(tiles, {1: "wall", 2: "coin"})
+    assert [body.tag for body in bodies] == ["coin"] * 3 + ["wall"] * 4
+    seen = gs.observe(
+        [gs.RaySensor(angles=[0], length=41)], [gs.Circle(tag="me", position=(100, 100)), *bodies]
+    )
+    assert seen["rays"][-1] == pytest.approx(0.5)
