@@ -111,10 +111,10 @@ def part_of(hull: Record, corners: np.ndarray, number: int) -> Part:
     That row's `point` and `length` are a circle round the part, and so scale with the body. Its `normal` has
     where the part's corners start and stop, counted from the core's first.
     """
-    first = np.int64(hull.first)
+    first, last = hull.first + 0, hull.last + 0  # as 64 bits, which a part's are
     if not hull.parts:
-        return Part(first, np.int64(hull.last), hull.radius, hull.reach, 0j, 0)
-    row = corners[hull.last + number]
+        return Part(first, last, hull.radius, hull.reach, 0j, 0)
+    row = corners[last + number]
     start, stop = first + int(row.normal.real), first + int(row.normal.imag)
     return Part(start, stop, hull.radius, row.length + hull.radius, row.point, 0)
 

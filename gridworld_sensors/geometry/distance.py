@@ -69,7 +69,7 @@ def _from_concave(point: complex, first: int, last: int, corners: np.ndarray) ->
 def from_core(point: complex, hull: Record, corners: np.ndarray) -> tuple[complex, float]:
     """The outward direction and the distance from a core to a point in its frame. Inside is negative."""
     if hull.parts:
-        return _from_concave(point, np.int64(hull.first), np.int64(hull.last), corners)
+        return _from_concave(point, hull.first, hull.last, corners)
     return _from_convex(point, hull, corners)
 
 

@@ -44,7 +44,7 @@ def from_tiles(
     if merge is not False and validation.flag("merge", merge) and fields is not None:
         raise ValueError("merged tiles cannot have `fields`, since a box stands for many tiles")
     while (merge or count + more > limits.BODIES) and fields is None and count:
-        tiles = numbers == (number := np.bincount(numbers.ravel())[1:].argmax() + 1)
+        tiles = numbers == (number := int(np.bincount(numbers.ravel())[1:].argmax()) + 1)
         merged.append((kinds.listed[number - 1][0], rectangles(tiles)))
         count, more, numbers[tiles] = count - int(np.count_nonzero(tiles)), more + len(merged[-1][1]), 0
     require_room(count + more)

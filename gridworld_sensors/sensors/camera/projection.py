@@ -138,7 +138,7 @@ def _trace(hull: Record, part: Part, corners: np.ndarray, scale: float, outline:
         if radius <= 0:
             for own in range(hull.first, hull.last if hull.parts else 0):  # so that parts shrink as one
                 if corners[own].point == corners[k].point:
-                    before, after = _normals_at(own, np.int64(hull.first), np.int64(hull.last), corners)
+                    before, after = _normals_at(own, hull.first, hull.last, corners)
             outline[count] = point + scaled(before + after, radius / max(1 + dot(before, after), 1.0))
             count += 1
             continue
