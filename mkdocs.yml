@@ -89,6 +89,7 @@ nav:
       - games/hallway.md
       - games/dungeon-escape.md
       - games/dodge.md
+      - games/race.md
       - games/key-door.md
   - Reference:
       - API:

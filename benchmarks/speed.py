@@ -23,7 +23,7 @@ COLUMNS = (  # how a task is run, and against whom
     ("256 worlds with `camera`", "MiniGrid with RGB"),
 )
 ALONE = ("FoodCollector", "Tag", "PushBlock", "Sorter", "GridWorld", "maze")  # the caller plays one agent
-GAMES = ("Dodge", "DungeonEscape", "Hallway", "LaserCollector", "Soccer", "KeyDoor")
+GAMES = ("Dodge", "DungeonEscape", "Hallway", "LaserCollector", "Soccer", "KeyDoor", "Race")
 KEY_DOOR_SIZE = 9  # its default
 SHORT = {"max_episode_steps": 25}  # where a round of whole episodes would take most of a minute
 

@@ -11,6 +11,7 @@ TASKS: dict[str, tuple[str, int | None]] = {
     "KeyDoor-v1": ("gridworld_sensors.games.key_door:KeyDoor", 500),
     "LaserCollector-v0": ("gridworld_sensors.games.laser_collector:LaserCollector", 300),
     "PushBlock-v0": ("gridworld_sensors.games.push_block:PushBlock", 200),
+    "Race-v0": ("gridworld_sensors.games.race:Race", 500),
     "Scene-v0": ("gridworld_sensors:SceneTask", None),  # the file holds the limit
     "Soccer-v0": ("gridworld_sensors.games.soccer:Soccer", 300),
     "Sorter-v0": ("gridworld_sensors.games.sorter:Sorter", 200),

@@ -28,6 +28,7 @@ FILMS = {  # seed, keywords
     "Hallway": (0, {}),
     "DungeonEscape": (0, {}),
     "Dodge": (0, {}),
+    "Race": (0, {}),
     "KeyDoor": (0, {}),
 }
 STRIP = ["Soccer", "LaserCollector", "Hallway", "DungeonEscape", "Dodge"]

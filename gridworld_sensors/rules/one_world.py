@@ -168,6 +168,7 @@ class OneWorld:
         return self.play.batch
 
     def alone(self) -> World:
+        """This world as a batch of one, with which `reset` can place many bodies at once through NumPy."""
         return self.batch if len(self.batch) == 1 else self.batch.part(slice(self.index, self.index + 1))
 
 

@@ -21,6 +21,7 @@ TRIALS = {
     "Soccer": {"team": True, "policies": {"player/1": "random"}},  # against itself the script only draws
     "LaserCollector": {"max_episode_steps": 50},
     "Dodge": {"max_episode_steps": 170},
+    "Race": {"max_episode_steps": 100},
 }
 
 
@@ -57,7 +58,8 @@ def test_the_script_is_far_above_random(name, keywords):
 
 @each_task
 def test_the_usual_sensors_are_the_default_and_rays_are_on_offer(name):
-    assert set(make(name).sensors) - {"goal"} == {"camera", "entities", "grid", "state"}
+    usual = {"rays", "state"} if name == "Race" else {"camera", "entities", "grid", "state"}
+    assert set(make(name).sensors) - {"goal"} == usual
     env = make(name, sensors=["rays"])
     assert env.reset(seed=0)[0] in env.observation_space
 
@@ -76,8 +78,9 @@ def test_the_docs_name_every_keyword_column_and_reward(name):
     ]
     columns = [column for sensor in env.sensors.values() for column in sensor.spec.channels]
     assert len(columns) == sum(sensor.spec.shape[-1] for sensor in env.sensors.values())
-    # A stacked sensor's columns end in their age.
-    assert {*terms, *(each.split("[")[0] for each in columns)} <= set(re.findall(r"`([\w:]+)`", section))
+    # A stacked sensor's columns end in their age, and a ray's start with its name.
+    columns = [each.split("[")[0].split("/")[-1] for each in columns]
+    assert {*terms, *columns} <= set(re.findall(r"`([\w:]+)`", section))
     for key, sensor in env.sensors.items():
         assert f"| `{key}` | {', '.join(map(str, sensor.spec.shape))} |" in section
     for keyword, default in env.task.parameters.items():

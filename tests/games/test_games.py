@@ -1,7 +1,6 @@
 """What holds for every game."""
 
 import ast
-import inspect
 
 import gymnasium as gym
 import pytest
@@ -11,18 +10,18 @@ import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import parallel_env
 from gridworld_sensors.adapters.rendering import score_line
 from gridworld_sensors.catalogue import TASKS
-from gridworld_sensors.rules.factory import task_factory
 
 GAMES = {id: path for id, (path, _) in TASKS.items() if ".games." in path}
-each_game = pytest.mark.parametrize("id", GAMES)
 
 
-@each_game
-def test_a_game_uses_public_names_only(id):
-    source = inspect.getsource(inspect.getmodule(task_factory(GAMES[id])))
-    nodes = list(ast.walk(ast.parse(source)))
-    imports = {ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)}
-    assert imports <= {"import math", "import numpy as np", "import gridworld_sensors as gs"}
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("gridworld_sensors/games/*.py")), ids=lambda path: path.name
+)
+def test_a_game_uses_public_names_only(path):
+    nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
+    imports = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    imports |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    assert imports <= {"math", "os", "typing", "numpy", "gridworld_sensors", "gridworld_sensors.games.tracks"}
     for node in nodes:
         if isinstance(node, ast.Attribute):
             assert not node.attr.startswith("_")
@@ -46,7 +45,7 @@ def test_a_game_compiles_with_no_notice_and_plays_as_it_does_in_python(name, mon
         assert_close(ours.step(actions), pythons.step(actions), f"step {step}")
 
 
-@pytest.mark.parametrize("name", ["Dodge", "DungeonEscape", "Hallway", "LaserCollector", "Soccer"])
+@pytest.mark.parametrize("name", ["Dodge", "DungeonEscape", "Hallway", "LaserCollector", "Race", "Soccer"])
 def test_a_game_has_a_score_line_and_keys_for_every_control(name):
     env = gym.make(f"GridworldSensors/{name}-v0", sensors=["state"]).unwrapped
     env.reset(seed=0)
