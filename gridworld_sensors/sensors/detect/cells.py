@@ -31,7 +31,7 @@ from gridworld_sensors.sensors.detect.shade import (
 ROWS = 256  # of bodies' masks, about, are gathered before they are written
 
 # The body that has a cell, and its mark or its channel.
-CLAIM = record(slot=np.int32, entry=np.int32)
+CLAIM = record(slot=np.int64, entry=np.int64)
 
 # A body whose masks, for the rows from `top` to `bottom`, have been gathered: row r's is at `start + r`.
 PATCH = record(slot=np.int64, listed=np.int64, top=np.int64, bottom=np.int64, start=np.int64)
@@ -159,7 +159,7 @@ def _cells_won(
     observer, bodies, won = look.observer, look.bodies, 0
     while bits:
         column, bits = lowest_bit(bits), bits & bits - 1
-        rival = np.int64(claims[row * look.grid.columns + look.left + column].slot)
+        rival = claims[row * look.grid.columns + look.left + column].slot
         if patch.slot >= alike and role_of(rival, observer, bodies, look.roles).listed == patch.listed:
             continue  # the cell will read the same, whichever of them has it
         place = _centre_of(row, column, look)

@@ -51,7 +51,7 @@ def padded(count: int) -> int:
 
 
 @helper
-def run_of(first: int, last: int) -> int:
+def run_of(first: int | np.int32, last: int | np.int32) -> int:
     """The mask of the columns from `first` up to `last`, which is empty if they are in the other order."""
     return ((1 << int(last)) - 1) & (-1 << int(first))
 

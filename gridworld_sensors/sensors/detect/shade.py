@@ -163,8 +163,8 @@ def aim(
             count += counts
     if highest >= 0 and hull.radius == 0 and count > before and not hull.parts:
         return count  # its nearest point is one of those
-    inside = -math.inf < highest < -HAIR
-    point = place if inside else target(np.int64(hull.last), place, slack, axes, body, hull, corners)[0]
+    inside, nearest = -math.inf < highest < -HAIR, targets_of(hull)[1] - 1
+    point = place if inside else target(nearest, place, slack, axes, body, hull, corners)[0]
     _add(point - origin, hull.owner, bit, lines, count)
     return count + 1
 
