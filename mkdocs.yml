@@ -60,6 +60,7 @@ nav:
       - See what compiles: compiling.md
       - Write rules as arrays: own-task.md
       - Build its world: world.md
+      - Carry, lock and suspend: mechanics.md
       - Generate levels: levels.md
       - Let policies play the others: policies.md
       - Copy an example: files/envs/README.md

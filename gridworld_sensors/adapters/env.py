@@ -27,7 +27,7 @@ class TaskEnv(GymnasiumAdapter, gym.Env[Any, Any]):
         continuous: Whether actions are a `Box`, and not discrete.
         player: The behaviour, or "BEHAVIOUR/TEAM", whose first agent the caller controls. By default it is
             the task's.
-        policies: Who plays other agents, by behaviour or side. The rest follow the script.
+        policies: Who plays other agents, by behaviour, side or agent. The rest follow the script.
         render_mode: "rgb_array" or "human".
         **keywords: The task's own; its parameters, `shaping` among them, each a number or a `Uniform`; and
             `frameskip`, the frames in a step, which is 1 by default. `compiled=False` runs a Game's hooks as

@@ -12,7 +12,7 @@ from gymnasium.error import ResetNeeded
 from gridworld_sensors import public_paths, registration, validation
 from gridworld_sensors.adapters.task_adapter import TaskAdapter
 from gridworld_sensors.core import world_vector
-from gridworld_sensors.core.agents import Agents, slots_of
+from gridworld_sensors.core.agents import Agents, played_by, slots_of
 from gridworld_sensors.core.results import FINISHED, REWARD, TERMINATED, TRUNCATED
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.sensors.sensor import Sensor
@@ -32,7 +32,7 @@ def parallel_env(
 ) -> "TaskParallelEnv":
     """A PettingZoo environment. `env_id` is a task's id or short name, or a scene file or task script.
 
-    `keywords` are those of `gym.make`, but for `player`. The agents of a behaviour or a side in `policies`
+    `keywords` are those of `gym.make`, but for `player`. The agents that `policies` names
     play by themselves, and all others are the caller's. `max_episode_steps` replaces the id's time limit, and
     -1 lifts it.
     """
@@ -68,7 +68,7 @@ class TaskParallelEnv(TaskAdapter, ParallelEnv):
     ) -> None:
         task = simulation.task
         handed_over = (
-            [slot for name in policies for slot in slots_of(task, name)]
+            [slot for name in policies for side in played_by(task, name) for slot in side]
             if isinstance(policies, Mapping)
             else []
         )

@@ -17,6 +17,7 @@ from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.policies.policy import consult
 from gridworld_sensors.rules.factory import Factory
 from gridworld_sensors.storage.pickles import copyable
+from gridworld_sensors.world.stage import ANY
 
 
 class TaskVectorEnv(VectorEnv, GymnasiumAdapter):
@@ -36,7 +37,7 @@ class TaskVectorEnv(VectorEnv, GymnasiumAdapter):
         team: Whether every agent of the player is a row of the batch, world by world. The `num_envs`
             attribute then counts those rows, and seeds still go by world. The row of an agent that has
             finished reads zeros, has `info["active"]` False, earns the team's terms alone, and ends with its
-            world.
+            world. A suspended agent's also reads zeros, and is not `active`.
         disable_env_checker: `gym.make`'s, which `gym.make_vec` passes on. It has no effect.
         **keywords: The task's own, its parameters, and `frameskip`.
 
@@ -186,8 +187,12 @@ class TaskVectorEnv(VectorEnv, GymnasiumAdapter):
 
     def _report(self) -> Arrays:
         last, agents = self.simulation.last, self._agents.index
-        team = self.simulation.ends_with is None
-        return last.report(agents) | ({"active": ~last.finished[:, agents].ravel()} if team else {})
+        if self.simulation.ends_with is not None:
+            return last.report(agents)
+        active = ~last.finished[:, agents]
+        if self.world.used[ANY]:
+            active &= self.world.mechanics["suspended"][:, agents] == 0
+        return last.report(agents) | {"active": active.ravel()}
 
     def _rows(self, worlds: np.ndarray | None) -> np.ndarray:
         mask = np.zeros(self.num_envs, bool)

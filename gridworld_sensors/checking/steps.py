@@ -17,6 +17,7 @@ from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.rules.declarations import Declarations
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.world.scene import Scene
+from gridworld_sensors.world.tables import TUNABLE
 from gridworld_sensors.world.world import World
 
 Arrays = dict[str, np.ndarray]  # by description, with worlds on the first axis
@@ -68,6 +69,9 @@ def look(simulation: Simulation, careful: bool) -> Arrays:
 def world_arrays(world: World) -> Arrays:
     columns = {f"the bodies' {name}": world.records[name] for name in world.records.dtype.names or ()}
     fields = {f"field {name!r}": values for name, values in world.fields.items()}
+    columns |= {f"the bodies' {name}": world.mechanics[name] for name in ("link", "frozen", "suspended")}
+    columns |= {f"the bodies' {name}": world.tables.read(name, world.shapes.rows) for name in TUNABLE}
+    columns |= {f"the bodies' {name}": values for name, values in world.tuning().items()}
     return {name: values.copy() for name, values in (columns | fields).items()}
 
 

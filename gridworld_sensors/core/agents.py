@@ -17,6 +17,7 @@ from gridworld_sensors.sensors.sensor_list import choose
 from gridworld_sensors.sensors.suite import ALL, Observed, SensorSuite
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.world.sides import Side, side_of, sides_named
+from gridworld_sensors.world.stage import ANY
 from gridworld_sensors.world.world import World
 
 
@@ -54,6 +55,8 @@ class Agents:
             look = Observed(*self._lookout().look(peek))
         else:
             look = self._observe_in_threads(peek)
+        if self.world.used[ANY]:
+            self._blind(look, worlds)
         if self.masked:
             look.info["action_mask"] = self.action_mask(worlds)
         return look
@@ -61,9 +64,20 @@ class Agents:
     def observe_one(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The same for the only row."""
         look = self._lookout().look(False, 0)
+        if self.world.used[ANY] and self.world.mechanics[0, self.first]["suspended"]:
+            self.suite.reset()
+            look = tuple({key: np.zeros_like(values)[()] for key, values in part.items()} for part in look)  # type: ignore[assignment]
         if self.masked:
             look[1]["action_mask"] = self.rules.action_mask()[0, self.first].take(self._mask_columns)
         return look
+
+    def _blind(self, look: Observed, worlds: np.ndarray | None) -> None:
+        """A suspended agent sees nothing, and its sensors start afresh when it is back."""
+        steps = self.world.mechanics["suspended"][ALL if worlds is None else worlds]
+        if len(rows := np.flatnonzero(steps[:, self.index])):
+            for values in (*look.observations.values(), *look.info.values()):
+                values[rows] = 0
+            self.suite.reset(rows if worlds is None else self.rows_in(worlds)[rows])
 
     def _lookout(self) -> Lookout:
         if self._bound is None or self._bound.shapes is not self.world.shapes:
@@ -156,6 +170,18 @@ def sides_of(task: Declarations, name: str) -> list[np.ndarray]:
 
 def slots_of(task: Declarations, name: str) -> np.ndarray:
     return np.sort(np.concatenate(sides_of(task, name)))
+
+
+def played_by(task: Declarations, name: str) -> list[np.ndarray]:
+    """The slots that a key of `policies` means, side by side. It may also name one agent, as "agent_3"."""
+    layout = task.scene.layout
+    behaviour, _, index = str(name).rpartition("_")
+    if name in layout.behaviours or behaviour not in layout.behaviours or not index.isdecimal():
+        return sides_of(task, name)
+    slots = slots_of(task, behaviour)
+    if int(index) >= len(slots):
+        raise ValueError(f"there is no agent {name!r}: the last is '{behaviour}_{len(slots) - 1}'")
+    return [slots[[int(index)]]]
 
 
 def sensors_for(

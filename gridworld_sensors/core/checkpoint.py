@@ -3,6 +3,7 @@
 import numpy as np
 
 from gridworld_sensors.threads import Threads
+from gridworld_sensors.world.stage import ANY
 from gridworld_sensors.world.world import World
 
 
@@ -14,9 +15,14 @@ class Checkpoint:
         live = [array.reshape(-1).view(np.uint8) for array in arrays]
         self.buffers = [(each.data, np.empty_like(each).data) for each in live]
         self.world, self.contacts, self.threads = world, world.contacts, threads
+        self.mechanics = world.mechanics.reshape(-1).view(np.uint8)
+        self.keeps_mechanics = False  # until it does, they are all zeros whenever it saves
 
     def save(self) -> None:
         self.contacts = self.world.contacts
+        if self.world.used[ANY] and not self.keeps_mechanics:
+            self.buffers.append((self.mechanics.data, np.empty_like(self.mechanics).data))
+            self.keeps_mechanics = True
         if self.threads.count > 1:
             self.threads.map(self._save_share, len(self.world))
         else:
@@ -33,3 +39,5 @@ class Checkpoint:
         self.world.contacts = self.contacts
         for live, kept in self.buffers:
             live[:] = kept
+        if self.world.used[ANY] and not self.keeps_mechanics:
+            self.mechanics.fill(0)

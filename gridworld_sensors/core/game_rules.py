@@ -81,7 +81,7 @@ class _Bound:
         self.update_drive = UPDATE_DRIVE.bind(driving) if rules.has_act else None
         self.take_commands = TAKE_COMMANDS.bind((play.action, tables.owned), example)
         self.close = CLOSE_FRAME.bind(
-            (world.records, world["shaping"], self.terms), NONE_RESTING, example, example, 0
+            (world.records, world.mechanics, world["shaping"], self.terms), NONE_RESTING, example, example, 0
         )
         self.pay_the_absent = None
         if self.terms["of_team"].any():

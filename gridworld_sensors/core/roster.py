@@ -8,6 +8,7 @@ from gridworld_sensors.core.agents import Agents
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.sensors.suite import ALL
+from gridworld_sensors.world.randomness import fill_uniform, stream_number
 
 
 class Assignment:
@@ -17,7 +18,7 @@ class Assignment:
         self.agents, self.policy = agents, policy
         worlds, count = len(agents.world), agents.rules.agents
         self.now = np.zeros((worlds, count), bool)  # the agents that it plays in this episode of each world
-        self.next = np.zeros(count, bool)  # and those that it will play from a world's next reset
+        self.next = np.zeros(count, bool)  # and those that it will play from a world's next reset, if drawn
         self.unheard = Result.blank(worlds, count)  # what they have earned since their last request
         self.request: Request | None = None  # that has been sent and not yet acted on
         self.commands = np.zeros((worlds * count, agents.codec.width))  # its last, by agent id
@@ -76,14 +77,13 @@ class Roster:
         self.dismissed = np.zeros((worlds, agents), bool)  # finished agents whose policies have heard so
         self.asked = False  # whether the requests of the coming frame are out
 
-    def assign(self, slots: np.ndarray, assignment: Assignment | None, *, at_once: bool = False) -> None:
-        """Hand agents to a policy, or to the script: from each world's next episode, or `at_once`."""
-        if assignment is not None and assignment not in self.assignments:
-            self.assignments.append(assignment)
+    def assign(self, slots: np.ndarray, *options: Assignment | None, at_once: bool = False) -> None:
+        """Hand agents to policies, or to the script: from each world's next episode, or `at_once` to one."""
+        self.assignments += [each for each in options if each and each not in self.assignments]
         for each in self.assignments:
-            each.next[slots] = each is assignment
+            each.next[slots] = each in options
             if at_once:
-                each.now[:, slots] = each is assignment
+                each.now[:, slots] = each in options
 
     def playing(self, slot: int, world: int = 0) -> Assignment | None:
         return next((each for each in self.assignments if each.now[world, slot]), None)
@@ -141,6 +141,21 @@ class Roster:
             each.now[worlds], each.request = each.next, None
             each.agents.reset(worlds)
             each.forget(worlds)
-        for each in [each for each in self.assignments if not each.now.any()]:
+        if len(self.assignments) > 1 and (options := sum(each.next for each in self.assignments)).max() > 1:
+            self._draw(worlds, options)
+        for each in [each for each in self.assignments if not (each.now.any() or each.next.any())]:
             self.assignments.remove(each)
             each.agents.suite.close()
+
+    def _draw(self, worlds: np.ndarray, options: np.ndarray) -> None:
+        """Pick one of each agent's `options`, by its episode's key alone, so that a saved state keeps it."""
+        episodes, draws = (
+            self.assignments[0].agents.world.episodes[worlds],
+            np.empty((len(worlds), len(options))),
+        )
+        episodes["steps"] = 0
+        fill_uniform(episodes, stream_number("policies"), draws)
+        left = (draws * options).astype(int)
+        for each in self.assignments:
+            each.now[worlds] = each.next & (left == 0)
+            left -= each.next

@@ -95,6 +95,7 @@ def _find_stray(worlds: np.ndarray) -> int:
 @kernel
 def _close_frame(
     worlds: np.ndarray,
+    mechanics: np.ndarray,
     shaping: np.ndarray,
     terms: np.ndarray,
     resting: np.ndarray,
@@ -121,7 +122,8 @@ def _close_frame(
                 total += value
             finished = out or row[FINISHED] != 0
             row[REWARD], row[FINISHED] = total, finished
-            worlds[world, agent].alive &= not finished
+            if finished:
+                worlds[world, agent].alive, mechanics[world, agent].suspended = False, 0
             terminated |= row[TERMINATED] != 0 or (finished and agent == ends_with)
             truncated, everyone = truncated or row[TRUNCATED] != 0, everyone and finished
         for agent in range(table.shape[1]):

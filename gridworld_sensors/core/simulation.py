@@ -7,13 +7,13 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.core.agents import Agents, behaviour_of, sensors_for, sides_of, slots_of
+from gridworld_sensors.core.agents import Agents, behaviour_of, played_by, sensors_for, slots_of
 from gridworld_sensors.core.game_rules import GameRules
 from gridworld_sensors.core.results import TRUNCATE, Result
 from gridworld_sensors.core.roster import Assignment, Roster
 from gridworld_sensors.core.shares import Shares
 from gridworld_sensors.core.task_rules import TaskRules
-from gridworld_sensors.policies.builtin import FunctionPolicy, as_policy
+from gridworld_sensors.policies.builtin import FunctionPolicy, as_policy, listed
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.rules.factory import Factory, make_task
@@ -109,17 +109,21 @@ class Simulation:
             behaviours = list(self.task.scene.layout.behaviours)
             raise TypeError(f"policies must be a dict by behaviour, one of {behaviours}, not {policies!r}")
         taken = [slot for player in self.players for slot in player.slots]
-        chosen: dict[int, tuple[np.ndarray, Any]] = {}
-        sides = {name: sides_of(self.task, name) for name in policies or {}}
-        for name in sorted(sides, key=lambda name: -len(sides[name])):  # one team's wins over its behaviour's
-            free = [slots for side in sides[name] if len(slots := np.setdiff1d(side, taken))]
-            if not free:
+        sides, chosen = {name: played_by(self.task, name) for name in policies or {}}, []
+        claimed = list(taken)  # one agent's policy wins over its team's, and that over its behaviour's
+        for name in sorted(sides, key=lambda name: (sum(map(len, sides[name])), -len(name))):
+            if np.isin(np.concatenate(sides[name]), taken).all():
                 raise ValueError(
                     f"behaviour {name!r} was given a policy, but all its agents are the player's"
                 )
-            chosen |= {slots[0]: (slots, (policies or {})[name]) for slots in free}
-        for assignment in [self.assignment(*each) for each in chosen.values()]:
-            self.roster.assign(assignment.agents.slots, assignment)
+            if not (options := listed((policies or {})[name])):
+                raise ValueError(f"the list of policies for {name!r} is empty")
+            for slots in [slots for side in sides[name] if len(slots := np.setdiff1d(side, claimed))]:
+                chosen.append((slots, [self.assignment(slots, each) for each in options]))
+                claimed += list(slots)
+        order = np.concatenate(list(self.task.scene.layout.sides.values())).tolist()
+        for slots, assignments in sorted(chosen, key=lambda each: order.index(each[0][0])):
+            self.roster.assign(slots, *assignments)
 
     def assignment(self, slots: np.ndarray, given: Any) -> Assignment:
         """A policy, ready to play some agents of one side."""

@@ -27,6 +27,8 @@ from gridworld_sensors.core.task_commands import ByControl, ByMove
 from gridworld_sensors.physics.stepper import NONE_RESTING
 from gridworld_sensors.rules.controls import Choice
 from gridworld_sensors.rules.task import Outcome, Task
+from gridworld_sensors.world.altered_step import check_tuning
+from gridworld_sensors.world.stage import PHYSICS
 from gridworld_sensors.world.world import World
 
 
@@ -124,10 +126,12 @@ class TaskRules(Rules):
         outcome = self.task.step(world)
         if not isinstance(outcome, Outcome):
             raise TypeError(f"a task's `step` must return an Outcome, not {outcome!r}")
+        if world.used[PHYSICS]:
+            check_tuning(world)
         result = self._tabulated(outcome, len(commands))
         terms, shaping = self.terms_of(result.form), world.fields["shaping"]
         fault = CLOSE_FRAME[False](
-            world.records, shaping, terms, NONE_RESTING, before, result.table, self.ends_with
+            world.records, world.mechanics, shaping, terms, NONE_RESTING, before, result.table, self.ends_with
         )
         if fault != SOUND:
             require_finite(world, "a task's `step`")

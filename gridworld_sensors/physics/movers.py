@@ -3,7 +3,7 @@
 import numpy as np
 
 from gridworld_sensors.compiling import helper, record
-from gridworld_sensors.geometry.arrays import Record
+from gridworld_sensors.geometry.arrays import NONE, Record
 from gridworld_sensors.geometry.distance import is_round
 from gridworld_sensors.geometry.vectors import length, rotation, scaled, within
 from gridworld_sensors.physics.traits import DYNAMIC, TRIGGER, Model, Settings
@@ -11,6 +11,7 @@ from gridworld_sensors.physics.traits import DYNAMIC, TRIGGER, Model, Settings
 # A body that moves in this step. Row 0 has no motion, and stands for every body that does not.
 MOVER = record(
     slot=np.uint32,
+    leader=np.uint32,  # the row whose path it takes, and that is its row in pairs: its own, unless attached
     rim=float,  # from its centre of mass to its furthest point, or more; 0 if spin does not move its outline
     kept=float,  # the share of its speed that drag leaves it after a substep
     floor_friction=float,  # these two are its traits', kept here so that a substep reads less memory
@@ -64,6 +65,11 @@ def _kept_by_drag(traits: Record, h: float) -> float:
 
 
 @helper
+def push_of(drive: np.ndarray, agent: int) -> complex:
+    return complex(-drive[agent, 2] if drive.shape[1] > 2 else 0.0, drive[agent, 0])
+
+
+@helper
 def driven(
     velocity: complex, angle: float, push: complex, turn: float, traits: Record, h: float
 ) -> tuple[complex, float]:
@@ -87,16 +93,23 @@ def limited(velocity: complex, spin: float, rim: float, limit: float) -> tuple[c
 
 @helper
 def find_movers(
-    bodies: np.ndarray, drive: np.ndarray, model: Model, settings: Settings, movers: np.ndarray
+    bodies: np.ndarray,
+    drive: np.ndarray,
+    model: Model,
+    settings: Settings,
+    movers: np.ndarray,
+    rows: np.ndarray,
 ) -> int:
-    """Fill `movers` from row 1, in order of slot. Returns the number of rows in use."""
+    """Fill `movers` from row 1, in order of slot. Returns the number of rows in use. `rows` is scratch."""
     count, dt = 1, settings.h * settings.substeps
     for slot in range(settings.mobile):
         body, traits = bodies[slot], model.traits[slot]
         motion = abs(body.velocity.real) + abs(body.velocity.imag) + abs(body.spin)
         if motion == 0 and slot >= settings.dynamic:
             continue  # with no look at its traits, which would triple the memory that is read
-        moves = (traits.kind == DYNAMIC) | ((traits.kind == TRIGGER) & (motion != 0))
+        moves = (
+            (traits.kind == DYNAMIC) | ((traits.kind == TRIGGER) & (motion != 0)) | (traits.leader != NONE)
+        )
         if not (moves and body.alive and body.lifetime != 0):
             continue
         mover, hull = movers[count], model.hulls[slot]
@@ -104,7 +117,11 @@ def find_movers(
         mover.floor_friction, mover.centre = traits.floor_friction, traits.centre
         mover.kept = _kept_by_drag(traits, settings.h)
         mover.rim = 0.0 if is_round(hull) else hull.reach + length(traits.centre)
-        mover.speed_limit = settings.max_speed * (1 if is_round(hull) else 2)
+        mover.leader = count
+        if traits.leader != NONE:
+            rows[slot] = count
+            mover.leader, mover.rim = rows[traits.leader], traits.span
+        mover.speed_limit = settings.max_speed * (2 if mover.rim else 1)
         mover.start[0], mover.start[1] = body.position, body.velocity
         mover.start[2] = complex(body.angle, body.spin)
         mover.expected = _top_speed(mover, body)
@@ -117,6 +134,7 @@ def find_movers(
         mover, hull = movers[m], model.hulls[movers[m].slot]
         width = min(hull.reach, hull.area / hull.reach)
         mover.expected = min(1.1 * mover.expected + slack * width, mover.speed_limit)
+        mover.expected = movers[mover.leader].expected
     return count
 
 
@@ -131,6 +149,7 @@ def start_over(movers: np.ndarray, bodies: np.ndarray) -> bool:
     for m in range(1, len(movers)):
         mover, body = movers[m], bodies[movers[m].slot]
         mover.expected = min(max(mover.expected, 2 * mover.fastest), mover.speed_limit)
+        mover.expected = movers[mover.leader].expected
         body.position, body.velocity = mover.start[0], mover.start[1]
         body.angle, body.spin = mover.start[2].real, mover.start[2].imag
     return True
@@ -165,12 +184,18 @@ def accelerate(
     hindered = 0
     for m in range(1, len(movers)):
         mover, slot = movers[m], movers[m].slot
+        if mover.leader != m:
+            continue
         body = bodies[slot]
         mover.velocity, mover.spin = body.velocity, body.spin
         if slot < len(drive):  # agents have the first slots
-            push = complex(-drive[slot, 2] if drive.shape[1] > 2 else 0.0, drive[slot, 0])
             body.velocity, body.spin = driven(
-                body.velocity, body.angle, push, drive[slot, 1], model.traits[slot], settings.h
+                body.velocity,
+                body.angle,
+                push_of(drive, slot),
+                drive[slot, 1],
+                model.traits[slot],
+                settings.h,
             )
         else:
             body.velocity, body.spin = scaled(body.velocity, mover.kept), body.spin * mover.kept
@@ -194,7 +219,8 @@ def unhinder(rows: np.ndarray, movers: np.ndarray, bodies: np.ndarray) -> None:
 def move(movers: np.ndarray, bodies: np.ndarray) -> None:
     for m in range(1, len(movers)):
         mover, body, offset = movers[m], bodies[movers[m].slot], movers[m].centre
-        centre, angle = centre_of_mass(body, offset) + mover.travel, body.angle + mover.turn
+        path = movers[mover.leader]
+        centre, angle = centre_of_mass(body, offset) + path.travel, body.angle + path.turn
         if abs(angle) > np.pi:
             angle = (angle + np.pi) % (2 * np.pi) - np.pi
         position = centre - offset * rotation(angle) if offset != 0 else centre

@@ -31,7 +31,7 @@ CANDIDATE = record(
 PAIR = record(
     a=np.uint32,  # slots; a moves
     b=np.uint32,
-    i=np.uint32,  # their rows among the movers
+    i=np.uint32,  # the rows of their leaders among the movers
     j=np.uint32,
     part_a=np.int32,
     part_b=np.int32,
@@ -112,7 +112,8 @@ def parts_of(pair: Record, model: Model) -> tuple[Part, Part]:
 @helper
 def _inradius(slot: int, part: Part, model: Model) -> float:
     """From a body's centre of mass, or the middle of a part, to the nearest point of its surface."""
-    centre, least = part.origin if model.hulls[slot].parts else model.traits[slot].centre, math.inf
+    traits, least = model.traits[slot], math.inf
+    centre = part.origin if model.hulls[slot].parts else traits.centre - traits.shift
     for k in range(part.first, part.last):
         least = min(least, dot(model.corners[k].point - centre, model.corners[k].normal))
     return least + part.radius
@@ -277,19 +278,17 @@ def find_pairs(
         _sort(candidates[:size])
         for turn in range(size):
             a, candidate = movers[i].slot, candidates[candidates[turn].ranked]
-            b = candidate.b
-            if _passes(a, b, bodies, model, ignores) or _passes(b, a, bodies, model, ignores):
+            b, rows = candidate.b, (movers[i].leader, movers[candidate.j].leader)
+            if (
+                rows[0] == rows[1]
+                or _passes(a, b, bodies, model, ignores)
+                or _passes(b, a, bodies, model, ignores)
+            ):
                 continue
             for ours in range(count_parts(model.hulls[a])):
                 for theirs in range(count_parts(model.hulls[b])):
                     pair = pairs[min(count, len(pairs) - 1)]
-                    pair.a, pair.b, pair.i, pair.j, pair.part_a, pair.part_b = (
-                        a,
-                        b,
-                        i,
-                        candidate.j,
-                        ours,
-                        theirs,
-                    )
+                    pair.a, pair.b, pair.part_a, pair.part_b = a, b, ours, theirs
+                    pair.i, pair.j = rows
                     count += _describe(pair, movers, bodies, model, settings)
     return count

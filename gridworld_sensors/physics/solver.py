@@ -17,7 +17,7 @@ RECOVERY_SPEED = 3.0
 ITERATIONS = 24
 TOLERANCE = 1e-4  # the change in speed at which iterating stops
 
-# One point of contact between slots a and b. Arms run from the centres of mass.
+# One point of contact between slots a and b, or bodies attached to them. Arms run from the centres of mass.
 POINT = record(
     pair=np.uint32,
     a=np.uint32,
@@ -53,11 +53,11 @@ def prepare(
     h: float,
 ) -> None:
     """Complete a point whose normal is set. It bounces by the speeds with which the substep began."""
-    point.a, point.b, point.i, point.j = pair.a, pair.b, pair.i, pair.j
-    a, b = traits[point.a], traits[point.b]
+    point.a, point.b = movers[pair.i].slot, movers[pair.j].slot if pair.j else pair.b
+    point.i, point.j, a, b = pair.i, pair.j, traits[pair.a], traits[pair.b]
     half = scaled(point.normal, gap / 2)  # `at` is midway between the two surfaces
-    point.arm_a = at - half - centre_of_mass(bodies[point.a], a.centre)
-    point.arm_b = at + half - centre_of_mass(bodies[point.b], b.centre)
+    point.arm_a = at - half - centre_of_mass(bodies[pair.a], a.centre)
+    point.arm_b = at + half - centre_of_mass(bodies[pair.b], b.centre)
     point.least_speed = -gap / h if gap > 0 else clamp(-RECOVERY * (gap + pair.play) / h, 0.0, RECOVERY_SPEED)
     if point.j:
         parting = _speed_along(point.normal, point, movers[point.i], movers[point.j])

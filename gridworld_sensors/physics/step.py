@@ -209,7 +209,9 @@ def advance(
         if len(resting) and resting[world]:
             continue
         bodies, model = worlds[world], model_of(tables, traits, world)
-        movers = workspace.movers[: find_movers(bodies, drive[world], model, settings, workspace.movers)]
+        movers = workspace.movers[
+            : find_movers(bodies, drive[world], model, settings, workspace.movers, workspace.indices)
+        ]
         while True:  # once, unless a knock sends a body further than its pairs were found for
             count, mortal = find_candidates(
                 bodies,

@@ -32,7 +32,7 @@ def _along(
     """A body's position and axes after a share of its path."""
     body, hull = bodies[slot], model.hulls[slot]
     position = body.position + scaled(mover.travel, share)
-    if is_round(hull):
+    if is_round(hull) and not mover.rim:
         return position, 1 + 0j
     axes, centre = rotation(body.angle + mover.turn * share), model.traits[slot].centre
     return position + centre * (rotation(body.angle) - axes) if centre != 0 else position, axes
@@ -103,9 +103,9 @@ def stop_tunnelling(pair: Record, movers: np.ndarray, bodies: np.ndarray, model:
             share, _advance_to(min(pair.gap, 0.0) - deepest / 8, deepest / 8, pair, movers, bodies, model)
         )
     pair.stopped = True
-    _cut_short(a, bodies[pair.a], share, jammed)
+    _cut_short(a, bodies[a.slot], share, jammed)
     if pair.j:
-        _cut_short(b, bodies[pair.b], share, jammed)
+        _cut_short(b, bodies[b.slot], share, jammed)
 
 
 @helper

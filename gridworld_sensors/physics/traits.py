@@ -1,10 +1,10 @@
 """How the body in each slot moves and is placed, in the form that kernels read."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridworld_sensors.compiling import helper, record
+from gridworld_sensors.compiling import helper, record, shared
 from gridworld_sensors.geometry.arrays import ShapeTables, row_of, shapes_of
 
 KINDS = ("static", "dynamic", "trigger", "decor")
@@ -28,11 +28,27 @@ TRAITS = record(
     clearance=float,
     any_angle=bool,
     ignores=np.int32,  # its row of the layout's `ignores`, where row 0 ignores nothing
+    leader=np.int32,  # in a step, the first of the bodies that it is attached to, itself included; or NONE
+    shift=complex,  # how far that has taken `centre` from its own
+    span=float,  # for a leader, from `centre` to the furthest point of any of them
+    scale=float,
+    mass=float,
+    thrust=float,
 )
 
 
+@shared
+def weigh(traits: Any, declared: Any) -> None:
+    """Set what follows from the scale, the mass and the thrust, in one record of TRAITS or in an array."""
+    traits["inverse_mass"] = (declared["inverse_mass"] > 0) / traits["mass"]
+    # As ratios, so that a body that keeps its mass and its scale keeps its inertia to the last bit.
+    lighter = declared["mass"] / traits["mass"]
+    traits["inverse_inertia"] = declared["inverse_inertia"] * lighter / (traits["scale"] * traits["scale"])
+    traits["acceleration"] = traits["thrust"] * traits["inverse_mass"]
+
+
 class Model(NamedTuple):
-    """All that stays the same through an episode of one world, slot by slot."""
+    """All that stays the same through a step of one world, slot by slot."""
 
     hulls: np.ndarray
     corners: np.ndarray

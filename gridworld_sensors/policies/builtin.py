@@ -70,6 +70,16 @@ def as_policy(policy: Any, behaviour: str | None = None) -> Policy:
     )
 
 
+def each_of(given: Any, convert: Callable[[Any], Any]) -> Any:
+    """A value of `policies`, which is one policy or a list to draw from, with each converted."""
+    return [convert(each) for each in given] if isinstance(given, list | tuple) else convert(given)
+
+
+def listed(given: Any) -> list[Any]:
+    """The same as a list, in either case."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
 def as_given(policy: Policy) -> Any:
     """What `as_policy` takes, with no internal class in it."""
     if isinstance(policy, FunctionPolicy):

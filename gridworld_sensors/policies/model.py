@@ -241,7 +241,8 @@ def model_for(path: str | os.PathLike, behaviour: str | None) -> ModelPolicy:
     """The model at a path. Of the two in the folder of a run with unlike teams, it is the behaviour's."""
     model, rival = ModelPolicy(path), Path(path, model_files.RIVAL)
     if behaviour not in (None, model.behaviour) and rival.is_file():
-        return other if (other := ModelPolicy(rival)).behaviour == behaviour else model
+        names = behaviour, str(behaviour).rpartition("_")[0]  # it may name one agent
+        return other if (other := ModelPolicy(rival)).behaviour in names else model
     return model
 
 

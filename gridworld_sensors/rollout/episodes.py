@@ -26,7 +26,7 @@ class Tally:
         self.finished = np.zeros(envs.num_envs, bool)  # the agents that left before their world's end
         self.success = np.zeros(envs.num_envs)  # of those, as they left
         self.measures = Measures(worlds, envs.num_envs)
-        native = simulation_of(envs)
+        self.native = native = simulation_of(envs)
         simulation = native or simulation_of(envs.envs[0])  # a wrapper may hold a task too
         self.shaping = set(simulation.task.shaping_terms) if simulation else set()
         self.teams = _teams(envs) if native else []  # the slots of each, with the player's first
@@ -41,8 +41,11 @@ class Tally:
         self.lengths += 1
         self.measures.add(info, done, ~self.finished)
         if "active" in info:
-            np.copyto(self.success, info.get("is_success", 0), where=~(info["active"] | self.finished))
-            self.finished = ~info["active"]
+            out = ~info["active"]
+            if self.native:  # a suspended agent is not active, but has not finished
+                out &= self.native.last.finished[:, self.native.players[0].index].ravel()
+            np.copyto(self.success, info.get("is_success", 0), where=out & ~self.finished)
+            self.finished = out
         if self.teams:
             result = self.envs.step_result
             aim = self._aim(result.reward, result.terms)

@@ -12,14 +12,18 @@ from gridworld_sensors.compiling.verbs import Verb
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.rules.steering import bend_for, commands_for, cost_of
 from gridworld_sensors.rules.vector import Pair, Vector
-from gridworld_sensors.world import changes, searches, touches
+from gridworld_sensors.world import changes, mechanics, searches, touches
 from gridworld_sensors.world.selection import of_slots, tag_in
+from gridworld_sensors.world.stage import ANY
+from gridworld_sensors.world.tables import PROPERTIES
 
 _COUNT_TOUCHES, _NEXT_TOUCHING = Verb(touches.count_touches), Verb(touches.next_touching)
 _NEAREST, _NEXT_NEARBY, _FIRST_AHEAD = map(
     Verb, (searches.nearest, searches.next_nearby, searches.first_ahead)
 )
 _NOTE_CHANGE, _RETAG, _START_AT = map(Verb, (searches.note_change, changes.retag, changes.start_at))
+_ATTACH, _DETACH, _IS_ATTACHED = map(Verb, (mechanics.attach, mechanics.detach, mechanics.is_attached))
+_SET_FROZEN, _SUSPEND, _RETUNE = map(Verb, (mechanics.set_frozen, mechanics.suspend, mechanics.retune))
 _SEES = Verb(searches.sees)
 _START_ANYWHERE = Verb(changes.start_anywhere, operand=changes.ground_of)
 
@@ -65,17 +69,43 @@ def _number(name: str, moves: bool) -> Any:
     return property(get, set)
 
 
-class _ForAnEpisode:
+def _fixed(name: str) -> Any:
     """A number that only `reset` can set."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+    def get(self: "Body") -> float:
+        if _resetting(self.world):
+            return _drafted(self, name)
+        return float(mechanics.traits_of(self.world.play.stage, self.world.index, self.slot)[name])
 
-    def __get__(self, body: Any, owner: type | None = None) -> Any:
-        return self if body is None else body.world.batch.property_at(self.name, body.world.index, body.slot)
+    def set(self: "Body", value: float) -> None:
+        if not _resetting(self.world):
+            refuse(ValueError, "a body's {} lasts for an episode, so only a game's `reset` can set it", name)
+        _draft(self, name, value)
 
-    def __set__(self, body: Any, value: float) -> None:
-        body.world.batch.set_property(self.name, body.world.index, body.slot, value)
+    return property(get, set)
+
+
+def _tunable(name: str) -> Any:
+    low, high = map(float, PROPERTIES[name])
+
+    def get(self: "Body") -> float:
+        if _resetting(self.world):
+            return _drafted(self, name)
+        stage, index = self.world.play.stage, self.world.index
+        if stage.mechanics[index, self.slot]["retuned"]:
+            return float(stage.mechanics[index, self.slot][name])
+        return float(mechanics.traits_of(stage, index, self.slot)[name])
+
+    def set(self: "Body", value: float) -> None:
+        if _resetting(self.world):
+            _draft(self, name, value)
+            return
+        if not low <= value <= high:
+            refuse(ValueError, "the {} of {} must be from {:g} to {:g}, not {}", name, self, low, high, value)
+        _RETUNE(self.world.play.stage, self.world.index, self.slot)
+        self.world.play.stage.mechanics[self.world.index, self.slot][name] = value
+
+    return property(get, set)
 
 
 @compiles("world", "slot")
@@ -92,11 +122,11 @@ class Body:
         spin: In radians a second.
         world: The `OneWorld` that it is in.
         slot: Its place among all the world's bodies. An agent's is its place in `world.agents`.
-        scale: What its declared size is multiplied by. This and the next five are for `reset` to set.
-        mass: As the keyword of a shape.
-        drag: As the keyword of a shape.
+        scale: What its declared size is multiplied by. This and the next two are for `reset` to set.
         friction: As the keyword of a shape.
         bounce: As the keyword of a shape.
+        mass: As the keyword of a shape. This and the next two may also change within an episode.
+        drag: As the keyword of a shape.
         thrust: As the keyword of an `Agent`.
     """
 
@@ -106,7 +136,8 @@ class Body:
     velocity = _vector("velocity", moves=False)
     angle = _number("angle", moves=True)
     spin = _number("spin", moves=False)
-    scale, mass, drag, friction, bounce, thrust = (_ForAnEpisode() for _ in range(6))
+    scale, friction, bounce = map(_fixed, ("scale", "friction", "bounce"))
+    mass, drag, thrust = map(_tunable, ("mass", "drag", "thrust"))
 
     def __init__(self, world: Any, slot: int) -> None:
         self.world, self.slot = world, slot
@@ -173,6 +204,28 @@ class Body:
         stage = self.world.play.stage
         return self.slot - int(stage.groups[stage.start[self.slot]["tag"], 0])
 
+    @property
+    def size(self) -> Vector:
+        """Its width and height in its own frame, at its present `scale`."""
+        _follow_draft(self.world)
+        width, height = mechanics.size_of(self.world.play.stage, self.world.index, self.slot)
+        return Vector(width, height)
+
+    @property
+    def attached(self) -> bool:
+        """Whether it is attached to any other body."""
+        return bool(_IS_ATTACHED(self.world.play.stage, self.world.index, self.slot))
+
+    @property
+    def frozen(self) -> bool:
+        """Whether `freeze` holds it."""
+        return bool(self.world.play.stage.mechanics[self.world.index, self.slot]["frozen"])
+
+    @property
+    def suspended(self) -> int:
+        """The steps for which it is still suspended, or 0."""
+        return int(self.world.play.stage.mechanics[self.world.index, self.slot]["suspended"])
+
     def has_tag(self, tag: str) -> bool:
         """Whether it has this `tag` now."""
         return bool(self.world.play.stage.records[self.world.index, self.slot]["tag"] == self._number_of(tag))
@@ -229,6 +282,8 @@ class Body:
     def remove(self) -> None:
         """Take it out: nothing sees or touches it. A removed agent idles."""
         self.alive = False
+        if self.world.play.stage.used[ANY]:
+            self.world.play.stage.mechanics[self.world.index, self.slot]["suspended"] = 0
         if _resetting(self.world):
             _give_up(self)
 
@@ -250,6 +305,27 @@ class Body:
     def retag(self, tag: str) -> None:
         """Give it another `tag`, and that tag's colour. It stays in its group."""
         _RETAG(self.world.play.stage, self.world.index, self.slot, self._number_of(tag))
+
+    def attach(self, other: "Body | None") -> None:
+        """Join it to an `other` body as they stand, so that they move as one. None attaches nothing."""
+        if other is not None:
+            fault = _ATTACH(self.world.play.stage, self.world.index, self.slot, other.slot)
+            if fault:
+                refuse(ValueError, "cannot attach {} to {}: {}", self, other, _in_words(fault))
+
+    def detach(self) -> None:
+        """Free it from all that it is attached to. Each keeps its motion."""
+        _DETACH(self.world.play.stage, self.world.index, self.slot)
+
+    def freeze(self) -> None:
+        """Stop it. Nothing moves it, or what it is attached to, until `unfreeze`."""
+        if mechanics.is_immobile(self.world.play.stage, self.slot):
+            refuse(ValueError, "{} is static or decor, so it cannot be frozen. Give it a mass.", self)
+        _SET_FROZEN(self.world.play.stage, self.world.index, self.slot, True)
+
+    def unfreeze(self) -> None:
+        """Let it move again."""
+        _SET_FROZEN(self.world.play.stage, self.world.index, self.slot, False)
 
     @property
     def action(self) -> "Entries":
@@ -299,6 +375,15 @@ class Body:
         if not lowest <= value < lowest + count or value % 1:
             refuse(ValueError, "control {!r} has no value {!r}", control, value)
         self.world.play.allowed[world, slot, first + int(value) % count] = False
+
+    def suspend(self, steps: int) -> None:
+        """Take it out for some `steps` of physics, and then respawn it. Meanwhile it observes zeros."""
+        if not 0 <= steps <= mechanics.LONGEST_SUSPENSION:
+            refuse(ValueError, "a suspension cannot last for {} steps", steps)
+        world, slot = self._as_agent()
+        if steps:
+            self.remove()
+            _SUSPEND(self.world.play.stage, world, slot, math.ceil(steps))
 
     def finish(self) -> None:
         """Take it out for the rest of the episode, while the others play on. The last ends the world."""
@@ -481,3 +566,23 @@ def _give_up(body: Body) -> None:
 @compiled_as(lambda body: None)
 def _place(body: Body) -> None:
     body.world.batch.place(body.world.index, body.slot)
+
+
+@compiled_as(lambda body, name: 0.0)
+def _drafted(body: Body, name: str) -> float:
+    return body.world.batch.property_at(name, body.world.index, body.slot)
+
+
+@compiled_as(lambda body, name, value: None)
+def _draft(body: Body, name: str, value: float) -> None:
+    body.world.batch.set_property(name, body.world.index, body.slot, value)
+
+
+@compiled_as(lambda world: None)
+def _follow_draft(world: Any) -> None:
+    world.batch.follow_properties()
+
+
+@compiled_as(lambda fault: 0)
+def _in_words(fault: int) -> str:
+    return mechanics.OBJECTIONS[fault]

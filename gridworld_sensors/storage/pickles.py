@@ -10,7 +10,7 @@ from gridworld_sensors import catalogue
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.roster import Assignment
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.policies.builtin import as_given, as_policy
+from gridworld_sensors.policies.builtin import as_given, as_policy, each_of
 from gridworld_sensors.rules.factory import SIMULATION_KEYWORDS, make_task
 from gridworld_sensors.scene_files import SceneTask
 from gridworld_sensors.storage import simulation_state
@@ -41,7 +41,10 @@ def copyable(spec: EnvSpec | None) -> EnvSpec | None:
     """Gymnasium copies specs, which a model that is learning refuses. Its ModelPolicy can be copied."""
     if spec is None or not (policies := spec.kwargs.get("policies")):
         return spec
-    wrapped = {name: as_policy(each) if hasattr(each, "predict") else each for name, each in policies.items()}
+    wrapped = {
+        name: each_of(given, lambda each: as_policy(each) if hasattr(each, "predict") else each)
+        for name, given in policies.items()
+    }
     return dataclasses.replace(spec, kwargs=spec.kwargs | {"policies": wrapped})
 
 

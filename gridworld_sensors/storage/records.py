@@ -4,7 +4,7 @@
     env         the id
     source      what registers that id, unless this package does: see `registration.source_of`
     keywords    the id's own and those that were given; for a scene file, its `text` and `map_text` too.
-                Each of the `policies` is a name, a model's path, or None for the id's own
+                Each of the `policies` is a name, a model's path, a list of those, or None for the id's own
     left_out    the names of given keywords that are not data, such as a function
     parameters  those that were set
     behaviour   the player's, in a task
@@ -29,7 +29,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from gridworld_sensors import registration
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.policies.builtin import NAMED, as_given
+from gridworld_sensors.policies.builtin import NAMED, as_given, each_of
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.rules.parameters import Uniform
@@ -73,7 +73,7 @@ def record_of(spec: EnvSpec | None, sensors: Mapping[str, Sensor], simulation: S
     record["keywords"], left_out = _split(given, _data)
     left_out = [key for key in left_out if key not in registered and not (simulation and key == "sensors")]
     if policies is not None:
-        names, sides = _split(policies, _policy_data)
+        names, sides = _split(policies, lambda given: each_of(given, _policy_data))
         record["keywords"]["policies"] = dict.fromkeys(policies) | names
         left_out += ["policies"] if set(sides) - set(registered.get("policies") or ()) else []
     if spec:
@@ -96,7 +96,9 @@ def keywords_of(record: Record, replaced: Collection[str] = (), beside: Path = P
     if "policies" in keywords:
         own, stored = registered.get("policies") or {}, keywords["policies"]
         keywords["policies"] = {side: own[side] for side in stored if side in own} | {
-            side: name if name in NAMED else str(beside / name) for side, name in stored.items() if name
+            side: each_of(names, lambda name: name if name in NAMED else str(beside / name))
+            for side, names in stored.items()
+            if names
         }
     return registered | keywords
 

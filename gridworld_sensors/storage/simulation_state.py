@@ -90,6 +90,10 @@ def check_outline(simulation: Simulation, saved: dict[str, Any]) -> None:
 
 def _sensor_arrays(simulation: Simulation) -> Arrays:
     staying = [each.agents for each in simulation.roster.assignments if each.next.any()]
-    return {
-        name: array for agents in (*simulation.players, *staying) for name, array in agents.arrays().items()
-    }
+    arrays: Arrays = {}
+    for agents in (*simulation.players, *staying):
+        for name, array in agents.arrays().items():
+            while name in arrays:  # several policies may play one agent
+                name += "+"
+            arrays[name] = array
+    return arrays

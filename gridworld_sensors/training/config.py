@@ -13,6 +13,7 @@ from typing import Any
 import gymnasium as gym
 
 from gridworld_sensors import registration, validation
+from gridworld_sensors.policies.builtin import NAMED, each_of
 from gridworld_sensors.scene_files.source import Source
 from gridworld_sensors.training import schema
 from gridworld_sensors.training.setup import ALSO_KEYWORDS, setup_of
@@ -138,8 +139,8 @@ def _with_paths(config: Config, place: Callable[[str], str]) -> Config:
         config["env"] = place(config["env"])
     if "other" in config:
         config["other"] = {
-            side: policy if policy in ("scripted", "random") else place(policy)
-            for side, policy in config["other"].items()
+            side: each_of(given, lambda policy: policy if policy in NAMED else place(policy))
+            for side, given in config["other"].items()
         }
     return config
 

@@ -159,7 +159,7 @@ class Configuration(TypedDict, total=False):
     continuous: bool
     player: Text
     team: bool
-    other: dict[str, Text]
+    other: dict[str, Text | list[Text]]
     keywords: dict[str, Any]
     parameters: Parameters
     algorithm: Algorithm

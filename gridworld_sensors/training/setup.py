@@ -15,7 +15,7 @@ from gymnasium.vector import AutoresetMode
 from gridworld_sensors import registration, validation
 from gridworld_sensors.adapters.introspection import has_script, simulation_of
 from gridworld_sensors.core.agents import sensors_for
-from gridworld_sensors.policies.builtin import FunctionPolicy, as_policy
+from gridworld_sensors.policies.builtin import FunctionPolicy, as_policy, each_of, listed
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.model_files import OPPONENTS
 from gridworld_sensors.rollout.copies import Copies
@@ -88,8 +88,11 @@ class Setup:
             return self
         with self.open(1) as envs:
             frames, limit = envs.frameskip, self.time_limit
-        policies = {side: copy.copy(as_policy(given)) for side, given in self.policies.items()}
-        for policy in policies.values():
+        policies = {
+            side: each_of(given, lambda each: copy.copy(as_policy(each)))
+            for side, given in self.policies.items()
+        }
+        for policy in (policy for given in policies.values() for policy in listed(given)):
             policy.frameskip = policy.frameskip or frames
         unskipped = self.with_keywords(frameskip=1, max_episode_steps=limit and limit * frames)
         return self if frames == 1 else unskipped.with_keywords(**{"policies": policies} if policies else {})
@@ -141,10 +144,15 @@ class Setup:
         spec = replace(gym.spec(self.env_id), kwargs=dict(self.keywords))
         with self.open(1) as envs:
             record, opponents = records.record_of(spec, envs.sensors, simulation_of(envs)), {}
-        for number, (side, policy) in enumerate(self.policies.items()):
-            if type(policy) is ModelPolicy and policy.content:
-                name = record["keywords"]["policies"][side] = f"{OPPONENTS}/{number}.zip"
-                opponents[name] = policy.content
+        for number, (side, given) in enumerate(self.policies.items()):
+            names = record["keywords"]["policies"]
+            for k, policy in enumerate(listed(given) if names[side] else ()):
+                if type(policy) is ModelPolicy and policy.content:
+                    if policy is given:
+                        name = names[side] = f"{OPPONENTS}/{number}.zip"
+                    else:
+                        name = names[side][k] = f"{OPPONENTS}/{number}-{k}.zip"
+                    opponents[name] = policy.content
         return record, opponents
 
     @contextlib.contextmanager
@@ -247,8 +255,9 @@ def _policies(earlier: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str,
         for name, each in (earlier.get("policies") or {}).items()
         if not any(side.includes(Side.parse(name)) for side in taken)
     } | asked["policies"]
-    for name, each in policies.items():
-        policy = policies[name] = as_policy(each, Side.parse(name).behaviour)
+    for name, given in policies.items():
+        policies[name] = each_of(given, functools.partial(as_policy, behaviour=Side.parse(name).behaviour))
+    for policy in (policy for given in policies.values() for policy in listed(given)):
         if isinstance(policy, FunctionPolicy):  # the rows of a table give the player other spaces
             spaces = {**earlier, **asked}
             policy.sensors, policy.continuous = spaces.get("sensors"), spaces.get("continuous", False)

@@ -10,14 +10,16 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import ShapeTables, read_only
+from gridworld_sensors.physics.attachments import MECHANICS
 from gridworld_sensors.physics.contacts import NO_CONTACTS, contacts_of, with_contacts
 from gridworld_sensors.physics.stepper import NONE_RESTING
+from gridworld_sensors.world import altered_step
 from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.placement.placer import Draft, Placer
 from gridworld_sensors.world.randomness import EPISODE
 from gridworld_sensors.world.scene import Scene
-from gridworld_sensors.world.stage import Stage
-from gridworld_sensors.world.tables import Tables
+from gridworld_sensors.world.stage import ANY, PHYSICS, Stage
+from gridworld_sensors.world.tables import TUNABLE, Tables
 
 _NUMBERS = read_only(np.arange(limits.WORLDS))
 _EPISODE_BYTES = np.dtype((np.void, EPISODE.itemsize))
@@ -33,17 +35,21 @@ class Batch(Bodies):
         "contacts",
         "draft",
         "episodes",
+        "mechanics",
         "parameters",
         "placer",
         "programs",
         "scene",
         "tables",
         "traits",
+        "used",
     )
 
     _source: tuple[np.ndarray, slice] | None  # the records that a view is a slice of
     _stage: Stage | None
     contacts: np.ndarray
+    mechanics: np.ndarray  # (worlds, bodies) of MECHANICS; nothing reads or copies them until they are `used`
+    used: bytearray  # the flags ANY and PHYSICS, which stay set, and which a batch's parts share
     bound: dict[Any, Any]  # what the sensors' compiled functions have bound to these arrays
     programs: (
         dict[Any, Any] | None
@@ -69,6 +75,7 @@ class Batch(Bodies):
         self.scene, self.extent, self.slots = scene, scene.extent, start.slots
         self.tags, self.sided, self._stage = start.tags, start.sided, None
         self.bound, self.programs, self.placer = {}, {}, placer or layout.placer
+        self.used = bytearray(2)
         self._blank(worlds)
 
     def __len__(self) -> int:
@@ -91,11 +98,17 @@ class Batch(Bodies):
 
         `drive` is contiguous float64, (worlds, agents, 2 or 3): forward, turn, side.
         """
-        state = self.records, self.episodes, drive, resting, self.shapes[:], self.traits
-        before, self.contacts = self.contacts, self.scene.layout.stepper.advance(state)
+        before = self.contacts
+        if self.used[PHYSICS]:
+            self.contacts = altered_step.advance(self, drive, resting)
+        else:
+            state = self.records, self.episodes, drive, resting, self.shapes[:], self.traits
+            self.contacts = self.scene.layout.stepper.advance(state)
         if resting is not NONE_RESTING and len(before):
             kept = resting.nonzero()[0]
             self.contacts = with_contacts(self.contacts, len(self), kept, contacts_of(before, kept))
+        if self.used[ANY]:
+            altered_step.end_suspensions(self, resting)
 
     def fresh(self, keys: np.ndarray, generators: Sequence[np.random.Generator] = ()) -> Self:
         """New worlds for a task to reset, one for each episode key, with their bodies placed."""
@@ -134,12 +147,17 @@ class Batch(Bodies):
         elif isinstance(worlds, slice):
             part.records, part.episodes = self.records[worlds], self.episodes[worlds]
             part.fields = {name: values[worlds] for name, values in self.fields.items()}
-            part._source = self.records, worlds
+            part.mechanics, part._source = self.mechanics[worlds], (self.records, worlds)
             if self.draft:
                 part.draft = Draft(self.draft.drawn[worlds], self.draft.lost[worlds])
         else:
             part.records, part.episodes = self.records.take(worlds, axis=0), self.episodes.take(worlds)
             part.fields = {name: values.take(worlds, axis=0) for name, values in self.fields.items()}
+            part.mechanics = (
+                self.mechanics.take(worlds, axis=0)
+                if self.used[ANY]
+                else np.zeros(part.records.shape, MECHANICS)
+            )
             rows.setflags(write=False)
         if earlier and earlier.tables is self.tables:
             part._follow_tables()
@@ -159,6 +177,8 @@ class Batch(Bodies):
             # Records are copied many times faster as bytes.
             self.records.view(np.uint8)[worlds] = part.records.view(np.uint8)
             self.episodes.view(_EPISODE_BYTES)[worlds] = part.episodes.view(_EPISODE_BYTES)
+            if self.used[ANY]:
+                self.mechanics.view(np.uint8)[worlds] = part.mechanics.view(np.uint8)
             for name, values in self.fields.items():
                 values[worlds] = part.fields[name]
         if len(self.contacts) or len(part.contacts):
@@ -178,10 +198,24 @@ class Batch(Bodies):
         if hulls is not tables.hulls or corners is not tables.corners or self.traits is not tables.traits:
             self.use(tables, rows)
 
-    def property_of(self, name: str) -> np.ndarray:
+    def property_of(self, name: str, slots: slice) -> np.ndarray:
         if self.draft:
-            return self.tables.writable(name)[self._own_rows()]
-        return self.tables.read(name, self.shapes.rows)
+            return self.tables.writable(name)[self._own_rows(), slots]
+        return self.tables.read(name, self.shapes.rows)[:, slots]
+
+    def check_property(self, name: str, values: np.ndarray, slots: slice) -> None:
+        if not self.draft:  # `settle` checks all that a reset wrote
+            self.tables.check(name, values, slots.start)
+
+    def tuning(self) -> dict[str, np.ndarray]:
+        """Each of TUNABLE that has changed since the reset, as it is now: (worlds, bodies)."""
+        changed = {}
+        for name in TUNABLE if self.used[PHYSICS] else ():
+            before = self.tables.read(name, self.shapes.rows)
+            now = np.where(self.mechanics["retuned"], self.mechanics[name], before)
+            if (now != before).any():
+                changed[name] = now
+        return changed
 
     def property_at(self, name: str, world: int, slot: int) -> float:
         own = self.tables.own.get(name)
@@ -190,8 +224,6 @@ class Batch(Bodies):
         )
 
     def set_property(self, name: str, world: int, slot: int, value: float) -> None:
-        if not self.draft:
-            raise ValueError(f"a body's {name} lasts for an episode, so only a game's `reset` can set it")
         if value != self.property_at(name, world, slot):
             self.tables.writable(name)[self.shapes.rows[world], slot] = value
 
@@ -214,6 +246,7 @@ class Batch(Bodies):
         layout = self.scene.layout
         self.use(Tables(layout, worlds), _NUMBERS[:worlds])
         self.records, self.episodes = layout.start.records.repeat(worlds, axis=0), np.zeros(worlds, EPISODE)
+        self.mechanics = np.zeros(self.records.shape, MECHANICS)
         starts = layout.fields | self.parameters
         self.fields = {name: value[None].repeat(worlds, axis=0) for name, value in starts.items()}
         self.contacts, self.draft, self._source = NO_CONTACTS, None, None
@@ -226,5 +259,5 @@ class Batch(Bodies):
         new.tags, new.sided, new.parameters = self.tags, self.sided, self.parameters
         new.contacts, new.draft, new._source = NO_CONTACTS, None, None
         new._views, new._columns, new._stage = {}, {}, None
-        new.bound, new.programs, new.placer = {}, self.programs, self.placer
+        new.bound, new.programs, new.placer, new.used = {}, self.programs, self.placer, self.used
         return new

@@ -48,13 +48,13 @@ class Column:
 
 
 class Property:
-    """A number that a task may set for each body of each world, in `reset`: (worlds, bodies)."""
+    """A number that a task may set for each body of each world: (worlds, bodies)."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
     def __get__(self, instance: Any, owner: type | None = None) -> np.ndarray:
-        return self if instance is None else instance.property_of(self.name)  # type: ignore[return-value]
+        return self if instance is None else instance.property_of(self.name, instance.slots)  # type: ignore[return-value]
 
     def __set__(self, instance: Any, value: Any) -> None:
         values = self.__get__(instance)
@@ -62,6 +62,7 @@ class Property:
             raise ValueError(
                 f"a body's {self.name} lasts for an episode, so only a task's `reset` can set it"
             )
+        instance.check_property(self.name, np.broadcast_to(value, values.shape), instance.slots)
         values[...] = value
 
 
@@ -69,7 +70,8 @@ class Group:
     """Some slots of every world. Its arrays are (worlds, bodies, ...), and writing to them changes the world.
 
     `world.group(tag)` gives one. Brackets give a task's own fields: `tiles["number"]`. The attributes from
-    `scale` on are (worlds, bodies), last for an episode, and can be set only in a task's `reset`.
+    `scale` on are (worlds, bodies), and last for an episode. `mass`, `drag` and `thrust` may change at any
+    time, and the other three only in a task's `reset`.
 
     Attributes:
         position: (worlds, bodies, 2).
@@ -130,12 +132,35 @@ class Group:
         """The slot of the body that emitted each, or -1: (worlds, bodies), read-only."""
         return read_only(self.records["owner"])
 
+    @property
+    def size(self) -> Any:
+        """Each body's width and height in its own frame, at its `scale`: (worlds, bodies, 2), read-only."""
+        return self.property_of("size", self.slots)
+
+    @property
+    def attached(self) -> np.ndarray:
+        """Which bodies are attached to any other: (worlds, bodies), read-only."""
+        return self.property_of("attached", self.slots)
+
+    @property
+    def frozen(self) -> np.ndarray:
+        """Which bodies `freeze` holds: (worlds, bodies), read-only."""
+        return self.property_of("frozen", self.slots)
+
+    @property
+    def suspended(self) -> np.ndarray:
+        """The steps for which each is still suspended, or 0: (worlds, bodies), read-only."""
+        return self.property_of("suspended", self.slots)
+
     def has_tag(self, tag: str) -> np.ndarray:
         """Which bodies have this tag now: (worlds, bodies)."""
         return self.records["tag"] == self.tags.index(validation.one_of("tag", tag, self.tags))
 
-    def property_of(self, name: str) -> np.ndarray:
-        return self._whole.property_of(name)[:, self.slots]
+    def property_of(self, name: str, slots: slice) -> np.ndarray:
+        return self._whole.property_of(name, slots)
+
+    def check_property(self, name: str, values: np.ndarray, slots: slice) -> None:
+        self._whole.check_property(name, values, slots)
 
     def __getitem__(self, field: str) -> np.ndarray:
         known = type(field) is str and field in self.fields
@@ -219,8 +244,8 @@ class Bodies(Group):
         hulls, corners, _ = self.shapes
         return Shapes(hulls[self.rows(hulls, world)], corners[self.rows(corners, world)])
 
-    def property_of(self, name: str) -> np.ndarray:
-        raise AttributeError(f"only the bodies of a Scene have a {name}")
+    def property_of(self, name: str, slots: slice) -> np.ndarray:
+        raise AttributeError(f"only the bodies of a Scene have `{name}`")
 
     def read(self, field: str, worlds: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """A field's value for each of some bodies."""

@@ -6,6 +6,7 @@ from gridworld_sensors.compiling import helper, routine
 from gridworld_sensors.compiling.packs import Pack
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.geometry.vectors import rotation, scaled
+from gridworld_sensors.world.mechanics import release
 from gridworld_sensors.world.placement import respawn as placing
 from gridworld_sensors.world.searches import note_change
 from gridworld_sensors.world.stage import Stage
@@ -42,6 +43,7 @@ def retag(stage: Stage, world: int, slot: int, tag: int) -> None:
 @routine
 def launch(stage: Stage, world: int, slot: int, source: int, speed: float, lifetime: int) -> None:
     """Send an absent body straight ahead from another, whose team it joins."""
+    release(stage, world, slot)
     stage.records[world, slot] = stage.start[slot]
     body, parent = stage.records[world, slot], stage.records[world, source]
     body.alive, body.owner, body.position, body.angle = True, source, parent.position, parent.angle
@@ -57,6 +59,7 @@ def launch(stage: Stage, world: int, slot: int, source: int, speed: float, lifet
 @helper
 def start_at(stage: Stage, world: int, slot: int, x: float, y: float) -> None:
     """Start a body afresh, at a given place."""
+    release(stage, world, slot)
     stage.records[world, slot] = stage.start[slot]
     stage.records[world, slot].position, stage.records[world, slot].alive = complex(x, y), True
     note_change(stage, world, slot)
@@ -65,12 +68,12 @@ def start_at(stage: Stage, world: int, slot: int, x: float, y: float) -> None:
 @helper
 def start_anywhere(ground: Any, world: int, slot: int) -> None:
     """Start a body afresh, at a free place in reach. `ground_of` gives the first argument."""
+    release(ground, world, slot)
     placing.respawn(ground.ground, ground.leash, world, slot, placing.NO_TREE)
 
 
 def ground_of(stage: Any) -> Pack:
     ground, leash = stage.placer.arguments(stage)
-    stage.ground = Pack(
-        {"ground": ground, "leash": leash}
-    )  # so that it lasts as long as its address is known
+    members = {"ground": ground, "leash": leash, "mechanics": stage.mechanics, "used": stage.used}
+    stage.ground = Pack(members)  # so that it lasts as long as its address is known
     return stage.ground

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.geometry.arrays import Shapes, corner_counts, read_only
+from gridworld_sensors.geometry.arrays import NONE, Shapes, corner_counts, read_only
 from gridworld_sensors.geometry.fixed_tree import NO_TREE, fixed_tree
 from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.geometry.teams import match_tags
@@ -83,8 +83,9 @@ class Layout:
         self.tinted = np.take([body.color is None and body.tag in self.start.sided for body in shapes], which)
         self.map = tiles and _map(*tiles, size, self.groups["wall"])
         self.fixed_tree = _fixed_tree(ordered)
-        self._shapes, self._which, self._usual = shapes, which, dict[str, np.ndarray]()
+        self._usual: dict[str, np.ndarray] = {}
         self._mobile_before = np.append(0, np.isin(self.model.traits["kind"], (DYNAMIC, TRIGGER)).cumsum())
+        self.mobile = int(self._mobile_before.argmax())  # no slot from this one on can move
 
     def tag_of(self, slot: int) -> str:
         """The tag that a slot starts with."""
@@ -109,9 +110,7 @@ class Layout:
             areas = bordered(np.zeros(self.map.floor[:2], bool))
             areas[1:-1, 1:-1] = 0
             return areas
-        absent = 0.0 if name == "thrust" else 1.0
-        declared = (getattr(body, name, None) for body in self._shapes)
-        return np.take([absent if value is None else value for value in declared], self._which)
+        return self.model.traits[name].copy()
 
     @functools.cached_property
     def palette(self) -> np.ndarray:
@@ -141,11 +140,21 @@ class Layout:
 
     @functools.cached_property
     def stepper(self) -> Stepper:
-        mobile = np.flatnonzero(np.isin(self.model.traits["kind"], (DYNAMIC, TRIGGER)))
-        ends = int(mobile[-1]) + 1, int(self.dynamic[-1]) + 1
+        return self._stepper(int(self.dynamic[-1]) + 1)
+
+    @functools.cached_property
+    def altered_stepper(self) -> Stepper:
+        """One that also looks at resting triggers, as they may be attached."""
+        return self._stepper(self.mobile)
+
+    def _stepper(self, dynamic: int) -> Stepper:
         grid = ordering_grid(self.size, self.model.hulls["reach"])
-        settings = Settings(self.dt / self.substeps, self.substeps, self.max_speed, ends[0], ends[1], *grid)
-        return Stepper(self.start.count, len(mobile), self.ignores, self.fixed_tree, settings)
+        settings = Settings(
+            self.dt / self.substeps, self.substeps, self.max_speed, self.mobile, dynamic, *grid
+        )
+        return Stepper(
+            self.start.count, int(self._mobile_before[-1]), self.ignores, self.fixed_tree, settings
+        )
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -175,7 +184,9 @@ def _traits_of(body: Shape, arena: tuple[float, float], ignores: int) -> tuple:
     region = [complex(*point) for point in body.region] if body.region else [-corner, corner]
     inertia = inverse_mass, spins, measures.centre, measures.gyration
     surface = body.drag, body.floor_friction, body.friction, body.bounce
-    return kind, *inertia, *surface, *motor, *region, body.clearance, body.angle is None, ignores
+    placing = *region, body.clearance, body.angle is None
+    given = 1.0, body.mass or 1.0, body.thrust if isinstance(body, Agent) else 0.0
+    return kind, *inertia, *surface, *motor, *placing, ignores, NONE, 0j, 0.0, *given
 
 
 def _distinct(ordered: list[Shape]) -> tuple[list[Shape], np.ndarray]:

@@ -10,7 +10,7 @@ from gridworld_sensors.compiling.verbs import Verb
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.geometry.teams import match_tags, relation
 from gridworld_sensors.geometry.vectors import length, rotation
-from gridworld_sensors.world import changes, searches, touches
+from gridworld_sensors.world import changes, mechanics, searches, touches
 from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.bodies import Column
 from gridworld_sensors.world.stage import Stage
@@ -162,6 +162,56 @@ def start_at(stage: Stage, first: int, wanted: np.ndarray, places: np.ndarray) -
         for k in range(wanted.shape[1]):
             if wanted[world, k]:
                 changes.start_at(stage, world, first + k, places[world, k, 0], places[world, k, 1])
+
+
+@Verb
+def attach(stage: Stage, first: int, others: np.ndarray) -> tuple[int, int, int]:
+    """Attach each body to a slot that is not NONE. Or attach none, and return an objection and its pair."""
+    for trying in (True, False):
+        for world in range(len(others)):
+            for k in range(others.shape[1]):
+                other = others[world, k]
+                if other >= 0 and not trying:
+                    mechanics.attach(stage, world, first + k, other)
+                elif other >= 0 and mechanics.objection(stage, world, first + k, other):
+                    return mechanics.objection(stage, world, first + k, other), first + k, other
+    return 0, 0, 0
+
+
+DETACH, FREEZE, SUSPEND, RELEASE, RETUNE = range(5)
+
+
+@Verb
+def alter(stage: Stage, first: int, verb: int, wanted: np.ndarray, values: np.ndarray) -> None:
+    """Do one of those five. `values` are whether to freeze, or the steps of a suspension."""
+    for world in range(len(wanted)):
+        for k in range(wanted.shape[1]):
+            if not wanted[world, k]:
+                continue
+            if verb == DETACH:
+                mechanics.detach(stage, world, first + k)
+            elif verb == FREEZE:
+                mechanics.set_frozen(stage, world, first + k, values[world, k] > 0)
+            elif verb == SUSPEND:
+                mechanics.suspend(stage, world, first + k, int(values[world, k]))
+            elif verb == RELEASE:
+                mechanics.release(stage, world, first + k)
+            else:
+                mechanics.retune(stage, world, first + k)
+
+
+@Verb
+def find_attached(stage: Stage, first: int, answers: np.ndarray) -> None:
+    for world in range(len(answers)):
+        for k in range(answers.shape[1]):
+            answers[world, k] = mechanics.is_attached(stage, world, first + k)
+
+
+@Verb
+def find_sizes(stage: Stage, first: int, sizes: np.ndarray) -> None:
+    for world in range(len(sizes)):
+        for k in range(sizes.shape[1]):
+            sizes[world, k, 0], sizes[world, k, 1] = mechanics.size_of(stage, world, first + k)
 
 
 @kernel

@@ -15,6 +15,10 @@ from gridworld_sensors.physics.contacts import NO_CONTACTS
 from gridworld_sensors.world.layout import Layout
 
 TEAM_CLASSES = 8  # no team, each of the first six, and all others
+ANY, PHYSICS = (
+    0,
+    1,
+)  # a batch's `used`: whether its `mechanics` may be other than zeros, and matter to physics
 
 # One of a contact's two directions, in the list of the body that it starts from. Row 0 ends every list.
 TOUCH = record(
@@ -43,6 +47,8 @@ class Stage(Host):
 
     records: np.ndarray
     episodes: np.ndarray
+    mechanics: np.ndarray
+    used: np.ndarray
     shapes: Any
     traits: np.ndarray
     start: np.ndarray  # (bodies,) the records as the scene declares them
@@ -62,11 +68,12 @@ class Stage(Host):
         self.contacts: Any = NO_CONTACTS  # those that are listed
         tags, bodies = len(layout.tags), batch.records.shape[1]
         super().__init__(
-            {name: getattr(batch, name) for name in ("records", "episodes", "shapes", "traits")}
+            {name: getattr(batch, name) for name in ("records", "episodes", "mechanics", "shapes", "traits")}
             | {name: getattr(layout, name) for name in ("tinted", "palette", "max_speed")}
             | {
                 "start": layout.start.records[0],
                 "groups": layout.spans,
+                "used": np.frombuffer(batch.used, bool),
                 "first_touch": np.zeros(batch.records.shape, np.int32),
                 "touches": np.empty(33, TOUCH),
                 "forest": np.empty(2 * bodies, NODE),

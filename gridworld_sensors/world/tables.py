@@ -1,9 +1,12 @@
 """What stays the same through an episode, but may differ by world: bodies' properties, and the map."""
 
+import functools
+
 import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.arrays import Shapes, corner_counts, read_only
+from gridworld_sensors.physics.traits import weigh
 from gridworld_sensors.world.layout import Layout
 
 _POSITIVE, _FROM_ZERO = (1 / limits.MAGNITUDE, limits.MAGNITUDE), (0, limits.MAGNITUDE)
@@ -15,6 +18,7 @@ PROPERTIES = {  # and their ranges
     "bounce": (0, 1),
     "thrust": _FROM_ZERO,
 }
+TUNABLE = ("mass", "drag", "thrust")  # these may also change within an episode, in a batch's `mechanics`
 
 
 class Tables:
@@ -30,6 +34,12 @@ class Tables:
         self.traits = layout.traits
         for name in ("hulls", "corners", "areas") if layout.map else ():
             self.writable(name)
+
+    @functools.cached_property
+    def working(self) -> np.ndarray:
+        """Space for each world's traits in one step, once rules have changed some."""
+        validation.affordable("the bodies' traits in each world", self.worlds * self.layout.traits.nbytes)
+        return self.layout.traits.repeat(self.worlds, axis=0)
 
     def writable(self, name: str) -> np.ndarray:
         """A table with a row for each world."""
@@ -67,18 +77,19 @@ class Tables:
         if not given:
             return
         for name, values in given.items():
-            self._check(name, values)
+            self.check(name, values)
         changed = {name for name, values in given.items() if (values != self.layout.usual(name)).any()}
         if changed or "traits" in self.own:
             self._derive_traits(rows, {name: given.get(name, self.layout.usual(name)) for name in PROPERTIES})
         if "scale" in changed or ("scale" in given and "hulls" in self.own):
             self._derive_shapes(rows, given["scale"])
 
-    def _check(self, name: str, values: np.ndarray) -> None:
+    def check(self, name: str, values: np.ndarray, first: int = 0) -> None:
+        """`values` are (worlds, slots from `first` on)."""
         (low, high), layout = PROPERTIES[name], self.layout
         wrong = ~((low <= values) & (values <= high))
         if wrong.any():
-            what = f"the {name} of body {layout.tag_of(wrong.nonzero()[1][0])!r}"
+            what = f"the {name} of body {layout.tag_of(first + wrong.nonzero()[1][0])!r}"
             if low:
                 validation.positive(what, values[wrong][0])
             validation.number(what, values[wrong][0], low, high)
@@ -88,18 +99,13 @@ class Tables:
 
     def _derive_traits(self, rows: slice, given: dict[str, np.ndarray]) -> None:
         usual, traits = self.layout.usual("traits"), self.writable("traits")[rows]
-        for name in ("drag", "friction", "bounce"):
+        for name in PROPERTIES:
             traits[name] = given[name]
         traits["centre"], traits["gyration"] = (
             usual["centre"] * given["scale"],
             usual["gyration"] * given["scale"],
         )
-        traits["inverse_mass"] = (usual["inverse_mass"] > 0) / given["mass"]
-        # As ratios, so that a body that keeps its mass and its scale keeps its inertia to the last bit.
-        lighter = self.layout.usual("mass") / given["mass"]
-        traits["inverse_inertia"] = usual["inverse_inertia"] * lighter / given["scale"] ** 2
-        agents = self.layout.agents
-        traits["acceleration"][:, agents] = given["thrust"][..., agents] * traits["inverse_mass"][:, agents]
+        weigh(traits, usual)
 
     def _derive_shapes(self, rows: slice, scale: np.ndarray) -> None:
         hulls, corners = self.writable("hulls")[rows], self.writable("corners")[rows]

@@ -9,13 +9,15 @@ import numpy as np
 from gridworld_sensors import validation
 from gridworld_sensors.geometry.arrays import NONE, read_only
 from gridworld_sensors.geometry.sight import field_of_view
-from gridworld_sensors.world import changes, queries, states
+from gridworld_sensors.world import changes, mechanics, queries, states
 from gridworld_sensors.world.batch import Batch
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.placement.walls import MapSlots
 from gridworld_sensors.world.queries import Found
 from gridworld_sensors.world.randomness import fill_uniform, stream_number
 from gridworld_sensors.world.selection import of_slots, select
+from gridworld_sensors.world.stage import ANY
+from gridworld_sensors.world.tables import TUNABLE
 
 
 class World(Batch):
@@ -172,6 +174,8 @@ class World(Batch):
         if self.draft:
             self.draft.lost[:, slots][mask] = False
         self.records["alive"][:, slots][mask] = False
+        if self.used[ANY]:
+            self.mechanics["suspended"][:, slots][mask] = 0
 
     def retag(self, group: str | Group, tag: str, where: Any = None) -> None:
         """Give a group's bodies another tag, and its colour, where `where`. They stay in their group."""
@@ -195,6 +199,8 @@ class World(Batch):
         mask = mask.copy()  # it may be a view of what is about to change
         if at is None:
             self.follow_properties()
+            if self.used[ANY]:
+                self._alter(queries.RELEASE, slots, mask)
             self.placer.respawn(self, slots, mask)
             return
         points = np.asarray(at, float)
@@ -256,6 +262,84 @@ class World(Batch):
             queries.emit(self.stage, sources.start, spares.start, spares.stop, speeds, lifetimes, fired)
             self.contacts = self.stage.standing_contacts()
         return fired
+
+    def attach(self, group: str | Group, to: Any, where: Any = None) -> None:
+        """Join each body of a group `to` another as they stand, where `where`, so that they move as one.
+
+        `to` is slots, (worlds, bodies of the group), such as the `slot` of what `nearest` found, where -1
+        attaches nothing. It may also be a group of as many bodies, or of one.
+        """
+        slots = self._slots(group)
+        mask = self._mask(slots, where)
+        others = (
+            np.arange(self.count)[None, self._slots(to)] if isinstance(to, str | Group) else np.asarray(to)
+        )
+        fits = others.ndim == 2 and all(n in (1, m) for n, m in zip(others.shape, mask.shape, strict=True))
+        if others.dtype.kind != "i" or not fits or ((others < NONE) | (others >= self.count)).any():
+            raise ValueError(
+                f"`to` must be a group of 1 or {mask.shape[1]} bodies, or slots from -1 to {self.count - 1} "
+                f"of shape (worlds, bodies) = {mask.shape}, not {others.dtype} of shape {others.shape}"
+            )
+        fault, *pair = queries.attach(
+            self.stage, slots.start, np.where(mask, others, NONE).astype(np.int64, "C")
+        )
+        if fault:
+            one, other = map(self.scene.layout.tag_of, pair)
+            raise ValueError(f"cannot attach body {one!r} to body {other!r}: {mechanics.OBJECTIONS[fault]}")
+
+    def detach(self, group: str | Group, where: Any = None) -> None:
+        """Free a group's bodies from all that they are attached to, where `where`. Each keeps its motion."""
+        slots = self._slots(group)
+        self._alter(queries.DETACH, slots, self._mask(slots, where))
+
+    def freeze(self, group: str | Group, where: Any = None) -> None:
+        """Stop a group's bodies, where `where`. Nothing moves them, or what they are attached to."""
+        slots = self._slots(group)
+        if self.scene.layout.immobile(slots):
+            tag = self.scene.layout.tag_of(slots.start)
+            raise ValueError(f"body {tag!r} is static or decor, so it cannot be frozen. Give it a mass.")
+        self._alter(queries.FREEZE, slots, self._mask(slots, where), 1)
+
+    def unfreeze(self, group: str | Group, where: Any = None) -> None:
+        """Let a group's frozen bodies move again, where `where`."""
+        slots = self._slots(group)
+        self._alter(queries.FREEZE, slots, self._mask(slots, where), 0)
+
+    def suspend(self, group: str | Group, steps: Any, where: Any = None) -> None:
+        """Take a group's agents out for some `steps` of physics, where `where`, and then respawn them.
+
+        Meanwhile they observe zeros. `steps` is a number, (worlds,) or (worlds, agents of the group).
+        """
+        slots = self._slots(group)
+        if slots.stop > self.scene.layout.agents.stop:
+            raise TypeError(
+                f"body {self.scene.layout.tag_of(slots.stop - 1)!r} is no agent, so it cannot be suspended"
+            )
+        mask = self._mask(slots, where).copy()
+        counts = np.ceil(self._for_each("steps", steps, slots, 0, mechanics.LONGEST_SUSPENSION))
+        mask &= counts > 0
+        self.remove(group, mask)
+        self._alter(queries.SUSPEND, slots, mask, counts)
+
+    def property_of(self, name: str, slots: slice) -> np.ndarray:
+        shape = len(self.records), slots.stop - slots.start
+        if name in ("frozen", "suspended"):
+            return read_only(self.mechanics[name][:, slots].copy())
+        if name == "attached":
+            queries.find_attached(self.stage, slots.start, answers := np.empty(shape, bool))
+            return read_only(answers)
+        if name == "size":
+            self.follow_properties()
+            queries.find_sizes(self.stage, slots.start, sizes := np.empty((*shape, 2)))
+            return read_only(sizes)
+        if name in TUNABLE and not self.draft:
+            self._alter(queries.RETUNE, slots, np.ones(shape, bool))
+            return self.mechanics[name][:, slots]
+        return super().property_of(name, slots)
+
+    def _alter(self, verb: int, slots: slice, mask: np.ndarray, values: Any = 0) -> None:
+        if np.count_nonzero(mask):
+            queries.alter(self.stage, slots.start, verb, mask.copy(), np.full(mask.shape, values, float))
 
     def set_map(self, walls: Any) -> None:
         """In `reset`, give the world its walls: bools of shape (rows, columns), with row 0 at the top.

@@ -123,12 +123,12 @@ def test_a_task_that_only_reads_properties_keeps_the_shared_tables():
     )
 
 
-def test_properties_and_maps_cannot_be_set_during_an_episode():
+def test_sizes_and_maps_cannot_be_set_during_an_episode():
     world = prepared([gs.Agent()], lambda world, _: setattr(world.agents, "mass", 2), tiles=(3, 3))
     with pytest.raises(ValueError, match="only a task's `reset`"):
-        world.agents.mass = 3
+        world.agents.scale = 3
     with pytest.raises(ValueError, match="read-only"):
-        world.agents.mass[:] = 3
+        world.agents.scale[:] = 3
     with pytest.raises(ValueError, match="only in a task's `reset`"):
         world.set_map(np.zeros((3, 3), bool))
 

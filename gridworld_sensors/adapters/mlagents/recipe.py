@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from gridworld_sensors import registration, signatures, validation
 from gridworld_sensors.adapters.mlagents.side_channels import Parameter
 from gridworld_sensors.core.simulation import Simulation
-from gridworld_sensors.policies.builtin import as_policy
+from gridworld_sensors.policies.builtin import as_policy, each_of
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.rules.factory import make_task, task_factory
 from gridworld_sensors.rules.parameters import Parameters
@@ -31,7 +31,7 @@ class Recipe:
         self.continuous = self._keywords.pop("continuous", False)
         self._player = self._keywords.pop("player", None)
         given = self._keywords.pop("policies", None) or {}
-        self._others = {behaviour: as_policy(policy) for behaviour, policy in given.items()}
+        self._others = {behaviour: each_of(policy, as_policy) for behaviour, policy in given.items()}
         self.task = make_task(self._factory, self._keywords)[0]
         self._parameters = Parameters(self.task)
 

@@ -17,7 +17,7 @@ from gridworld_sensors import registration
 from gridworld_sensors.adapters.rllib import environments
 from gridworld_sensors.adapters.rllib.module import SensorModule
 from gridworld_sensors.networks import describe
-from gridworld_sensors.policies.builtin import as_given, as_policy
+from gridworld_sensors.policies.builtin import as_given, as_policy, each_of
 from gridworld_sensors.sensors.spec import ObservationSpec
 
 Config = TypeVar("Config", bound=AlgorithmConfig)
@@ -97,7 +97,9 @@ def _portable(env_id: str | os.PathLike, keywords: dict[str, Any]) -> tuple[EnvS
     if env_id == registration.SCENE_ID:
         carried["task"], _ = registration.load_task(env_id, path=keywords.pop("path", None))
     if policies := keywords.pop("policies", None):
-        carried["policies"] = {name: as_given(as_policy(each)) for name, each in policies.items()}
+        carried["policies"] = {
+            name: each_of(given, lambda each: as_given(as_policy(each))) for name, given in policies.items()
+        }
     for module in registration.modules_beside(spec):
         cloudpickle.register_pickle_by_value(module)
     return dataclasses.replace(spec, kwargs=spec.kwargs | carried), keywords
