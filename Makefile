@@ -7,7 +7,7 @@ PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 .PHONY: demo docs test pytest lint test-bounds test-installs test-lowest test-newest test-rllib test-rllib-newest test-trainers soak benchmark
 
 demo: $(VENV)/installed-train
-	$(BIN)/gridworld-sensors train FoodCollector
+	$(BIN)/gridworld-sensors train FoodCollector --sensors camera,grid,entities,state --seconds 55
 
 # The manual, as a site in site/. A warning or a broken link fails it.
 docs: $(VENV)/installed-docs

@@ -33,6 +33,7 @@ from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.sensors.view import Seen, View
+from gridworld_sensors.sensors.whole_world import WorldSensor
 from gridworld_sensors.storage import old_paths, release_1_0, shipped_sensors
 from gridworld_sensors.storage.records import remake
 from gridworld_sensors.storage.saved_states import restore_state, save_state
@@ -105,6 +106,7 @@ __all__ = [
     "VectorSensor",
     "View",
     "World",
+    "WorldSensor",
     "cheapest",
     "check_count",
     "check_number",

@@ -11,10 +11,10 @@ from gymnasium.error import ResetNeeded
 
 from gridworld_sensors import public_paths, registration, validation
 from gridworld_sensors.adapters.task_adapter import TaskAdapter
-from gridworld_sensors.core import world_vector
 from gridworld_sensors.core.agents import Agents, played_by, slots_of
 from gridworld_sensors.core.results import FINISHED, REWARD, TERMINATED, TRUNCATED
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.sensors import whole_world
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.wrapping.parallel_wrapper import ParallelSensorObservation
 
@@ -122,11 +122,11 @@ class TaskParallelEnv(TaskAdapter, ParallelEnv):
     @property
     def state_space(self) -> spaces.Box:
         """The space of `state()`."""
-        return spaces.Box(-np.inf, np.inf, world_vector.vector(self.world).shape[1:], np.float32)
+        return spaces.Box(-np.inf, np.inf, whole_world.vector(self.world).shape[1:], np.float32)
 
     def state(self) -> np.ndarray:
         """For a centralised critic: every body's motion and tag, and all fields, as float32 (values,)."""
-        return world_vector.vector(self.world)[0]
+        return whole_world.vector(self.world)[0]
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[validation.one_of("agent", agent, self.members)]

@@ -1,6 +1,7 @@
 """Train an agent with stable-baselines3, and save its model, its learning curve and a GIF."""
 
 import argparse
+import gc
 import json
 from pathlib import Path
 from typing import Any
@@ -54,13 +55,17 @@ def run(args: argparse.Namespace) -> Any:
         raise ValueError(
             "--resume goes on in the run's own folder, so it takes no other --out, or --overwrite"
         )
-    written = given_config(None, args.config, {})
+    gc.disable()  # collecting among the libraries' objects, as they load and at exit, takes a second
+    try:
+        written = given_config(None, args.config, {})
+        from gridworld_sensors.training.config import merged
+        from gridworld_sensors.training.run import Interrupted
+    finally:
+        gc.freeze()
+        gc.enable()
     name = written.get("algorithm", {}).get("name", "PPO")
     if args.recurrent and name not in ("PPO", "RecurrentPPO"):
         raise ValueError(f"--recurrent means RecurrentPPO, but {args.config} asks for {name}")
-    from gridworld_sensors.training.config import merged
-    from gridworld_sensors.training.run import Interrupted
-
     given, out = merged(written, given), args.resume or args.out
     try:
         if args.seeds or args.sweep or (args.resume and (args.resume / ARGUMENTS).is_file()):

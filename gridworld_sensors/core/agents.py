@@ -11,6 +11,7 @@ from gridworld_sensors.core.results import Arrays, Result, joined, rows_of
 from gridworld_sensors.core.rules import Rules
 from gridworld_sensors.policies.policy import Request
 from gridworld_sensors.rules.declarations import Declarations
+from gridworld_sensors.sensors import whole_world
 from gridworld_sensors.sensors.lookout import Lookout
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.sensor_list import choose
@@ -193,4 +194,8 @@ def sensors_for(
         own = own[validation.one_of("behaviour among the task's sensors:", behaviour, own)]
     if isinstance(wanted, Mapping) and wanted.keys() <= set(task.scene.layout.behaviours):
         wanted = wanted.get(behaviour)
-    return choose(own) if wanted is None else choose(wanted, [*task.extra_sensors, *choose(own), *preferred])
+    if wanted is None:
+        return choose(own)
+    is_asked = isinstance(wanted, list | tuple) and whole_world.NAME in wanted  # a large scene's is refused
+    whole = [whole_world.WorldSensor(task.scene)] if is_asked else []
+    return choose(wanted, [*whole, *task.extra_sensors, *choose(own), *preferred])

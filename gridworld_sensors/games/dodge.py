@@ -21,7 +21,7 @@ def state(agent: gs.Body) -> tuple:
 
 
 class Dodge(gs.Game):
-    """Each step gives +0.01, until a shot hits."""
+    """Each step gives +0.01, until a shot hits. `guidance` weighs a shaping term."""
 
     actions = {"forward": gs.Axis(), "side": gs.Axis(keys="ad")}
     parameters = {"fire_rate": 0.8, "shot_speed": 3.0}  # of each turret, a second; units a second
@@ -45,6 +45,12 @@ class Dodge(gs.Game):
     )
     extra_sensors = (gs.RaySensor(tags=["wall", *SEEN], rays_per_side=12, half_angle=3, length=6, stack=2),)
 
+    def __init__(self, guidance: float = 0.0) -> None:
+        self.guidance = float(gs.check_number("guidance", guidance, low=0))
+        if guidance:
+            self.rewards, self.shaping_terms = ("alive", "risk"), ("risk",)
+        self.risk_term = self.rewards[-1]  # a compiled hook may name only a term that is declared
+
     def step(self, world: gs.OneWorld) -> None:
         agent = world.agents[0]
         if agent.touched("shot"):
@@ -53,6 +59,8 @@ class Dodge(gs.Game):
         else:
             agent.info["is_success"] = world.steps >= ROUND
             agent.add_reward("alive", 0.01)
+        if self.guidance:
+            agent.add_reward(self.risk_term, -self.guidance * exposure(world, agent))
         for shot in world.group("shot"):
             if shot.touched("wall"):
                 shot.remove()
@@ -75,6 +83,14 @@ class Dodge(gs.Game):
                 risk = danger(world, agent, gs.Vector(right, up).normalized(), reach)
                 if risk < least:
                     agent.action["forward"], agent.action["side"], least = up, -right, risk
+
+
+def exposure(world: gs.OneWorld, agent: gs.Body) -> float:
+    """For straying towards the walls, and for near misses."""
+    total = 0.002 * min(max(agent.position.length() - 3, 0.0), 5.0)
+    for shot in world.group("shot"):
+        total += 0.01 * max(1.5 - (shot.position - agent.position).length(), 0.0) ** 2
+    return total
 
 
 def gap(agent: gs.Body, shot: gs.Body) -> float:

@@ -1,5 +1,6 @@
 """A model of stable-baselines3, saved or still learning, as a Policy."""
 
+import functools
 import os
 import uuid
 import warnings
@@ -55,8 +56,10 @@ class ModelPolicy(Policy):
             self.network, self.record = model_files.load(self.path, self.content)
         else:
             self.network, self.record, self._normalizer, at_hand = _borrow(path)
-        if not isinstance(self._space, spaces.Dict):
-            raise ValueError(f"{self} was not trained on sensors: its observations are {self._space}")
+        if not isinstance(self.observation_space, spaces.Dict):
+            raise ValueError(
+                f"{self} was not trained on sensors: its observations are {self.observation_space}"
+            )
         if sensors is not None:
             self.record, self.content = self.record | {"sensors": []}, None
         if validation.flag("sample", sample):
@@ -70,12 +73,12 @@ class ModelPolicy(Policy):
         registered = (spec and spec.kwargs.get("sensors")) or []
         if "sensors" not in self.record:  # it says no more than what was asked for
             asked = self.record.get("keywords", {}).get("sensors") or registered
-            return list(asked if isinstance(asked, Sequence) and asked else self._space)
+            return list(asked if isinstance(asked, Sequence) and asked else self.observation_space)
         if isinstance(registered, Mapping):
             registered = [sensor for own in registered.values() for sensor in own]
         return [
             sensor_from(self._settings[name], [*at_hand, *registered]) if name in self._settings else name
-            for name in self._space
+            for name in self.observation_space
         ]
 
     def _derive(self) -> None:
@@ -84,9 +87,13 @@ class ModelPolicy(Policy):
         self.skips_frames, self.frameskip = frames != 1, frames if frames != 1 else None
         self.takes_masks = "action_masks" in signatures.signature(self.network.predict).parameters
 
-    @property
-    def _space(self) -> Any:
-        return self.network.observation_space
+    @functools.cached_property
+    def observation_space(self) -> Any:
+        """What it acts on: the network's, without the sensors that only its value function reads."""
+        space = self.network.observation_space
+        if unread := self.network.features_extractor_kwargs.get("critic_sensors"):
+            return spaces.Dict({name: each for name, each in space.items() if name not in unread})
+        return space
 
     @property
     def _settings(self) -> dict[str, dict[str, Any]]:
@@ -94,7 +101,7 @@ class ModelPolicy(Policy):
         return {
             each["name"]: each
             for each in self.record.get("sensors", ())
-            if each["name"] in self._space.spaces
+            if each["name"] in self.observation_space.spaces
         }
 
     @property
@@ -147,7 +154,9 @@ class ModelPolicy(Policy):
         return sensor.name in self._settings and not differences(self._settings[sensor.name], sensor)
 
     def decide(self, request: Request) -> np.ndarray:
-        observations = flattened(request.observations, self._space, self.record.get("first_values", {}))
+        observations = flattened(
+            request.observations, self.observation_space, self.record.get("first_values", {})
+        )
         if self._key not in request.memory:
             self._check(request, observations)
             request.memory[self._key] = None
@@ -188,9 +197,9 @@ class ModelPolicy(Policy):
         return states
 
     def _check(self, request: Request, observations: Mapping[str, np.ndarray]) -> None:
-        for name, space in self._space.items():
+        for name, space in self.observation_space.items():
             if name not in observations:
-                self._refuse(f"sensors {', '.join(self._space)}", ", ".join(request.observations))
+                self._refuse(f"sensors {', '.join(self.observation_space)}", ", ".join(request.observations))
             shape = observations[name].shape[1:]
             transposed = space.dtype == np.uint8 and space.shape == (*shape[-1:], *shape[:-1])
             if space.shape != shape and not transposed:

@@ -38,15 +38,24 @@ def load(path: Path, content: bytes) -> tuple[Any, dict[str, Any]]:
         if data is None:
             raise ValueError("it holds no settings")
         keywords = data["policy_kwargs"] | ({"use_sde": True} if data.get("use_sde") else {})
+        keywords["optimizer_class"] = _no_optimizer
         with torch.random.fork_rng(devices=[]):  # new layers draw weights, which would move the user's seed
             network = data["policy_class"](
                 data["observation_space"], data["action_space"], lambda _: 0.0, **keywords
+            )
+        for part in network.modules():  # a pickle of the network must not name our function
+            vars(part).update(
+                {"optimizer_class": torch.optim.Adam} if "optimizer_class" in vars(part) else {}
             )
         network.load_state_dict(weights["policy"])
     except Exception as error:  # unpickling a damaged file can raise anything
         cause = str(error).partition("\n")[0]
         raise ValueError(f"cannot open {path} as a stable-baselines3 model: {cause}") from error
     return network, record_in(data, network)
+
+
+def _no_optimizer(*_: Any, **__: Any) -> None:
+    """A policy that only plays needs none, and torch's first takes a second to make."""
 
 
 def record_in(attributes: Mapping[str, Any], network: Any) -> dict[str, Any]:

@@ -144,6 +144,7 @@ class BufferSensor(BuiltInSensor):
             channels=validation.names(f"the columns of sensor {self.name!r}", ("present", *channels, *age)),
             low=np.concatenate([[0], own.low, [0] * len(age)]),
             high=np.concatenate([[1], own.high, [1] * len(age)]),
+            reach=None if self.encode else reach,
         )
 
     def _rows_by_hand(self, fill: Callable[..., Any]) -> ObservationSpec:

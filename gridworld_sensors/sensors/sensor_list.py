@@ -24,6 +24,13 @@ def from_dict(settings: Mapping[str, Any]) -> Sensor:
     return kind(**_known(kind, settings))
 
 
+def name_of(item: Any) -> str:
+    """Of an item of a `sensors` list."""
+    if isinstance(item, Mapping):
+        return item["name"] if "name" in item else from_dict(item).name
+    return item if isinstance(item, str) else item.name
+
+
 def _known(kind: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
     known = [field.name for field in dataclasses.fields(kind)]
     for key in settings:

@@ -55,6 +55,7 @@ class ObservationSpec:
         high: The upper bound, likewise.
         channels: Names for the last axis.
         stack: How many frames are joined on the last axis.
+        reach: For a buffer's built-in rows, and no others, the distance that an `x` or `y` of 1 stands for.
     """
 
     shape: tuple[int, ...]
@@ -65,6 +66,7 @@ class ObservationSpec:
     high: Bound = math.inf
     channels: Sequence[str] = ()
     stack: int = 1
+    reach: float | None = None
 
     def __post_init__(self) -> None:
         most = limits.CHANNELS * limits.STACK

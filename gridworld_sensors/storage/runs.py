@@ -49,5 +49,14 @@ def current_settings(settings: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def current_config(config: dict[str, Any]) -> dict[str, Any]:
+    """A run's whole configuration. In 1.1.0, every buffer had the set encoder, and no key said so."""
+    network = config.get("network", {})
+    if "activation" in network:
+        return config
+    is_ppo = config.get("algorithm", {}).get("name", "PPO").endswith("PPO")
+    return config | {"network": {"activation": "tanh" if is_ppo else "relu", "set": {}} | network}
+
+
 def _text(path: Path) -> str:
     return path.read_text("utf-8-sig") if path.is_file() else ""

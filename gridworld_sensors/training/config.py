@@ -113,15 +113,16 @@ def completed(given: Config) -> Config:
     if not name.endswith("PPO"):
         task = task | {"algorithm": {k: v for k, v in task.get("algorithm", {}).items() if k == "gamma"}}
         task.pop("worlds", None)
-    layers = [
+    under = [
         {"algorithm": {key: value for key, value in settings.items() if value is not None}},
         tables["all"],
         {"self_play": tables["self_play"], "team": True} if "self_play" in given else {},
         *(layer for family, layer in tables["algorithms"].items() if name.endswith(family)),
-        {key: value for key, value in task.items() if key != "self_play" or key in given},
-        given,
     ]
-    config: Config = functools.reduce(merged, layers)
+    over = [{key: value for key, value in task.items() if key != "self_play" or key in given}, given]
+    config: Config = functools.reduce(merged, [*under, *over])
+    if name in ("PPO", "MaskablePPO") and setup_of(config).is_costly():
+        config = functools.reduce(merged, [*under, tables["costly"], *over])
     if "continuous" not in given and not registration.is_task(spec.id):
         config.pop("continuous", None)  # SAC's default, which is a keyword of tasks alone
     if "memory" in given.get("network", ()) and name != "RecurrentPPO":

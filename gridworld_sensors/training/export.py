@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.preprocessing import is_image_space
 from torch import Tensor, nn
 
@@ -73,7 +74,7 @@ class _Graph(nn.Module):
         self.network = network = policy.network
         self.start = torch.tensor(policy.record.get("first_action", 0))
         self.first_values = policy.record.get("first_values", {})
-        self.shapes = {name: _own_shape(network, name) for name in network.observation_space}
+        self.shapes = {name: _own_shape(network, name) for name in policy.observation_space}
         self.examples = {
             name: torch.as_tensor(
                 np.full((2, *shape), self.first_values.get(name, 0), network.observation_space[name].dtype)
@@ -106,8 +107,7 @@ class _Graph(nn.Module):
             return (self._likeliest(network.quantile_net(seen).mean(dim=1)),)
         if hasattr(network, "actor"):  # SAC and its relatives
             return (self._likeliest(self._actor(network.actor, seen)),)
-        features = network.extract_features(seen)
-        features = features if network.share_features_extractor else features[0]
+        features = BasePolicy.extract_features(network, seen, network.pi_features_extractor)
         memory = []
         if self.lstm:
             hidden, cell = inputs[-1].permute(1, 2, 0, 3).unbind()

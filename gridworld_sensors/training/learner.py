@@ -14,15 +14,16 @@ from stable_baselines3.common.preprocessing import is_image_space
 
 from gridworld_sensors import validation
 from gridworld_sensors.adapters.sb3.extractor import policy_kwargs
-from gridworld_sensors.adapters.sb3.vec_env import BatchVecEnv
 from gridworld_sensors.files import replacing
 from gridworld_sensors.policies import model_files
 from gridworld_sensors.rollout.copies import Copies
-from gridworld_sensors.training import sb3_internals, schema
+from gridworld_sensors.sensors.sensor_list import name_of
+from gridworld_sensors.training import sb3_internals, schema, vec_envs
 from gridworld_sensors.training.arenas import Arena, Arenas
 from gridworld_sensors.training.config import Config
 from gridworld_sensors.training.setup import Setup
 
+ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 TURN = 32  # steps of each world in one turn of an algorithm that has no rollouts
 FORGET_BIAS = 3.0  # with which an LSTM's cell keeps 95% of what it holds at each step
 
@@ -35,11 +36,17 @@ class Learner:
     ) -> None:
         self.setup, self.arenas, self.worlds = setup, arenas, Arenas(arenas)
         settings = config["algorithm"]
-        venv = sb3_internals.with_channels_first(BatchVecEnv(self.worlds))
+        venv = vec_envs.vec_env(self.worlds)
         _require_fit(settings, venv, arenas[0].envs)
-        self.model = _model(config, venv)
+        critic_sensors = [name_of(each) for each in config.get("critic_sensors", ())]
+        self.model = _model(config, venv, critic_sensors)
+        del self.model.policy_kwargs["optimizer_class"]  # so that a saved model opens with torch's own
+        if critic_sensors:
+            self.model.policy.vf_features_extractor.is_critic.fill_(True)
+        if settings["name"].endswith("PPO"):
+            sb3_internals.quicken(self.model)
+            self.model.policy.value_net.weight.data.zero_()  # until there is a reward, no action seems better
         if settings["name"] == "RecurrentPPO":
-            sb3_internals.run_whole_sequences(self.model.policy)
             _lengthen_memory(self.model.policy)
         self.model.set_logger(Logger(None, []))
         self.record, self._opponents = setup.record()
@@ -113,18 +120,28 @@ class Learner:
         self._warm_up += state["steps"]  # the replay buffer is not kept, so it fills again first
 
 
-def _model(config: Config, venv: Any) -> Any:
+def _model(config: Config, venv: Any, critic_sensors: list[str]) -> Any:
     name, network = config["algorithm"]["name"], config["network"]
     settings = {key: value for key, value in config["algorithm"].items() if key not in schema.OUR_SETTINGS}
     layers = {"net_arch": network["layers"], "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+    layers |= {"activation_fn": ACTIVATIONS[network["activation"]], "optimizer_class": sb3_internals.Adam}
     if network["encoders"]:
         layers |= policy_kwargs(venv)
         del layers["features_extractor_kwargs"]["record"]  # the model gets a fuller one
         for sensor in layers["features_extractor_kwargs"]["description"].values():
+            if sensor["kind"] in ("polar", "approach") and "set" in network:
+                sensor["kind"] = "set"
             if sensor["kind"] in network:
                 sensor["options"] = network[sensor["kind"]]
     else:
         _require_large_pictures(venv)
+    if critic_sensors:
+        if not (name.endswith("PPO") and network["encoders"]):
+            raise ValueError("critic_sensors needs PPO or one of its variants, with network.encoders on")
+        if not venv.observation_space.keys() - critic_sensors:
+            raise ValueError("critic_sensors names every sensor, which leaves the policy none to act on")
+        layers["features_extractor_kwargs"]["critic_sensors"] = critic_sensors
+        layers["share_features_extractor"] = False
     if name == "RecurrentPPO":
         layers["lstm_hidden_size"] = network["memory"]
     algorithm = schema.algorithm_class(name)
@@ -132,7 +149,7 @@ def _model(config: Config, venv: Any) -> Any:
         pictures = [] if getattr(venv, "skip", True) else venv.image_space_keys
         settings |= {"rollout_buffer_class": buffer, "rollout_buffer_kwargs": {"pictures": pictures}}
     if config["algorithm"]["scale_rewards"]:
-        venv = sb3_internals.ScaledRewards(venv, settings["gamma"])
+        venv = vec_envs.ScaledRewards(venv, settings["gamma"])
     policy = "MultiInputLstmPolicy" if name == "RecurrentPPO" else "MultiInputPolicy"
     device = _device(config["device"])
     try:

@@ -15,6 +15,7 @@ from gridworld_sensors.drawing.gif import write_gif
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.rollout import driver, seeds
 from gridworld_sensors.storage.records import FORMAT
+from gridworld_sensors.storage.runs import current_config
 from gridworld_sensors.training import config as configs
 from gridworld_sensors.training import folder, logs, results, schema
 from gridworld_sensors.training.config import Config
@@ -50,7 +51,7 @@ class Plan:
         """`given` may repeat what the run was first given, but not ask for another run."""
         if not (out / folder.CHECKPOINT).is_file():
             raise FileNotFoundError(f"there is no run to resume in {out}: it has no {folder.CHECKPOINT}")
-        saved = configs.read(out / folder.CONFIG)
+        saved = current_config(configs.read(out / folder.CONFIG))
         if changed := configs.differences(saved, {key: given[key] for key in given.keys() - RESUMABLE}):
             raise ValueError(
                 f"--resume goes on with the run as it was, and cannot change its {', '.join(changed)}. "
@@ -61,7 +62,6 @@ class Plan:
         model = ModelPolicy(out) if (out / folder.MODEL).is_file() else None
         if model and model.record.get("env") == config["env"]:
             registration.register_from(config["env"], model.record.get("source", {}))
-        config = configs.completed(config)
         setup = setup_of(config | {"other": {}} if model else config, model)
         if model and (out / folder.RIVAL).is_file():
             both = (model, ModelPolicy(out / folder.RIVAL))

@@ -4,6 +4,7 @@ The quicker forms of their parts give the same numbers, and no saved model names
 """
 
 import contextlib
+import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,15 +13,17 @@ import torch
 from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBuffer
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.buffers import DictRolloutBuffer
-from stable_baselines3.common.preprocessing import is_image_space, is_image_space_channels_first
-from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeImage
+from stable_baselines3.common.callbacks import ConvertCallback
+from stable_baselines3.common.distributions import CategoricalDistribution, MultiCategoricalDistribution
 
-from gridworld_sensors.adapters.sb3.extractor import mixes_channel_orders
+from gridworld_sensors.networks.polar import PolarEncoder
+from gridworld_sensors.training.branches import Branches
+from gridworld_sensors.training.vec_envs import Prepared
 
 # Closures and our own classes, which a saved model must not name; and the last batch.
 UNSAVED = (
     *("lr_schedule", "exploration_schedule", "rollout_buffer_class", "rollout_buffer_kwargs"),
-    *("_last_obs", "_last_original_obs", "_last_episode_starts"),
+    *("_last_obs", "_last_original_obs", "_last_episode_starts", "_update_info_buffer"),
 )
 UPDATES = "_n_updates"  # the attribute in which a model counts them
 _BORROWED = ("n_steps", "train_freq", "batch_size", "normalize_advantage", "learning_starts")
@@ -35,6 +38,10 @@ def update(model: Any, stepped: Callable[[], bool], warm_up: int) -> bool:
     buffer = getattr(model, "rollout_buffer", None)
     own = {name: getattr(model, name) for name in _BORROWED if hasattr(model, name)}
     length, steps = np.array(model.n_steps if buffer else model.train_freq.frequency), 0
+    branches = getattr(model.policy, "action_dist", None)
+    branches = branches if isinstance(branches, Branches) else None
+    worlds = model.env.unwrapped
+    signals = worlds.signals
 
     def on_step(*_: Any) -> bool:
         nonlocal steps
@@ -44,14 +51,28 @@ def update(model: Any, stepped: Callable[[], bool], warm_up: int) -> bool:
         if buffer and steps == length:
             _shorten(buffer, steps)
             _avoid_lone_rows(model, steps * model.n_envs)
+        elif branches:
+            branches.before_step(model.n_envs)
         return True
 
+    def on_rollout_end() -> None:
+        """With no reward, advantages are the value function's errors, which must not make a policy sure."""
+        is_blank = worlds.signals == signals
+        if buffer and is_blank:
+            buffer.advantages[:] = 0
+        if branches:
+            branches.is_searching = is_blank
+
+    callback = ConvertCallback(on_step)
+    vars(callback)["on_rollout_end"] = on_rollout_end
+    if branches:
+        branches.before_step(model.n_envs)
     if buffer:
         model.n_steps = length
     else:
         model.train_freq, model.learning_starts = model.train_freq._replace(frequency=length), warm_up
     try:
-        model.learn(1, on_step, log_interval=None, reset_num_timesteps=False)
+        model.learn(1, callback, log_interval=None, reset_num_timesteps=False)
         return bool(buffer) or model.num_timesteps > model.learning_starts
     finally:
         vars(model).pop("learning_starts", None)
@@ -87,29 +108,14 @@ def quick_torch() -> Iterator[None]:
         distribution.set_default_validate_args(validates)
 
 
-class _ChannelsFirst(VecTransposeImage):
-    """Gives a model the spaces that stable-baselines3 would, by views. Our observations are always fresh."""
+class Adam(torch.optim.Adam):
+    """Torch's, without its guards for `torch.compile`, whose import takes as long as torch's own."""
 
-    def transpose_observations(self, observations: Any) -> Any:
-        moved = () if self.skip else self.image_space_keys
-        return observations | {key: self.transpose_image(observations[key]) for key in moved}
-
-
-def with_channels_first(venv: VecEnv) -> VecEnv:
-    space: Any = venv.observation_space
-    if any(is_image_space(each) and not is_image_space_channels_first(each) for each in space.values()):
-        return _ChannelsFirst(venv, skip=mixes_channel_orders(space))
-    return venv
-
-
-class ScaledRewards(VecNormalize):
-    """Lets one set of settings serve every task, and leaves no trace in the saved policy."""
-
-    def __init__(self, venv: VecEnv, gamma: float) -> None:
-        super().__init__(venv, norm_obs=False, gamma=gamma)
-
-    def normalize_obs(self, obs: Any) -> Any:
-        return obs  # the base class would copy it
+    add_param_group = inspect.unwrap(torch.optim.Adam.add_param_group)
+    load_state_dict = inspect.unwrap(torch.optim.Adam.load_state_dict)
+    state_dict = inspect.unwrap(torch.optim.Adam.state_dict)
+    step = torch.no_grad()(inspect.unwrap(torch.optim.Adam.step))
+    zero_grad = inspect.unwrap(torch.optim.Adam.zero_grad)
 
 
 class _InPlace(DictRolloutBuffer):
@@ -147,12 +153,27 @@ class _MaskableInPlace(_InPlace, MaskableDictRolloutBuffer):  # type: ignore[mis
 BUFFERS = {"PPO": _InPlace, "MaskablePPO": _MaskableInPlace}
 
 
-def run_whole_sequences(policy: RecurrentActorCriticPolicy) -> None:
-    """sb3-contrib goes step by step if an episode starts anywhere, although it cuts sequences there."""
-    vars(policy)["_process_sequence"] = _process_sequence
+def quicken(model: Any) -> None:
+    """Spare a PPO model the Python for each row, and the work on what has no weights."""
+    policy, buffer = model.policy, model.rollout_buffer
+    encoders = {
+        name.rpartition(".")[2]: module
+        for name, module in policy.named_modules()
+        if isinstance(module, PolarEncoder)
+    }
+    buffer.obs_shape = buffer.obs_shape | {name: (each.prepared_size,) for name, each in encoders.items()}
+    buffer._storage = None
+    model.env = Prepared(model.env, model, encoders)
+    model._update_info_buffer = lambda *_: None  # the arenas keep score
+    if isinstance(policy, RecurrentActorCriticPolicy):
+        vars(policy)["_process_sequence"] = _process_sequence
+    if type(policy.action_dist) in (CategoricalDistribution, MultiCategoricalDistribution):
+        space = model.action_space
+        policy.action_dist = Branches(np.ravel(space.nvec if space.shape else space.n).tolist(), model.device)
 
 
 def _process_sequence(features: torch.Tensor, states: Any, starts: torch.Tensor, lstm: torch.nn.LSTM) -> Any:
+    """sb3-contrib goes step by step if an episode starts anywhere, although it cuts sequences there."""
     starts = starts.reshape(states[0].shape[1], -1)  # (sequences, steps)
     if not starts[:, 1:].any():
         kept = 1 - starts[None, :, :1]

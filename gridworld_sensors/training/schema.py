@@ -117,6 +117,7 @@ class SetEncoder(TypedDict, total=False):
 
 class Network(TypedDict, total=False):
     layers: Annotated[list[Size], Field(max_length=limits.LAYERS)]
+    activation: Annotated[str, _by(validation.one_of, ("relu", "tanh"))]
     memory: Size
     encoders: bool
     visual: VisualEncoder
@@ -156,6 +157,7 @@ class Configuration(TypedDict, total=False):
     worlds: Annotated[int, _up_to(limits.WORLDS)]
     device: Text
     sensors: Annotated[list[Annotated[Any, _by(_sensor)]], Field(min_length=1, max_length=256)]
+    critic_sensors: Annotated[list[Annotated[Any, _by(_sensor)]], Field(max_length=256)]
     continuous: bool
     player: Text
     team: bool

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import functools
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from gridworld_sensors.policies.model_files import OPPONENTS
 from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.sensors.sensor import Sensor
-from gridworld_sensors.sensors.sensor_list import changed, choose
+from gridworld_sensors.sensors.sensor_list import changed, choose, name_of
 from gridworld_sensors.sensors.spec import ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.storage import records
@@ -29,7 +29,7 @@ from gridworld_sensors.storage.runs import current_record
 from gridworld_sensors.world.sides import Side
 
 STEPS = 1_000  # ends the episodes of an environment that has no time limit
-CROWD = 5  # the most agents of the player in each world, for a default number of worlds to stand
+CROWD = 2  # the most agents of the player in each world, for a default number of worlds to stand
 ALSO_KEYWORDS = ("sensors", "continuous", "player", "team")  # of the keys of a configuration
 
 
@@ -73,6 +73,29 @@ class Setup:
     def has_script(self) -> bool:
         with self.open(1) as envs:
             return has_script(envs) if self.is_task else envs.has_script
+
+    def with_sensors(self, added: Sequence[Any]) -> "Setup":
+        """The player has these too. A name that it has already means the sensor that it has."""
+        if not added:
+            return self
+        with self.open(1) as envs:
+            own = list(envs.single_observation_space)
+            behaviour = envs.simulation.players[0].behaviour if self.is_task else None
+        if not (new := [each for each in added if not isinstance(each, str) or each not in own]):
+            return self
+        if not self.is_task:
+            raise ValueError(f"{self.name} is not a task, so {new[0]!r} must name one of its own: {own}")
+        asked = self.keywords.get("sensors")
+        asked = asked.get(behaviour) if isinstance(asked, Mapping) else asked
+        items = {name_of(each): each for each in [*(asked or own), *new]}
+        return self.with_keywords(sensors=list(items.values()))
+
+    def is_costly(self) -> bool:
+        """Whether a step costs much: in a wrapped game, or with a grid or a picture."""
+        if not self.is_task:
+            return True
+        with self.open(1) as envs:
+            return any(len(each.spec.shape) == 3 for each in envs.sensors.values())
 
     def fitting_worlds(self, worlds: int) -> int:
         """A default number of worlds, halved while a crowd in each would make updates too rare."""

@@ -48,19 +48,20 @@ class Trainer:
         self.league = self.sides and self_play.League(self.learners, self.sides, config["self_play"])
 
     def _learners(self, stack: contextlib.ExitStack) -> list[Learner]:
-        def arena(worlds: int, **keywords: Any) -> Arena:
-            return Arena(stack.enter_context(self.setup.open(worlds, **keywords)), worlds)
+        def learner(worlds: int, *players: dict[str, str]) -> Learner:
+            """With an arena for each of the `players`, which are keywords."""
+            added = self.config.get("critic_sensors", ())
+            setups = [self.setup.with_keywords(**each).with_sensors(added) for each in players]
+            arenas = [Arena(stack.enter_context(setup.open(worlds)), worlds) for setup in setups]
+            goal = self.goal.with_keywords(**players[0]).with_sensors(added)
+            return Learner(self.config, goal, arenas, lambda: self.spent)
 
-        def learner(arenas: list[Arena], **keywords: Any) -> Learner:
-            return Learner(self.config, self.goal.with_keywords(**keywords), arenas, lambda: self.spent)
-
-        worlds = self.config["worlds"]
+        worlds, players = self.config["worlds"], [{"player": side} for side in self.sides or ()]
         if not self.sides:
-            return [learner([arena(worlds)])]
+            return [learner(worlds, {})]
         if len({Side.parse(side).behaviour for side in self.sides}) == 1:
-            halves = [arena(max(worlds // 2, 1), player=side) for side in self.sides]
-            return [learner(halves, player=self.sides[0])]
-        return [learner([arena(worlds, player=side)], player=side) for side in self.sides]
+            return [learner(max(worlds // 2, 1), *players)]
+        return [learner(worlds, player) for player in players]
 
     @property
     def spent(self) -> float:

@@ -9,7 +9,8 @@ from gridworld_sensors.training import config, logs, run
 def small_runs(tmp_path, monkeypatch):
     def few_worlds():
         defaults = DEFAULTS()
-        defaults["all"]["worlds"] = 8
+        for table in (defaults["all"], defaults["costly"], defaults["algorithms"]["RecurrentPPO"]):
+            table["worlds"] = 8
         return defaults
 
     monkeypatch.chdir(tmp_path)

@@ -74,7 +74,7 @@ def test_both_of_two_unlike_teams_learn_from_a_budget_of_less_than_a_rollout(com
     assert all(learner["updates"] for learner in checkpoint_of("run")["learners"])
 
 
-@pytest.mark.parametrize(("agents", "worlds"), [(1, 64), (5, 64), (16, 16), (100, 2)])
+@pytest.mark.parametrize(("agents", "worlds"), [(1, 256), (2, 256), (16, 32), (100, 4)])
 def test_a_crowd_gets_fewer_worlds_unless_they_are_given(monkeypatch, agents, worlds):
     monkeypatch.setattr(config, "defaults", DEFAULTS)
     given = {"env": WALK, "team": True, "keywords": {"agents": agents}}
@@ -86,7 +86,7 @@ def test_ctrl_c_within_a_later_rollout_is_learned_from(command, monkeypatch):
     monkeypatch.setattr(Walk, "stop_at", 35)
     command(*TRAIN, "--steps", 9999)
     [learner] = checkpoint_of("run")["learners"]
-    assert (learner["steps"], learner["updates"]) == (8 * 35, 2 * 2)  # two epochs each
+    assert (learner["steps"], learner["updates"]) == (8 * 35, 3 * 2)  # two epochs each
 
 
 @pytest.mark.parametrize(("algorithm", "step"), [("PPO", 3), ("DQN", 40)])

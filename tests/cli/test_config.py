@@ -18,6 +18,7 @@ import gridworld_sensors as gs
 from gridworld_sensors.adapters.sb3 import make_vec_env
 from gridworld_sensors.rollout import seeds
 from gridworld_sensors.training import config, curriculum, schema
+from gridworld_sensors.training.branches import Branches
 from gridworld_sensors.training.setup import setup_of
 from gridworld_sensors.training.trainer import Trainer
 
@@ -131,6 +132,7 @@ def test_lessons_advance_by_progress_and_by_score_and_the_last_is_evaluated(comm
     monkeypatch.setattr(curriculum, "JUDGED", 64)
     text = """
         algorithm = { n_steps = 8, batch_size = 32, learning_rate = 0.004, scale_rewards = false }
+        network = { activation = "tanh" }
         parameters = { shaping = 0 }
         [[lessons]]
         parameters = { wage = 1, bonus = 0.5 }
@@ -164,7 +166,7 @@ def test_evaluation_takes_a_range_that_training_never_drew(command):
 
 def test_a_keyword_that_is_set_wins_over_the_file_and_the_tasks_defaults():
     file = {"env": "Dodge", "continuous": True, "parameters": {"shot_speed": 9, "fire_rate": 1}}
-    keywords = {"continuous": False, "sensors": ["rays"], "shot_speed": 2}
+    keywords = {"continuous": False, "sensors": ["rays"], "shot_speed": 2, "guidance": 0}
     setup = setup_of(config.completed(config.merged(file, {"keywords": keywords})))
     assert (setup.keywords, setup.parameters) == (keywords, {"fire_rate": 1})
 
@@ -235,20 +237,22 @@ def test_the_trainers_updates_equal_those_of_plain_stable_baselines3(name):
     """Its own VecEnv and shortcuts only save time, so the same seed must give the same weights."""
     sensors = [{"kind": "render", "shape": [6, 8], "extent": 9}, "entities"]
     settings = {"name": name, "n_steps": 8, "batch_size": 16, "schedule": "constant"}
-    given = {"env": "Sorter", "steps": 999, "sensors": sensors, "keywords": {"max_episode_steps": 5}}
+    given = {"env": "Tag", "steps": 999, "sensors": sensors, "keywords": {"max_episode_steps": 5}}
     whole = config.completed(given | {"algorithm": settings})
     with contextlib.ExitStack() as stack:
         trainer = Trainer(whole, stack)
         start = trainer.learners[0].weights()
         for _ in itertools.islice(trainer.learn(), 2):
             ours = trainer.learners[0].weights()
-    venv = make_vec_env("Sorter", 8, sensors=sensors, max_episode_steps=5)
+    venv = make_vec_env("Tag", 8, sensors=sensors, max_episode_steps=5)
     network = trainer.learners[0].model.policy_kwargs
     settings = {key: value for key, value in whole["algorithm"].items() if key in schema.SETTINGS}
     scaled = VecNormalize(venv, norm_obs=False, gamma=settings["gamma"])
     policy = trainer.learners[0].model.policy_class
     plain = schema.algorithm_class(name)(policy, scaled, policy_kwargs=network, seed=0, **settings)
-    if name == "RecurrentPPO":  # the one difference: half of the forget gates start open
+    plain.policy.value_net.weight.data.zero_()
+    plain.policy.action_dist = Branches([9], plain.device)  # the same distribution, from other draws
+    if name == "RecurrentPPO":  # half of the forget gates start open
         for lstm in (plain.policy.lstm_actor, plain.policy.lstm_critic):
             lstm.bias_hh_l0.data[lstm.hidden_size : 2 * lstm.hidden_size : 2] += 3
     plain.set_random_seed(seeds.stream(0, "training", 0, 0))

@@ -1,10 +1,11 @@
 """The sensors' encoders as a features extractor."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+import torch
 from gymnasium import spaces
 from stable_baselines3.common.preprocessing import (
     get_flattened_obs_dim,
@@ -36,11 +37,27 @@ from gridworld_sensors.storage.records import Record, record_of
 class SensorExtractor(BaseFeaturesExtractor):
     """The `features_extractor_class` that `policy_kwargs` gives, and that saved models name."""
 
-    def __init__(self, observation_space: spaces.Dict, description: Description, record: Any = None) -> None:
-        """A saved model keeps these keywords, and so the `record` of the environment that it was made for."""
-        encoder = SensorEncoder(description)
-        super().__init__(observation_space, encoder.size)
+    is_critic: Tensor
+
+    def __init__(
+        self,
+        observation_space: spaces.Dict,
+        description: Description,
+        record: Any = None,
+        critic_sensors: Sequence[str] = (),
+    ) -> None:
+        """A saved model keeps these keywords, and so the `record` of the environment that it was made for.
+
+        The features of `critic_sensors` are zeros, and those sensors are not read, unless `is_critic` is set.
+        That is saved with the weights, as stable-baselines3 makes an actor's and a critic's extractor alike.
+        """
+        encoder = SensorEncoder({n: d for n, d in description.items() if n not in critic_sensors})
+        critic = SensorEncoder({n: description[n] for n in critic_sensors}) if critic_sensors else None
+        super().__init__(observation_space, encoder.size + (critic.size if critic else 0))
         self.encoder = encoder
+        if critic:
+            self.critic = critic
+            self.register_buffer("is_critic", torch.tensor(False))
         # stable-baselines3 moves the channels of most pictures to the front, but not of all.
         self.transposed = [
             name
@@ -49,8 +66,16 @@ class SensorExtractor(BaseFeaturesExtractor):
         ]
 
     def forward(self, observations: Mapping[str, Tensor]) -> Tensor:
-        restored = {name: observations[name].permute(0, 2, 3, 1) for name in self.transposed}
-        return self.encoder({**observations, **restored})
+        seen = {
+            name: values.permute(0, 2, 3, 1) if name in self.transposed else values
+            for name, values in observations.items()
+        }
+        features = self.encoder(seen)
+        if self.features_dim == self.encoder.size:
+            return features
+        if self.is_critic:
+            return torch.cat([features, self.critic(seen)], dim=1)
+        return torch.nn.functional.pad(features, (0, self.critic.size))
 
 
 def policy_kwargs(env: Any) -> dict[str, Any]:
