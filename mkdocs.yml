@@ -68,6 +68,8 @@ nav:
       - Train and evaluate: training.md
       - Compare scores: learning.md
       - Configure a run: configuration.md
+      - Answer a question: experiment.md
+      - Sweep and compare: sweeps.md
       - Use a curriculum: curricula.md
       - Learn from demonstrations: demonstrations.md
       - Export a model: export.md

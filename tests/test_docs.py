@@ -11,9 +11,11 @@ import minigrid  # noqa: F401  # its ids are registered only once, so `reader` m
 import pytest
 from worlds import ROOT
 
+import gridworld_sensors as gs
 from gridworld_sensors import cli, limits
 
 PAGES = [ROOT / "README.md", ROOT / "envs/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RECIPES = ROOT / "docs/sweeps.md"
 RELEASED = sorted((ROOT / "tests/fixtures").glob("manual-*/*.md"))
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding environment")
@@ -45,9 +47,36 @@ def run(reader, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if examples(p) and p != RECIPES], ids=lambda page: page.name
+)
 def test_a_pages_examples_run_from_top_to_bottom(page, run):
     run(page, ROOT / "envs")
+
+
+def test_the_recipes_prune_a_study_and_log_a_run(reader, monkeypatch):
+    """With a few short trials, in Optuna and Weights & Biases themselves."""
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    for name in ("DIR", "CACHE_DIR", "CONFIG_DIR", "DATA_DIR"):
+        monkeypatch.setenv(f"WANDB_{name}", str(reader))
+    study, tracking = examples(RECIPES)
+    brief = '384, "worlds": 4, "evaluation": {"episodes": 1}'
+    brief += ', "keywords": {"max_episode_steps": 8, "size": 14}'
+    study = study.replace("200_000", brief).replace("50_000", "1").replace("n_trials=20", "n_trials=4")
+    exec(study, names := {})
+    trials = names["study"].trials
+    runs = sorted(map(gs.Run, (reader / "runs").iterdir()), key=lambda run: run.settings["seed"])
+    assert {trial.state.name for trial in trials} == {"COMPLETE", "PRUNED"}
+    for trial, run in zip(trials, runs, strict=True):
+        assert trial.intermediate_values == {row["steps"]: row["aim"] for row in run.progress if "aim" in row}
+        assert ("trained" in run.results) == (trial.state.name == "COMPLETE")
+    exec(tracking + "    summary = dict(tracker.summary)", names)
+    names["wandb"].teardown()
+    assert (names["summary"]["steps"], names["summary"]["test"]["aim"]) == (
+        384,
+        names["run"].results["trained"]["aim"],
+    )
+    assert b"reward/food" in next(reader.glob("wandb/offline-run-*/*.wandb")).read_bytes()
 
 
 @pytest.mark.parametrize("page", RELEASED, ids=lambda page: f"{page.parent.name}/{page.name}")

@@ -22,7 +22,7 @@ AXES = "steps", "seconds"
 WIDTH = 6.5  # inches, the text of a page
 
 
-@dataclass(frozen=True)
+@dataclass
 class Group:
     settings: Point
     values: list[float]
@@ -44,14 +44,19 @@ class Comparison:
         measure: The column of the runs' tables that is compared.
         groups: One for each row. It has the `settings` that set it apart, its `runs`, and their `values`,
             in the order of their seeds. Its `mean` and `iqm` each have a `value`, and the `low` and `high`
-            ends of a 95% confidence interval, which are None for one seed.
+            ends of a 95% confidence interval, which are None for one seed. Replace the `settings` to
+            give the rows names of your own.
     """
 
     def __init__(
         self, groups: list[Group], measure: str, axis: str = "steps", swept: str | None = None
     ) -> None:
         self.groups, self.measure = groups, measure
-        self._axis, self._swept, self._keys = axis, swept, list(groups[0].settings)
+        self._axis, self._swept = axis, swept
+
+    @property
+    def _keys(self) -> list[str]:
+        return list(self.groups[0].settings)
 
     def __repr__(self) -> str:
         return tables.as_text(self._rows(), len(self._keys))

@@ -3,7 +3,7 @@
 # its own working folder and kernel cache, and an empty folder where the first has the user's files.
 set -eu
 python=$1 folder=$2 here=$(dirname "$0") ray="$(dirname "$1")/ray"
-export RAY_USAGE_STATS_ENABLED=0 RAY_TMPDIR="$(mktemp -d)"
+export PYTHONUNBUFFERED=1 RAY_USAGE_STATS_ENABLED=0 RAY_TMPDIR="$(mktemp -d)"
 export RAY_AUTH_MODE=token RAY_AUTH_TOKEN="$("$python" -c 'import secrets; print(secrets.token_hex())')"
 
 mount -t tmpfs none /run
@@ -18,8 +18,9 @@ mkdir "$folder/user" "$folder/elsewhere"
 cp "$here/sprint.py" "$here/../skirmish.py" "$here/../../envs/orchard.toml" "$folder/user"
 cd "$folder/user"
 
-"$ray" start --block --head --node-ip-address 192.0.2.1 --num-cpus 0 --include-dashboard false >&2 &
+"$ray" start --block --head --node-ip-address 192.0.2.1 --num-cpus 0 --include-dashboard false >../first.log &
 first=$!
+until grep -qs "runtime started" ../first.log; do kill -0 $first; sleep 1; done  # or the second may give up
 NUMBA_CACHE_DIR="$folder/cache" ip netns exec second sh -ec '
     mount -t tmpfs none "$1/user"
     cd "$1/elsewhere"
