@@ -5,6 +5,8 @@ from worlds import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
+BRIEF = {"experiment": "STEPS, SEEDS, EPISODES, JOBS, DROPOUT, NOISE = 64, 1, 1, 1, [0.5], [0.1]"}
+
 
 def pictures(notebook):
     outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
@@ -17,5 +19,8 @@ def test_a_notebook_is_stored_executed_and_runs_again(path, tmp_path):
     assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
     assert str(ROOT) not in path.read_text(encoding="utf-8")
     stored = pictures(notebook)
+    for cell in notebook.cells:
+        if "parameters" in cell.metadata.get("tags", ()):
+            cell.source = BRIEF[path.stem]
     nbclient.NotebookClient(notebook, timeout=300, resources={"metadata": {"path": str(tmp_path)}}).execute()
     assert pictures(notebook) == stored

@@ -70,6 +70,8 @@ def run(args: argparse.Namespace) -> Any:
     try:
         if args.seeds or args.sweep or (args.resume and (args.resume / ARGUMENTS).is_file()):
             return _sweep(args, given, out)
+        if args.jobs > 1:
+            raise ValueError("one run takes one process, so --jobs needs --seeds or --sweep")
         train(out=out, overwrite=args.overwrite, resume=bool(args.resume), **given)
     except Interrupted:
         pass

@@ -40,7 +40,8 @@ def compare(
     """
     validation.require_extra("train", "scipy", "matplotlib")
     validation.one_of("axis", axis, AXES)
-    groups = grouping.grouped(grouping.finished_runs([runs] if isinstance(runs, str | os.PathLike) else runs))
+    places = [runs] if isinstance(runs, str | os.PathLike) else runs
+    groups, defaults = grouping.grouped(grouping.finished_runs(places))
     every = [run for _, group in groups for run in group]
     points = points_of({} if over is None else over, len(every))
     rows = {(run, 0): run.results["trained"] for run in every}
@@ -59,7 +60,7 @@ def compare(
         for settings, group in groups
         for index, point in enumerate(points)
     ]
-    return Comparison(compared, measure, axis, next(iter(names.values()), None))
+    return Comparison(compared, measure, axis, next(iter(names.values()), None), defaults)
 
 
 def _evaluated(

@@ -49,17 +49,23 @@ class Comparison:
     """
 
     def __init__(
-        self, groups: list[Group], measure: str, axis: str = "steps", swept: str | None = None
+        self,
+        groups: list[Group],
+        measure: str,
+        axis: str = "steps",
+        swept: str | None = None,
+        defaults: Sequence[str] = (),
     ) -> None:
         self.groups, self.measure = groups, measure
-        self._axis, self._swept = axis, swept
+        self._axis, self._swept, self._defaults = axis, swept, defaults
 
     @property
     def _keys(self) -> list[str]:
         return list(self.groups[0].settings)
 
     def __repr__(self) -> str:
-        return tables.as_text(self._rows(), len(self._keys))
+        note = tables.printable(f"The rows also differ in these defaults: {', '.join(self._defaults)}.")
+        return tables.as_text(self._rows(), len(self._keys)) + (f"\n{note}" if self._defaults else "")
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the table to a .csv, .md or .tex file, or the figure to a .png, .pdf or .svg."""

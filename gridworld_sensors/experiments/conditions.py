@@ -14,8 +14,11 @@ def evaluate_at(point: Point, arguments: Mapping[str, Any]) -> Table:
     """`arguments` are those of `evaluate`, and the point's values win over them."""
     arguments = dict(arguments)
     for key, value in point.items():
-        for name, given in settings_at(key, value, (*results.SETTINGS, "env", "episodes", "sample")).items():
-            arguments[name] = arguments.get(name, {}) | given if isinstance(given, dict) else given
+        [(name, given)] = settings_at(key, value, (*results.SETTINGS, "env", "episodes", "sample")).items()
+        arguments[name] = arguments.get(name, {}) | given if isinstance(given, dict) else given
+        if name == "keywords":  # which a parameter of the same name would hide
+            parameters = arguments.get("parameters", {})
+            arguments["parameters"] = {each: parameters[each] for each in parameters if each not in given}
     with warnings.catch_warnings():
         for setting in (key.rpartition(".")[2] for key in point):  # it differs on purpose
             warnings.filterwarnings("ignore", f".* was trained on sensor .* with {re.escape(setting)}=")

@@ -19,6 +19,7 @@ from gridworld_sensors.training.train import Run
 IGNORED = "env", "seed", "device", "evaluation.episodes", "keywords.path"  # none changes what is estimated
 SCENE = "text", "map_text"
 EMPTY: list[Any] = [(table, {}) for table in ("keywords", "parameters", "other")]  # which say nothing
+SENSOR = "sensor "  # starts the key of each setting of a sensor
 DEFAULT = "default"  # for a setting that a run does not have
 
 
@@ -30,10 +31,16 @@ def finished_runs(places: Iterable[str | os.PathLike]) -> list[Run]:
             raise FileNotFoundError(f"there is no folder {place}")
         files = (file for name in (folder.MODEL, ERROR) for file in place.rglob(name))
         found |= {path.resolve(): Run(path) for path in sorted({file.parent for file in files})}
-    runs = [run for run in found.values() if run.is_finished]
+    runs: list[Run] = []
+    left: list[str] = []
+    for run in found.values():
+        if run.is_finished:
+            runs.append(run)
+        else:
+            left.append(str(run.folder))
     if not runs:
         raise ValueError(f"there is no finished run to compare{', only unfinished ones' * bool(found)}")
-    if left := [str(run.folder) for run in found.values() if run not in runs]:
+    if left:
         names = ", ".join(left[:5]) + (f" and {len(left) - 5} more" if len(left) > 5 else "")
         warnings.warn(f"these runs failed or are not finished, and are left out: {names}", stacklevel=3)
     return runs
@@ -44,8 +51,8 @@ def game_of(run: Run) -> str:
     return Path(settings["keywords"].get("path", "")).name if settings["env"] == SCENE_ID else settings["env"]
 
 
-def grouped(runs: Sequence[Run]) -> list[tuple[Point, list[Run]]]:
-    """Each group in order, under the settings that tell it from the others."""
+def grouped(runs: Sequence[Run]) -> tuple[list[tuple[Point, list[Run]]], list[str]]:
+    """Each group in order, under the settings that tell it apart; and the defaults that differ with those."""
     if len(games := sorted(set(map(game_of, runs)))) > 1:
         raise ValueError(f"these runs are of different games: {', '.join(games)}. Compare each by itself.")
     groups: dict[frozenset[tuple[str, str]], tuple[Point, dict[int, Run]]] = {}
@@ -70,7 +77,8 @@ def grouped(runs: Sequence[Run]) -> list[tuple[Point, list[Run]]]:
         ({names[key]: settings.get(key, DEFAULT) for key in keys}, [seeds[seed] for seed in sorted(seeds)])
         for settings, seeds in groups.values()
     ]
-    return sorted(labelled, key=lambda group: [_rank(value) for value in group[0].values()])
+    labelled.sort(key=lambda group: [_rank(value) for value in group[0].values()])
+    return labelled, [key for key in _differing(every) if key not in keys and not key.startswith(SENSOR)]
 
 
 def _settings(run: Run) -> tuple[Point, set[str]]:
@@ -92,7 +100,7 @@ def _settings(run: Run) -> tuple[Point, set[str]]:
         own["scene"] = f"#{zlib.crc32(text_of([recorded.get(key) for key in SCENE]).encode()):08x}"
     sensors = {each["name"]: each for each in stored.get("sensors") or () if isinstance(each, Mapping)}
     config = flattened(config)
-    settings = config | own | flattened(sensors, "sensor ")
+    settings = config | own | flattened(sensors, SENSOR)
     kept = {key: value for key, value in settings.items() if key not in IGNORED and (key, value) not in EMPTY}
     return kept, {*own, *(stored.get("given") or config)}
 

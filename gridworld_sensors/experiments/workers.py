@@ -126,8 +126,10 @@ def _in_processes(parcels: Parcels, jobs: int) -> Outcomes:
                     idle.append(pool)
                 yield index, _outcome(future)
     finally:
-        for pool in (*idle, *(pool for _, pool in running.values())):
+        for _, pool in running.values():
             pool.shutdown(kill_workers=True)
+        for pool in idle:
+            pool.shutdown()
 
 
 def _process() -> Any:

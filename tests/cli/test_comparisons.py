@@ -68,6 +68,7 @@ def test_runs_are_pooled_only_if_nothing_but_the_seed_sets_them_apart():
     made_up("b", 1, 1, {"algorithm": ppo, "device": "cuda"}, **given)
     made_up("c", 0, 1, {"algorithm": dqn}, **given)
     assert labels() == labels("runs", "runs/a/../a") == [{"algorithm.name": "DQN"}, {"algorithm.name": "PPO"}]
+    assert str(gs.compare("runs")).endswith("also differ in these defaults: algorithm.n_steps.")
     made_up("d", 2, 1, {"algorithm": ppo | {"gamma": 0.5}}, **given)  # as if the default had changed
     assert labels("runs/a", "runs/d") == [{"algorithm.gamma": 0.5}, {"algorithm.gamma": 0.9}]
     made_up("e", 3, 1, {"algorithm": ppo}, sensors=[{"name": "grid", "cells": 3}], **given)

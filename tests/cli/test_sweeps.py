@@ -12,6 +12,7 @@ from runs import settings_of, weights_of
 
 import gridworld_sensors as gs
 from gridworld_sensors import cli
+from gridworld_sensors.training.run import Keeper
 
 pytestmark = pytest.mark.usefixtures("small_runs")
 
@@ -105,8 +106,6 @@ def test_an_executor_brings_back_the_same_runs(executor, script, alone):
 
 
 def test_a_sweep_goes_on_where_it_stopped_and_refuses_other_settings(command, refusal, train, monkeypatch):
-    from gridworld_sensors.training.run import Keeper
-
     def save(keeper, save=Keeper.save):
         save(keeper)
         saved.append((keeper.out.name, keeper.trainer.steps))
@@ -141,6 +140,7 @@ def test_a_sweep_goes_on_where_it_stopped_and_refuses_other_settings(command, re
         ("--sweep wage=1 --sweep wage=2", "twice"),
         ("--sweep seed=1,2 --seeds 2", "not both"),
         ("--sweep wage=1,2 --seeds 5001", "at most 10,000"),
+        ("--jobs 2", "needs --seeds or --sweep"),
         ("--seeds 2e9", "at most 10,000"),
     ],
 )
@@ -152,7 +152,7 @@ def test_a_mistake_is_refused_before_any_run_starts(arguments, cause, refusal, t
 def test_evaluate_writes_each_episode_at_each_point_and_their_curve(command, alone):
     command("evaluate", alone.folder, "--json", "one.json")
     assert json.loads(Path("one.json").read_text())["results"] == alone.results
-    sweep = "--sweep", "wage=10,-1", "--json", "all.json", "--out", "curve.csv"
+    sweep = "--set", "wage=1..2", "--sweep", "wage=10,-1", "--json", "all.json", "--out", "curve.csv"
     assert "wage=-1:" in command("evaluate", alone.folder, "--sample", "--episodes", 9, *sweep)
     ten, less = json.loads(Path("all.json").read_text())
     aims = [[episode["aim"] for episode in each["episodes"]["trained"]] for each in (ten, less)]
