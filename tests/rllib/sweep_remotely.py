@@ -50,5 +50,5 @@ rival = gs.train("skirmish.py", quiet=True, **BRIEF)
 swept("skirmish.py", other={"fighter/1": rival}, executor=RayExecutor())
 
 register_ray()
-with joblib.parallel_config(backend="ray", ray_remote_args={"num_cpus": 0.5}):
-    swept("orchard.toml", executor=joblib.Parallel(2))
+with joblib.parallel_config(backend="ray", ray_remote_args={"num_cpus": 1}):
+    swept("orchard.toml", executor=joblib.Parallel(-1))

@@ -24,7 +24,7 @@ until grep -qs "runtime started" ../first.log; do kill -0 $first; sleep 1; done 
 NUMBA_CACHE_DIR="$folder/cache" ip netns exec second sh -ec '
     mount -t tmpfs none "$1/user"
     cd "$1/elsewhere"
-    exec "$2" start --block --address 192.0.2.1:6379 --node-ip-address 192.0.2.2 --num-cpus 1
+    exec "$2" start --block --address 192.0.2.1:6379 --node-ip-address 192.0.2.2 --num-cpus 2
 ' sh "$folder" "$ray" >&2 &
 second=$!
 trap 'kill $second $first; wait; rm -rf "$RAY_TMPDIR"' EXIT
