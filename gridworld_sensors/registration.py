@@ -23,7 +23,7 @@ SCENE_ID = f"{NAMESPACE}/Scene-v0"
 CLASSES = "Class"  # the namespace of classes that were given in place of an id
 _ENV = "gridworld_sensors:TaskEnv"
 _VECTOR_ENV = "gridworld_sensors:TaskVectorEnv"
-_ADOPTED: dict[str, dict[str, str]] = {}  # sources by id
+_ADOPTED: dict[str, tuple[EnvSpec, dict[str, str]]] = {}  # by id, with its source
 
 
 def register(
@@ -140,8 +140,8 @@ def _run_script(path: Path) -> str:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec
         module = importlib.util.module_from_spec(spec)
-        ids: list[str] = []
-        vars(module)["_from_path"], sys.modules[name] = ids, module
+        specs: dict[str, EnvSpec] = {}
+        vars(module)["_from_path"], sys.modules[name] = specs, module
         if str(path.parent) not in sys.path:  # so that it can import the files beside it
             sys.path.append(str(path.parent))
         before = dict(gym.registry)
@@ -151,25 +151,26 @@ def _run_script(path: Path) -> str:
             del sys.modules[name]
             raise
         cloudpickle.register_pickle_by_value(module)  # a worker that is not forked could not import it
-        ids += [id for id, each in gym.registry.items() if before.get(id) is not each]
-    ids = sys.modules[name]._from_path
-    if not ids:
+        specs |= {id: each for id, each in gym.registry.items() if before.get(id) is not each}
+    specs = sys.modules[name]._from_path
+    gym.registry.update(specs)  # another script may have taken an id since
+    if not specs:
         del sys.modules[name]
         raise ValueError(
             f"{path} registers no environment. End it with gs.register(id, task), outside any "
             '`if __name__ == "__main__":` block, as that is not run.'
         )
-    return ids[-1]
+    return list(specs)[-1]
 
 
 def source_of(id: str) -> dict[str, str]:
     """What registers an id in another process: its "script", or an importable "task" or "entry_point"."""
-    if id in _ADOPTED:
-        return _ADOPTED[id]
-    for name, module in list(sys.modules.items()):
-        if name.startswith("gridworld_sensors_script_") and id in module._from_path:
-            return {"script": str(module.__file__)}
     spec = gym.registry.get(id)
+    if id in _ADOPTED and _ADOPTED[id][0] is spec:
+        return _ADOPTED[id][1]
+    for name, module in list(sys.modules.items()):
+        if name.startswith("gridworld_sensors_script_") and module._from_path.get(id, 0) is spec:
+            return {"script": str(module.__file__)}
     source = spec and ({"task": spec.kwargs["task"]} if is_task(id) else {"entry_point": spec.entry_point})
     return {
         key: name
@@ -181,8 +182,7 @@ def source_of(id: str) -> dict[str, str]:
 def adopt(spec: EnvSpec, source: dict[str, str]) -> None:
     """Register an id that another process sent with its code, and with its `source_of` there."""
     gym.registry[spec.id] = spec
-    if source != source_of(spec.id):
-        _ADOPTED[spec.id] = source
+    _ADOPTED[spec.id] = spec, source
 
 
 def modules_beside(spec: EnvSpec) -> list[Any]:
@@ -198,8 +198,10 @@ def modules_beside(spec: EnvSpec) -> list[Any]:
 
 def register_from(id: str, source: Mapping[str, str]) -> None:
     """See that an id is registered, given its `source_of`."""
-    if "script" in source and id not in gym.registry:
-        _run_script(Path(source["script"]))
+    if script := source.get("script"):
+        is_taken = source_of(id).get("script", script) != script and Path(script).is_file()
+        if is_taken or id not in gym.registry:
+            _run_script(Path(script))
     for key, add in (("task", register), ("entry_point", gym.register)):
         if key in source and id not in gym.registry:
             importlib.import_module(source[key].partition(":")[0])  # which usually registers it

@@ -47,8 +47,16 @@ def finished_runs(places: Iterable[str | os.PathLike]) -> list[Run]:
 
 
 def game_of(run: Run) -> str:
-    settings = run.settings
-    return Path(settings["keywords"].get("path", "")).name if settings["env"] == SCENE_ID else settings["env"]
+    """The name of its scene file or script, since a copy of a script keeps its id; or else the id."""
+    settings, named = run.settings, Path(_config(run).get("env", ""))
+    if settings["env"] == SCENE_ID:
+        return Path(settings["keywords"].get("path", "")).name
+    return named.name if named.suffix.lower() == ".py" else settings["env"]
+
+
+def _config(run: Run) -> dict[str, Any]:
+    path = run.folder / folder.CONFIG
+    return tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
 
 
 def grouped(runs: Sequence[Run]) -> tuple[list[tuple[Point, list[Run]]], list[str]]:
@@ -83,16 +91,13 @@ def grouped(runs: Sequence[Run]) -> tuple[list[tuple[Point, list[Run]]], list[st
 
 def _settings(run: Run) -> tuple[Point, set[str]]:
     """All that is known of it, by dotted keys; and those of the keys that somebody chose."""
-    stored, path = run.settings, run.folder / folder.CONFIG
-    if path.exists():
-        config = tomllib.loads(path.read_text("utf-8-sig"))
+    stored = run.settings
+    if config := _config(run):
         recorded = {key: value for key, value in stored["keywords"].items() if key not in ALSO_KEYWORDS}
         recorded.pop("policies", None)
     else:
-        config, recorded = (
-            {"algorithm": stored.get("ppo", {}), **stored.get("budget", {})},
-            stored["keywords"],
-        )
+        config = {"algorithm": stored.get("ppo", {}), **stored.get("budget", {})}
+        recorded = stored["keywords"]
     version = config.pop("versions", {}).get("gridworld-sensors")
     own = flattened({"keywords": {key: recorded[key] for key in recorded if key not in SCENE}})
     own |= {"version": version} if version else {}

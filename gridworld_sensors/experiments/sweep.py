@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from gridworld_sensors import validation
 from gridworld_sensors.experiments.points import Point, label_of, listed, points_of, settings_at, text_of
+from gridworld_sensors.registration import SCENE_ID
 from gridworld_sensors.training import folder
 from gridworld_sensors.training.given import env_name
 from gridworld_sensors.training.train import Run, given_config
@@ -81,8 +82,12 @@ def sweep(
 
     workers.check_executor(executor, validation.whole("jobs", jobs, 2**31 - 1))
     plans = {}
+    named: dict[str, str] = {}
     for point in points:
         plan = _plan(given, point)
+        id, env = plan.setup.env_id, plan.config["env"]
+        if id != SCENE_ID and named.setdefault(id, env) != env:
+            raise ValueError(f"{named[id]} and {env} are both {id}. Give each game an id of its own.")
         for seed in [plan.config["seed"]] if "seed" in over else seeds:
             plans[Path(_name(point), f"seed-{seed}")] = replace(plan, config=plan.config | {"seed": seed})
     root = folder.new_folder(plan.setup.name) if out is None else Path(out)

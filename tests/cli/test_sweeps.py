@@ -149,6 +149,18 @@ def test_a_mistake_is_refused_before_any_run_starts(arguments, cause, refusal, t
     assert not Path("s").exists()
 
 
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
+def test_a_changed_copy_of_a_script_is_another_game_though_it_keeps_the_id(script, alone):
+    Path("richer.py").write_text(SCRIPT.replace('"wage": 1.0', '"wage": 5.0'))
+    richer = gs.train("richer.py", quiet=True, **BRIEF)
+    wages = [gs.evaluate(each)["random"]["final/wage"] for each in (alone, richer, script, "richer.py")]
+    assert wages == [1, 5, 1, 5]
+    with pytest.raises(ValueError, match=r"different games: richer\.py, wage\.py"):
+        gs.compare([alone, richer])
+    with pytest.raises(ValueError, match="an id of its own"):
+        gs.sweep(over={"env": [script, "richer.py"]}, **BRIEF)
+
+
 def test_evaluate_writes_each_episode_at_each_point_and_their_curve(command, alone):
     command("evaluate", alone.folder, "--json", "one.json")
     assert json.loads(Path("one.json").read_text())["results"] == alone.results
