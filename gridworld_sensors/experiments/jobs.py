@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gridworld_sensors.files import replacing
+from gridworld_sensors.policies.builtin import listed
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.training import folder
 from gridworld_sensors.training.run import Plan, carry_out
@@ -19,7 +20,7 @@ class Job:
         self.plan, self.resume = plan, resume
         self.out = None if far else out.absolute()
         self.files = _files(out) if far and resume else {}
-        policies = plan.setup.policies.values()
+        policies = [each for given in plan.setup.policies.values() for each in listed(given)]
         self.opponents = [(each, each.content) for each in policies if isinstance(each, ModelPolicy)]
 
     def __call__(self) -> Files:
