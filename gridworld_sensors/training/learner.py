@@ -46,6 +46,8 @@ class Learner:
         if settings["name"].endswith("PPO"):
             sb3_internals.quicken(self.model)
             self.model.policy.value_net.weight.data.zero_()  # until there is a reward, no action seems better
+            if config["network"]["activation"] == "relu":
+                _wake_units(self.model.policy)
         if settings["name"] == "RecurrentPPO":
             _lengthen_memory(self.model.policy)
         self.model.set_logger(Logger(None, []))
@@ -160,6 +162,13 @@ def _model(config: Config, venv: Any, critic_sensors: list[str]) -> Any:
             )
     except AssertionError as error:  # which is how stable-baselines3 refuses a setting
         raise ValueError(f"{name} refuses these settings: {error}") from error
+
+
+def _wake_units(policy: Any) -> None:
+    """With a bias of zero, a ReLU passes no gradient for an observation of zeros, such as an empty buffer."""
+    for layer in policy.mlp_extractor.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.bias.data.fill_(0.01)
 
 
 def _lengthen_memory(policy: Any) -> None:

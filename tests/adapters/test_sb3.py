@@ -143,11 +143,11 @@ def test_pictures_reach_the_encoder_unscrambled_whatever_channel_order_is_guesse
 
 
 def test_the_network_is_the_same_through_wrappers_and_subprocesses():
-    expected = {"camera": "visual", "entities": "set", "grid": "visual", "state": "vector"}
+    expected = {"camera": "visual", "entities": "polar", "grid": "visual", "state": "vector"}
     assert kinds(gym.make(FOOD)) == expected
     assert kinds(VecTransposeImage(make_vec_env(FOOD))) == expected
     assert kinds(VecNormalize(make_vec_env(FOOD), norm_obs_keys=["state"])) == expected
-    assert kinds(gym.wrappers.FilterObservation(gym.make(FOOD), ["entities"])) == {"entities": "set"}
+    assert kinds(gym.wrappers.FilterObservation(gym.make(FOOD), ["entities"])) == {"entities": "polar"}
     workers = SubprocVecEnv([functools.partial(gym.make, FOOD)], start_method="fork")
     assert kinds(workers) == expected
     workers.close()
@@ -222,7 +222,9 @@ def test_the_checker_warns_only_of_the_grid_and_the_buffer():
 
 def test_a_pettingzoo_environment_gives_the_network_that_its_agents_share():
     env = parallel_env(TAG, sensors=["entities", "grid"])
-    assert kinds(env) == kinds(aec_to_parallel(parallel_to_aec(env))) == {"entities": "set", "grid": "visual"}
+    assert (
+        kinds(env) == kinds(aec_to_parallel(parallel_to_aec(env))) == {"entities": "polar", "grid": "visual"}
+    )
     with pytest.raises(ValueError, match="cannot play 'chaser_0' and 'runner_0'"):
         policy_kwargs(parallel_env(TAG, sensors={"chaser": ["grid"], "runner": ["state"]}))
 

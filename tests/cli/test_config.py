@@ -132,7 +132,6 @@ def test_lessons_advance_by_progress_and_by_score_and_the_last_is_evaluated(comm
     monkeypatch.setattr(curriculum, "JUDGED", 64)
     text = """
         algorithm = { n_steps = 8, batch_size = 32, learning_rate = 0.004, scale_rewards = false }
-        network = { activation = "tanh" }
         parameters = { shaping = 0 }
         [[lessons]]
         parameters = { wage = 1, bonus = 0.5 }

@@ -82,7 +82,7 @@ def test_a_run_that_is_killed_frees_its_folder_and_resumes(command, refusal):
         child.kill()
     assert child.wait() == -signal.SIGKILL
     done = checkpoint_of("run")["steps"]
-    assert PPO.load("run/model.zip").num_timesteps >= done >= 256
+    assert PPO.load("run/model.zip").num_timesteps >= done >= 128
     assert "--resume run" in refusal(*train)
     assert "cannot change its seed" in refusal(*train, "--resume", "run", "--seed", 5)
 

@@ -65,7 +65,7 @@ def test_supersuit_brings_every_agent_to_stable_baselines_with_our_network():
     venv = supersuit.pettingzoo_env_to_vec_env_v1(supersuit.frame_skip_v0(env, 2))
     venv = supersuit.concat_vec_envs_v1(venv, 2, base_class="stable_baselines3")
     described = policy_kwargs(env)["features_extractor_kwargs"]["description"]
-    assert [each["kind"] for each in described.values()] == ["set", "visual", "vector"]
+    assert [each["kind"] for each in described.values()] == ["polar", "visual", "vector"]
     model = PPO("MultiInputPolicy", venv, n_steps=64, batch_size=128, policy_kwargs=policy_kwargs(env))
     assert model.learn(512).num_timesteps == 512
 
