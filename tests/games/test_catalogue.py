@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from worlds import ROOT
 
+import gridworld_sensors as gs
 from gridworld_sensors.catalogue import TASKS
 from gridworld_sensors.policies.builtin import as_policy
 from gridworld_sensors.rollout.episodes import column
@@ -71,7 +72,7 @@ def test_the_docs_name_every_keyword_column_and_reward(name):
     limit = TASKS[f"{name}-v0"][1]
     index = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
     assert re.search(rf"\[{name}\]\(games/{slug}\.md\).* \| {limit} \|\n", index)
-    env = make(name)
+    env = gym.make(gs.resolve(name)[0]).unwrapped  # the latest version
     env.reset(seed=0)
     terms = [
         key.removeprefix("reward/") for key in env.step(env.scripted_action())[4] if key.startswith("reward/")
