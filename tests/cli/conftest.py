@@ -11,6 +11,7 @@ def small_runs(tmp_path, monkeypatch):
         defaults = DEFAULTS()
         for table in (defaults["all"], defaults["costly"], defaults["algorithms"]["RecurrentPPO"]):
             table["worlds"] = 8
+        defaults["algorithms"]["PPO"]["algorithm"]["n_steps"] = 32  # so that a rollout is 256 steps
         return defaults
 
     monkeypatch.chdir(tmp_path)

@@ -86,7 +86,7 @@ def test_ctrl_c_within_a_later_rollout_is_learned_from(command, monkeypatch):
     monkeypatch.setattr(Walk, "stop_at", 35)
     command(*TRAIN, "--steps", 9999)
     [learner] = checkpoint_of("run")["learners"]
-    assert (learner["steps"], learner["updates"]) == (8 * 35, 3 * 2)  # two epochs each
+    assert (learner["steps"], learner["updates"]) == (8 * 35, 2 * 2)  # two epochs each
 
 
 @pytest.mark.parametrize(("algorithm", "step"), [("PPO", 3), ("DQN", 40)])

@@ -68,7 +68,7 @@ def test_a_fault_while_training_leaves_the_last_sound_model(refusal, monkeypatch
 
 def test_a_run_that_is_killed_frees_its_folder_and_resumes(command, refusal):
     Path("run.toml").write_text(
-        "worlds = 8\n[[lessons]]\nuntil.progress = 0\n[[lessons]]\nparameters.shaping = 0"
+        "worlds = 8\nalgorithm.n_steps = 32\n[[lessons]]\nuntil.progress = 0\n[[lessons]]\nparameters.shaping = 0"
     )
     train = [*TRAIN, "--config", "run.toml", "--out", "run"]
     child = subprocess.Popen([sys.executable, "-m", "gridworld_sensors", *train, "--steps", "1e9"])
@@ -82,7 +82,7 @@ def test_a_run_that_is_killed_frees_its_folder_and_resumes(command, refusal):
         child.kill()
     assert child.wait() == -signal.SIGKILL
     done = checkpoint_of("run")["steps"]
-    assert PPO.load("run/model.zip").num_timesteps >= done >= 128
+    assert PPO.load("run/model.zip").num_timesteps >= done >= 256
     assert "--resume run" in refusal(*train)
     assert "cannot change its seed" in refusal(*train, "--resume", "run", "--seed", 5)
 
@@ -114,7 +114,7 @@ def test_everything_that_training_has_built_up_comes_back(command):
     assert (state["lesson"], state["steps"], state["log"]) == (1, 400, saved["log"])
     assert state["learners"][0]["scaling"] == saved["learners"][0]["scaling"]
     assert state["learners"][0]["scaling"]["count"] == pytest.approx(400, abs=0.01)
-    assert model.lr_schedule(1) == pytest.approx(0.75 * 2.5e-3)
+    assert model.lr_schedule(1) == pytest.approx(0.75 * 4e-3)
     moments = saved["learners"][0]["parameters"]["policy.optimizer"]["state"]
     assert moments
     torch.testing.assert_close(resumed, moments, rtol=0, atol=0)
