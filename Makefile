@@ -62,10 +62,10 @@ test-trainers:
 soak: $(VENV)/installed-dev
 	SOAK_STEPS=10000000 $(PYTEST) tests/test_soak.py
 
+# Rewrites the tables of docs/performance.md.
 benchmark: $(VENV)/installed-benchmark .venv-benchmark/installed
-	$(BIN)/python benchmarks/speed.py
-	.venv-benchmark/bin/python benchmarks/jax_peers.py
-	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/speed.py --write games peers start scale viewer wrapper queries
+	.venv-benchmark/bin/python benchmarks/speed.py --write jax
 
 $(VENV)/installed-%: pyproject.toml $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)

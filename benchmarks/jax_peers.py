@@ -1,5 +1,6 @@
 """Our speed beside the peers in JAX, on one core. They need an environment of their own: see the Makefile."""
 
+import argparse
 import contextlib
 import os
 from collections.abc import Callable
@@ -9,27 +10,20 @@ from typing import Any
 import numpy as np
 import ours
 import timing
-from timing import Contender, Race, drawn
-
-RACES = [
-    Race("Tag's four agents, 256 worlds", "JaxMARL, 256", 1.5),
-    Race("Tag's four agents, 4,096 worlds", "JaxMARL, 4,096", 1.5),
-    Race("Tag's chasers with `team=True`, 256 worlds", "JaxMARL, 256", 1),
-    Race("FoodCollector, 256 worlds", "XLand-MiniGrid, 256", 1.5),
-]
+from timing import Contender, Rows, drawn
 
 
 def stepping(step: Callable, state: Any, actions: list, agents: int) -> Contender:
     """`step` is jitted, resets the worlds that end, and returns the next state and a list of observations."""
 
-    def run() -> list[np.ndarray]:
+    def play(rows: list) -> list[np.ndarray]:
         nonlocal state
-        for row in actions:
+        for row in rows:
             state, observations = step(state, row)
             arrays = [np.asarray(each) for each in observations]
         return arrays
 
-    return Contender(run, len(actions) * agents, sum(each.nbytes for each in run()) // agents)
+    return Contender(play, actions, agents, sum(each.nbytes for each in play(actions[:1])) // agents)
 
 
 def jaxmarl(worlds: int) -> Contender:
@@ -70,26 +64,17 @@ def xland(worlds: int) -> Contender:
     return stepping(jax.jit(jax.vmap(step)), state, actions, worlds)
 
 
-MAKERS = {
-    "JaxMARL, 256": partial(jaxmarl, 256),
-    "JaxMARL, 4,096": partial(jaxmarl, 4096),
-    "XLand-MiniGrid, 256": partial(xland, 256),
-    "Tag's four agents, 256 worlds": partial(ours.tag, 256),
-    "Tag's four agents, 4,096 worlds": partial(ours.tag, 4096),
-    "Tag's chasers with `team=True`, 256 worlds": partial(
-        ours.task, "Tag", 256, team=True, sensors=ours.TAG_SENSORS
-    ),
-    "FoodCollector, 256 worlds": partial(ours.task, "FoodCollector", 256),
-}
-
-
-def main() -> None:
-    options = timing.parser(__doc__, rounds=5).parse_args()
+def table(options: argparse.Namespace) -> Rows:
     # Before JAX starts, so that it sizes its pool for one core. Handing work to that pool would only slow it.
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ.update(JAX_PLATFORMS="cpu", JAX_CPU_ENABLE_ASYNC_DISPATCH="false")
-    timing.print_races(RACES, timing.run_races(RACES, MAKERS, options))
-
-
-if __name__ == "__main__":
-    main()
+    few, many = ((f"JaxMARL, {worlds:,} worlds", partial(jaxmarl, worlds)) for worlds in (256, 4096))
+    chasers = partial(ours.batch, "Tag", 256, lambda env: ours.TAG_SENSORS, team=True)
+    food = partial(ours.batch, "FoodCollector", 256)
+    pairs = [
+        ("Tag's four agents, 256 worlds", partial(ours.tag, 256), *few),
+        ("Tag's four agents, 4,096 worlds", partial(ours.tag, 4096), *many),
+        ("Tag's three chasers, 256 worlds", chasers, *few),
+        ("FoodCollector, 256 worlds", food, "XLand-MiniGrid, 256 worlds", partial(xland, 256)),
+    ]
+    return timing.table_of_pairs(pairs, options)

@@ -1,50 +1,108 @@
-"""Our own contenders."""
+"""Our own contenders. A game is named by its short name, or by its path from the root of the repository."""
 
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import gymnasium as gym
-from timing import Contender, batch, drawn, drawn_from, single, size_of
+import timing
+from timing import Contender, drawn, drawn_from, size_of
 
 import gridworld_sensors as gs
-from gridworld_sensors import registration
 from gridworld_sensors.core.simulation import Simulation
+from gridworld_sensors.games.tag import Tag
 
-MAZE = Path(__file__).parent.parent / "envs" / "maze.toml"
+ROOT = Path(__file__).parents[1]
+STEPS = 3000  # in a round of one world
+BATCH_STEPS = 130_000  # the most agent-steps in a round of 256 worlds
 TAG_SENSORS = ["entities", "state"]
 
+Choice = Callable[[Any], list]  # of sensors, given a game's environment with its defaults
 
-def task(
-    name: str, worlds: int | None, *, camera: bool = False, small_grid: bool = False, **keywords: object
-) -> Contender:
-    """A task by its short name, or the maze, with its default sensors. With no `worlds`, it is `gym.make`.
 
-    `small_grid` leaves it one sensor, the size of MiniGrid's view, with its grid's tags, cells and occluders.
-    """
-    id, more = gs.resolve(MAZE if name == "maze" else name)
-    keywords |= more
-    if small_grid:
-        own = gym.make(id, **more).unwrapped.sensors["grid"]
-        settings = {name: getattr(own, name) for name in ("tags", "cell_size", "rotate", "occluders")}
-        keywords["sensors"] = [gs.GridSensor(shape=(7, 7), encode="tag_index", **settings)]
-    if not camera and "sensors" not in keywords:
-        keywords["sensors"] = [each for each in gym.make(id, **more).unwrapped.sensors if each != "camera"]
-    if worlds is None:
-        return single(gym.make(id, **keywords), 3000)
-    envs = gym.make_vec(id, worlds, **keywords)
-    return episode(envs, envs.simulation.max_episode_steps or envs.task.max_episode_steps)
+class NoSuchSensor(Exception):
+    """The game has no sensor of the kind that a row is about."""
+
+
+def default(env: Any) -> list:
+    return list(env.sensors)
+
+
+def without_camera(env: Any) -> list:
+    return [name for name in env.sensors if name != "camera"]
+
+
+def with_camera(env: Any) -> list:
+    if "camera" not in env.sensors:
+        raise NoSuchSensor
+    return default(env)
+
+
+def small_grid(env: Any) -> list:
+    """One sensor the size of MiniGrid's view, with the tags, cells and occluders of the game's own grid."""
+    if "grid" not in env.sensors:
+        raise NoSuchSensor
+    own = {name: getattr(env.sensors["grid"], name) for name in ("tags", "cell_size", "rotate", "occluders")}
+    return [gs.GridSensor(shape=(7, 7), encode="tag_index", **own)]
+
+
+def recipe(name: str, sensors: Choice) -> tuple[str, dict[str, Any]]:
+    id, keywords = gs.resolve(ROOT / name if "/" in name else name)
+    return id, keywords | {"sensors": sensors(gym.make(id, **keywords).unwrapped)}
+
+
+def single(name: str, sensors: Choice = without_camera) -> Contender:
+    id, keywords = recipe(name, sensors)
+    return timing.single(gym.make(id, **keywords), STEPS)
+
+
+def parallel(name: str) -> Contender:
+    """Through PettingZoo, where every agent acts and observes, and a step is the whole world's."""
+    from gridworld_sensors.adapters.pettingzoo import parallel_env
+
+    id, keywords = recipe(name, without_camera)
+    env = parallel_env(id, **keywords)
+    agents = env.possible_agents
+    columns = [drawn_from(env.action_space(agent), STEPS, seed=seed) for seed, agent in enumerate(agents)]
+    rows = zip(*map(timing.listed, columns), strict=True)
+    actions = [dict(zip(agents, row, strict=True)) for row in rows]
+
+    def play(rows: list) -> None:
+        for row in rows:
+            env.step(row)
+            if not env.agents:
+                env.reset()
+
+    return Contender(play, actions, 1, sum(map(size_of, env.reset(seed=0)[0].values())))
+
+
+def batch(name: str, worlds: int, sensors: Choice = without_camera, **more: Any) -> Contender:
+    """The caller plays the player's whole team, but only one of Tag's chasers."""
+    id, keywords = recipe(name, sensors)
+    keywords |= {"team": name != "Tag", **more}
+    one = gym.make_vec(id, 1, **keywords)
+    limit = one.simulation.max_episode_steps or one.task.max_episode_steps
+    limit = min(limit, BATCH_STEPS // 256 // one.num_envs)
+    return episode(gym.make_vec(id, worlds, **keywords | {"max_episode_steps": limit}), limit)
 
 
 def episode(envs: gym.vector.VectorEnv, limit: int) -> Contender:
     """As many steps as the time limit allows, and one more, which is the reset."""
-    return batch(envs, envs.reset(seed=0)[0], drawn_from(envs.single_action_space, limit + 1, envs.num_envs))
+    actions = drawn_from(envs.single_action_space, limit + 1, envs.num_envs)
+    return timing.batch(envs, envs.reset(seed=0)[0], actions)
+
+
+class SubsteppedTag(Tag):
+    def __init__(self, substeps: int) -> None:
+        super().__init__()
+        self.scene = dataclasses.replace(self.scene, substeps=substeps)
 
 
 def tag(worlds: int, substeps: int = 1) -> Contender:
     """All four agents act and observe."""
-    rules, limit = registration.load_task("GridworldSensors/Tag-v0")
-    rules.scene = dataclasses.replace(rules.scene, substeps=substeps)
-    simulation = Simulation(rules, worlds, sensors=TAG_SENSORS)
+    limit = gym.spec(gs.resolve("Tag")[0]).max_episode_steps
+    simulation = Simulation(SubsteppedTag, worlds, {"substeps": substeps}, sensors=TAG_SENSORS)
     players = [simulation.add_named_player(behaviour, team=True) for behaviour in ("chaser", "runner")]
     simulation.seed(0)
     actions = list(zip(*(drawn(9, limit, worlds * player.count) for player in players), strict=True))
@@ -52,12 +110,12 @@ def tag(worlds: int, substeps: int = 1) -> Contender:
     def observe() -> list:
         return [simulation.observe(player).observations for player in players]
 
-    def run() -> None:
-        for row in actions:
+    def play(rows: list) -> None:
+        for row in rows:
             simulation.step([p.codec.decode(a, a.shape) for p, a in zip(players, row, strict=True)])
             observe()
         simulation.reset()
         observe()
 
     simulation.reset()
-    return Contender(run, limit * worlds * 4, size_of(observe()[1], worlds))
+    return Contender(play, actions, worlds * 4, size_of(observe()[1], worlds))

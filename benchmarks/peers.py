@@ -33,12 +33,12 @@ def vmas(worlds: int) -> Contender:
     env = vmas.make_env("simple_tag", num_envs=worlds, device="cpu", continuous_actions=False, seed=0)
     actions = [list(row) for row in torch.from_numpy(drawn(9, 100, 4, worlds, 1))]
 
-    def run() -> None:
-        for row in actions:
+    def play(rows: list) -> None:
+        for row in rows:
             env.step(row)
         env.reset()
 
-    return Contender(run, len(actions) * worlds * 4, env.reset()[0][0].numel() * 4)
+    return Contender(play, actions, worlds * 4, env.reset()[0][0].numel() * 4)
 
 
 class UsualFoodCollector(gym.Env):

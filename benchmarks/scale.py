@@ -1,5 +1,6 @@
 """How time and memory grow with threads, worlds, bodies and maps, and how long starting takes."""
 
+import argparse
 import math
 import os
 import subprocess
@@ -12,14 +13,14 @@ from functools import partial
 import gymnasium as gym
 import numpy as np
 import ours
-import timing
-from timing import Contender, print_row, rates, seconds, verdict
+from timing import Contender, Rows, race, seconds, wanted
 
 import gridworld_sensors as gs
 
 FOOD = "GridworldSensors/FoodCollector-v0"
 NO_CAMERA = ["entities", "grid", "state"]
 FIRST_STEP = f"import gymnasium as gym; env = gym.make('gridworld_sensors:{FOOD}'); env.reset(); env.step(1)"
+EDIT = "from gridworld_sensors.games import food_collector; food_collector.DRIFT += 0.01; "
 MEMORY = f"""
 import gymnasium as gym
 envs = gym.make_vec("gridworld_sensors:{FOOD}", 4096, sensors={NO_CAMERA})
@@ -60,7 +61,7 @@ def playing(kind: type[Idle], scene: gs.Scene, sensors: list[gs.Sensor], worlds:
 def food(bodies: int) -> Contender:
     """At FoodCollector's density of one body in 40 square units."""
     size = math.sqrt(40 * bodies)
-    return ours.task("FoodCollector", 16, size=size, food=bodies * 5 // 8, poison=bodies * 3 // 8)
+    return ours.batch("FoodCollector", 16, size=size, food=bodies * 5 // 8, poison=bodies * 3 // 8)
 
 
 def gas(bodies: int) -> Contender:
@@ -97,14 +98,14 @@ def maze(tiles: int) -> Contender:
     return playing(Maze, scene, [gs.GridSensor(tags=["wall"], occluders=["wall"])], worlds=16)
 
 
-GROWTH = [  # the case, its maker, its two sizes, and the most that the larger may cost over the smaller
-    ("worlds", partial(ours.task, "FoodCollector"), 400, 4000, 15),
-    ("food and poison", food, 400, 4000, 15),
-    ("colliding balls", gas, 400, 4000, 15),
-    ("scripted agents", crowd, 100, 1000, 20),
-    ("rows of a buffer", long_buffer, 1999, 19990, 20),
-    ("balls, in small units", small_units, 300, 3000, 20),
-    ("tiles of a maze", maze, 25**2, 79**2, 20),
+GROWTH = [  # the case, its maker, and its two sizes
+    ("worlds", partial(ours.batch, "FoodCollector"), 400, 4000),
+    ("food and poison", food, 400, 4000),
+    ("colliding balls", gas, 400, 4000),
+    ("scripted agents", crowd, 100, 1000),
+    ("rows of a buffer", long_buffer, 1999, 19990),
+    ("balls, in small units", small_units, 300, 3000),
+    ("tiles of a maze", maze, 25**2, 79**2),
 ]
 
 
@@ -116,46 +117,36 @@ def peak_memory(make: Callable[[int], Contender], size: int) -> int:
     return peak
 
 
-def growth(make: Callable[[int], Contender], small: int, large: int, most: int, rounds: int) -> list[str]:
-    pair = {"small": make(small), "large": make(large)}
-    times = {size: pair[size].steps / rate for size, rate in rates(pair, rounds).items()}
-    time = np.median(times["large"] / times["small"])
-    memory = peak_memory(make, large) / peak_memory(make, small)
-    return [f"{time:.1f}x the time, {memory:.1f}x the memory", verdict(f"{most}x", max(time, memory) <= most)]
+def growth(make: Callable[[int], Contender], small: int, large: int, rounds: int) -> str:
+    few, many = make(small), make(large)
+    time = race(few, many, rounds).ratio * many.steps / few.steps
+    return f"{time:.1f}x the time, {peak_memory(make, large) / peak_memory(make, small):.1f}x the memory"
 
 
-def threads(rounds: int) -> list[str]:
-    measured = rates({f"{n}": ours.task("FoodCollector", 4096, threads=n) for n in (1, 2)}, rounds)
-    gain, rate = np.median(measured["2"] / measured["1"]), np.median(measured["2"])
-    return [f"{gain:.2f}x one thread, {rate:,.0f} steps/s", verdict("1.5x", gain >= 1.5)]
+def threads(rounds: int) -> str:
+    finish = race(*(ours.batch("FoodCollector", 4096, threads=count) for count in (2, 1)), rounds)
+    return f"{finish.ratio:.2f}x the rate of one thread"
 
 
-def whole_process() -> list[str]:
+def whole_process() -> str:
     peak = int(subprocess.check_output([sys.executable, "-c", MEMORY])) * 1024 / 1e6
-    return [f"{peak:.0f} MB at most, the whole process", verdict("500 MB", peak <= 500)]
+    return f"{peak:.0f} MB at most, for the whole process"
 
 
-def print_first_steps() -> None:
+def table(options: argparse.Namespace) -> Rows:
+    rows = {"4,096 worlds with `threads=2`": partial(threads, options.rounds), "4,096 worlds": whole_process}
+    for case, make, small, large in GROWTH:
+        rows[f"{small:,} to {large:,} {case}"] = partial(growth, make, small, large, options.rounds)
+    yield "Case", "Measured"
+    for name in wanted(rows, options):
+        yield name, rows[name]()
+
+
+def first_steps(options: argparse.Namespace) -> Rows:
+    """Each row needs the cache that the first one fills, so none can be left out."""
+    programs = {"ever": FIRST_STEP, "of a later process": FIRST_STEP, "of an edited game": EDIT + FIRST_STEP}
+    yield "The first step", "Seconds"
     with tempfile.TemporaryDirectory() as cache:
-        command, settings = [sys.executable, "-c", FIRST_STEP], os.environ | {"NUMBA_CACHE_DIR": cache}
-        for name, target in (("The first step ever", 30), ("The first step of a later process", 2)):
-            wait = seconds(lambda: subprocess.run(command, env=settings, check=True, capture_output=True))
-            print_row(name, f"{wait:.1f} s", verdict(f"{target} s", wait <= target))
-
-
-def main() -> None:
-    options = timing.parser(__doc__, rounds=3).parse_args()
-    rows = {"`threads=2`, 4,096 worlds, no camera": partial(threads, options.rounds)}
-    for case, make, small, large, most in GROWTH:
-        rows[f"{small:,} to {large:,} {case}"] = partial(growth, make, small, large, most, options.rounds)
-    rows["4,096 worlds, no camera"] = whole_process
-    timing.print_head("Case", "Measured", "Target")
-    for name, measure in rows.items():
-        if timing.wanted(name, options):
-            print_row(name, *measure())
-    if timing.wanted("The first step", options):
-        print_first_steps()
-
-
-if __name__ == "__main__":
-    main()
+        run = partial(subprocess.run, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+        for name, program in programs.items():
+            yield name, f"{seconds(partial(run, [sys.executable, '-c', program])):.1f}"

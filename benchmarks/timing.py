@@ -3,9 +3,9 @@
 import argparse
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -13,18 +13,21 @@ import numpy as np
 
 @dataclass
 class Contender:
-    run: Callable[[], object]  # one round: whole episodes, with their resets, on actions drawn beforehand
-    steps: int  # agent-steps in a round
+    play: Callable[[Any], object]  # takes some of the actions
+    actions: Any  # a round's, drawn beforehand: whole episodes, with their resets
+    agents: int  # how many count in each step
     size: int  # bytes in one agent's observation
 
+    @property
+    def steps(self) -> int:
+        return len(self.actions) * self.agents
 
-Makers = Mapping[str, Callable[[], Contender]]
+    def run(self) -> None:
+        self.play(self.actions)
 
 
-class Race(NamedTuple):
-    ours: str
-    peer: str
-    target: float | None = None  # for our rate over the peer's
+Rows = Iterator[tuple[str, ...]]  # a table's head, and then each row as it is measured
+Pair = tuple[str, Callable[[], Contender], str, Callable[[], Contender]]  # ours and a peer, with their names
 
 
 class Finish(NamedTuple):
@@ -32,19 +35,22 @@ class Finish(NamedTuple):
 
     ours: np.ndarray  # agent-steps a second
     peer: np.ndarray
-    sizes: tuple[int, int]
 
     @property
     def ratio(self) -> float:
         return float(np.median(self.ours / self.peer))
 
 
-def drawn(choices: int | np.ndarray, *shape: int) -> np.ndarray:
-    return np.random.default_rng(0).integers(choices, size=(*shape, *np.shape(choices)))
+def drawn(choices: int | np.ndarray, *shape: int, seed: int = 0) -> np.ndarray:
+    return np.random.default_rng(seed).integers(choices, size=(*shape, *np.shape(choices)))
 
 
-def drawn_from(space: gym.Space, *shape: int) -> np.ndarray:
-    return drawn(space.n if isinstance(space, gym.spaces.Discrete) else space.nvec, *shape)
+def drawn_from(space: gym.Space, *shape: int, seed: int = 0) -> np.ndarray:
+    return drawn(space.n if isinstance(space, gym.spaces.Discrete) else space.nvec, *shape, seed=seed)
+
+
+def listed(actions: np.ndarray) -> list:
+    return actions.tolist() if actions.ndim == 1 else list(actions)
 
 
 def size_of(observation: dict, agents: int = 1) -> int:
@@ -52,24 +58,21 @@ def size_of(observation: dict, agents: int = 1) -> int:
 
 
 def single(env: gym.Env, steps: int) -> Contender:
-    actions = drawn_from(env.action_space, steps)
-    actions = actions.tolist() if actions.ndim == 1 else list(actions)
-
-    def run() -> None:
+    def play(actions: list) -> None:
         for action in actions:
             _, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 env.reset()
 
-    return Contender(run, steps, size_of(env.reset(seed=0)[0]))
+    return Contender(play, listed(drawn_from(env.action_space, steps)), 1, size_of(env.reset(seed=0)[0]))
 
 
 def batch(envs: gym.vector.VectorEnv, first: dict, actions: np.ndarray) -> Contender:
-    def run() -> None:
-        for row in actions:
+    def play(rows: np.ndarray) -> None:
+        for row in rows:
             envs.step(row)
 
-    return Contender(run, len(actions) * actions.shape[1], size_of(first, actions.shape[1]))
+    return Contender(play, actions, actions.shape[1], size_of(first, actions.shape[1]))
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -78,61 +81,41 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def rates(contenders: Mapping[str, Contender], rounds: int) -> dict[str, np.ndarray]:
-    """Agent-steps a second in each round, after one round to warm up."""
-    rows = [[each.steps / seconds(each.run) for each in contenders.values()] for _ in range(rounds + 1)]
-    return dict(zip(contenders, np.array(rows[1:]).T, strict=True))
+def rates(contenders: Sequence[Contender], rounds: int) -> np.ndarray:
+    """Agent-steps a second, as (contenders, rounds). They take turns, after a few steps to warm up."""
+    for each in contenders:
+        each.play(each.actions[:10])
+    return np.array([[each.steps / seconds(each.run) for each in contenders] for _ in range(rounds)]).T
 
 
-def run_races(races: Iterable[Race], makers: Makers, options: argparse.Namespace) -> dict[Race, Finish]:
-    """Each peer takes turns with all that race against it, in the races that the options ask for."""
-    races = [race for race in races if wanted(f"{race.ours} / {race.peer}", options)]
-    finishes = {}
-    for peer in dict.fromkeys(race.peer for race in races):
-        heat = [race for race in races if race.peer == peer]
-        contenders = {name: makers[name]() for name in dict.fromkeys([peer, *(race.ours for race in heat)])}
-        measured = rates(contenders, options.rounds)
-        for race in heat:
-            sizes = contenders[race.ours].size, contenders[peer].size
-            finishes[race] = Finish(measured[race.ours], measured[peer], sizes)
-    return finishes
+def race(ours: Contender, peer: Contender, rounds: int) -> Finish:
+    return Finish(*rates([ours, peer], rounds))
 
 
-def parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
-    made = argparse.ArgumentParser(description=description)
-    made.add_argument("only", nargs="?", default="", help="a regular expression that picks rows by name")
-    made.add_argument("--rounds", type=int, default=rounds)
-    return made
+def table_of_pairs(pairs: Iterable[Pair], options: argparse.Namespace) -> Rows:
+    yield "Ours", "Bytes", "Peer", "Bytes", "The peer's steps/s", "Ours over the peer (range)"
+    for name, make, peer_name, make_peer in pairs:
+        if wanted([name, peer_name], options):
+            ours, peer = make(), make_peer()
+            finish = race(ours, peer, options.rounds)
+            ratios = finish.ours / finish.peer
+            ratio = f"**{times(finish.ratio)}** ({times(min(ratios))} to {times(max(ratios))})"
+            yield name, f"{ours.size:,}", peer_name, f"{peer.size:,}", f"{np.median(finish.peer):,.0f}", ratio
 
 
-def wanted(row: str, options: argparse.Namespace) -> bool:
-    return bool(re.search(options.only, row, re.IGNORECASE))
+def wanted(names: Iterable[str], options: argparse.Namespace) -> list[str]:
+    return [name for name in names if re.search(options.only, name, re.IGNORECASE)]
 
 
 def times(ratio: float) -> str:
     return f"{ratio:.2f}x" if ratio < 2 else f"{ratio:.1f}x"
 
 
-def verdict(target: str, met: bool) -> str:
-    return f"{target}, {'met' if met else '**missed**'}"
+def print_head(*names: str) -> str:
+    print()
+    return f"{print_row(*names)}\n{print_row(*['---'] * len(names))}"
 
 
-def print_head(*names: str) -> None:
-    print(f"\n| {' | '.join(names)} |\n{'|---' * len(names)}|")
-
-
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def print_races(races: Iterable[Race], finishes: Mapping[Race, Finish]) -> None:
-    if races := [race for race in races if race in finishes]:
-        print_head("Ours", "steps/s", "bytes", "Peer", "steps/s", "bytes", "Ratio (range)", "Target")
-    for race in races:
-        ours, peer, sizes = finish = finishes[race]
-        print_row(
-            *(race.ours, f"{np.median(ours):,.0f}", f"{sizes[0]:,}"),
-            *(race.peer, f"{np.median(peer):,.0f}", f"{sizes[1]:,}"),
-            f"**{times(finish.ratio)}** ({times(min(ours / peer))} to {times(max(ours / peer))})",
-            verdict(f"{race.target:g}x", finish.ratio >= race.target) if race.target else "none",
-        )
+def print_row(*cells: str) -> str:
+    print(line := f"| {' | '.join(cells)} |", flush=True)
+    return line

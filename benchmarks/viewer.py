@@ -1,25 +1,28 @@
-"""The CPU time that the viewer takes to draw a frame with all panels and overlays, against 1/60 s.
+"""The CPU time that the viewer takes to draw a frame with all panels and overlays.
 
 Every frame is of a new step, with the mouse over the first panel so that a tooltip is drawn too.
 A wrapped game's time includes its own `render`.
 """
 
+import argparse
+import statistics
 import time
-from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
+from ours import ROOT
+from races import game_names
+from timing import Rows, wanted
 
-from gridworld_sensors import registration
+import gridworld_sensors as gs
 from gridworld_sensors.viewer.screen import Screen
 from gridworld_sensors.viewer.sessions import open_session
 
-FRAMES = 300
+FRAMES = 60
 SIZES = [(1280, 720), (1920, 1080)]
-BUDGET = 1000 / 60  # milliseconds
 
 
-def frame_times(id: str, size: tuple[int, int]) -> list[float]:
+def milliseconds(name: str, size: tuple[int, int]) -> float:
+    id, _ = gs.resolve(ROOT / name if "/" in name else name)
     with gym.make(id, render_mode="rgb_array") as env:
         screen = Screen(open_session(env, "scripted", seed=0), size)
         screen.draw()
@@ -30,22 +33,14 @@ def frame_times(id: str, size: tuple[int, int]) -> list[float]:
             start = time.process_time()
             screen.draw(mouse=screen.places[0][1].center)
             times.append(1000 * (time.process_time() - start))
-    return times
+    return statistics.median(times)
 
 
-def main() -> None:
-    ids = registration.registered()
-    ids.append(registration.resolve(Path(__file__).parents[1] / "envs" / "pymunk_game.py")[0])
-    print("Milliseconds a frame: median (99th percentile)\n")
-    print("| Environment |", " | ".join(f"{width}x{height}" for width, height in SIZES), "|")
-    print("|---" * (len(SIZES) + 1) + "|")
-    slowest = 0.0
-    for id in ids:
-        figures = [np.percentile(frame_times(id, size), (50, 99)) for size in SIZES]
-        print(f"| {gym.spec(id).name} |", " | ".join(f"{a:.1f} ({b:.1f})" for a, b in figures), "|")
-        slowest = max(slowest, *(median for median, _ in figures))
-    print(f"\nThe slowest median is {slowest / BUDGET:.0%} of a sixtieth of a second.")
-
-
-if __name__ == "__main__":
-    main()
+def table(options: argparse.Namespace) -> Rows:
+    yield "Window", "The fastest game", "The median game", "The slowest game"
+    names = wanted([*game_names(), "envs/pymunk_game.py"], options)
+    for size in SIZES:
+        times = {name: milliseconds(name, size) for name in names}
+        least, median = min(times.values()), statistics.median(times.values())
+        slowest = max(times, key=times.get)
+        yield f"{size[0]}x{size[1]}", f"{least:.1f}", f"{median:.1f}", f"{times[slowest]:.1f} ({slowest})"

@@ -1,15 +1,4 @@
-"""What sensors cost on other people's games, as two Markdown tables.
-
-    python benchmarks/wrapper.py
-
-The first is a wrapped step over a bare one, with a 7x7 grid and 11 rays, under random play. The two take the
-same actions from the same seed, and resets are not timed.
-
-The second is a 20x20 grid on a Pymunk world of 45 bodies: the wrapper, against one query for each cell.
-Each figure is the time of a step less that of the bare game, so the wrapper's includes reading the bodies.
-
-All times are CPU times. The contenders take turns, and each keeps its best round.
-"""
+"""What sensors cost on wrapped games, in CPU time. Contenders take turns, and each keeps its best round."""
 
 import itertools
 import math
@@ -20,6 +9,7 @@ import minigrid
 import numpy as np
 import pymunk
 from mpe2 import simple_tag_v4
+from timing import wanted
 
 import gridworld_sensors as gs
 from gridworld_sensors.adapters.pettingzoo import ParallelSensorObservation
@@ -172,16 +162,16 @@ def step_time(env, actions):
     return (time.process_time() - start) / len(actions)
 
 
-def compare_with_bare_games():
-    print("| Game | µs a bare step | µs a wrapped step | Wrapped over bare |\n|---|---|---|---|")
-    for name, make in GAMES.items():
-        envs = make()
+def over_bare_games(options):
+    yield "Game", "µs a bare step", "µs a wrapped step", "Wrapped over bare"
+    for name in wanted(GAMES, options):
+        envs = GAMES[name]()
         actions = random_actions(envs[0], 5 * STEPS)
         bare, wrapped = np.min([[step_time(env, actions) for env in envs] for _ in range(ROUNDS)], axis=0)
-        print(f"| {name} | {1e6 * bare:,.0f} | {1e6 * wrapped:,.0f} | {wrapped / bare:.2f}x |")
+        yield name, f"{1e6 * bare:,.0f}", f"{1e6 * wrapped:,.0f}", f"{wrapped / bare:.2f}x"
 
 
-def compare_with_queries():
+def against_queries(options):
     ours = "`gs.SensorObservation`, with `from_pymunk`"
     envs = {
         "game": Game(),
@@ -199,16 +189,8 @@ def compare_with_queries():
         grids[name].append(steps[-1][0])
     game = best.pop("game")
     cells = {name: np.array([each["grid"] for each in grids[name]]) for name in best}
-    print("| Method | µs a grid | Times ours | Cells that differ from ours |\n|---|---|---|---|")
+    yield "Method", "µs a grid", "Times ours", "Cells that differ from ours"
     for name, seconds in best.items():
-        differing, ratio = (
-            (cells[name] != cells[ours]).any(axis=-1).mean(),
-            (seconds - game) / (best[ours] - game),
-        )
-        print(f"| {name} | {1e6 * (seconds - game):,.0f} | {ratio:.1f} | {differing:.2%} |")
-
-
-if __name__ == "__main__":
-    compare_with_bare_games()
-    print()
-    compare_with_queries()
+        differing = (cells[name] != cells[ours]).any(axis=-1).mean()
+        ratio = (seconds - game) / (best[ours] - game)
+        yield name, f"{1e6 * (seconds - game):,.0f}", f"{ratio:.1f}", f"{differing:.2%}"
