@@ -68,7 +68,8 @@ def test_a_fault_while_training_leaves_the_last_sound_model(refusal, monkeypatch
 
 def test_a_run_that_is_killed_frees_its_folder_and_resumes(command, refusal):
     Path("run.toml").write_text(
-        "worlds = 8\nalgorithm.n_steps = 32\n[[lessons]]\nuntil.progress = 0\n[[lessons]]\nparameters.shaping = 0"
+        "worlds = 8\nalgorithm.n_steps = 32\n"
+        "[[lessons]]\nuntil.progress = 0\n[[lessons]]\nparameters.shaping = 0"
     )
     train = [*TRAIN, "--config", "run.toml", "--out", "run"]
     child = subprocess.Popen([sys.executable, "-m", "gridworld_sensors", *train, "--steps", "1e9"])
