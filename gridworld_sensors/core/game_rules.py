@@ -130,6 +130,7 @@ class GameRules(Rules):
         self.program = None if self.world.programs is None else Program(game, hooks)
         self._shape = len(self.world), self.agents, self.commands.width
         self._of_share: dict[int, _Bound] = {}
+        self._resetting: Any = None
 
     @functools.cached_property
     def _bound(self) -> _Bound:
@@ -139,11 +140,22 @@ class GameRules(Rules):
         if not self.has_reset:
             fresh.settle()
             return self.tables.blank
-        with self.tables.play(fresh, []) as play:
+        with self._play_for_reset(fresh) as play:
             for index, rng in enumerate(generators):
                 self.task.reset(world_at(play, index), rng)
         fresh.settle()
         return Result(self.tables.form, play.table).unpaid()
+
+    def _play_for_reset(self, fresh: World) -> Any:
+        """That of a single world is kept, as the simulation keeps the world."""
+        if len(fresh) > 1:
+            return self.tables.play(fresh, [])
+        if self._resetting is None or self._resetting.stage is not fresh.stage:
+            self._resetting = self.tables.play(fresh, [])
+        play = self._resetting
+        play.table[...], play.action[...] = self.tables.blank.table, 0
+        forget_searches(play.stage)
+        return play
 
     def step(self, commands: np.ndarray, last: Result, active: np.ndarray | None) -> Result:
         form, resting = self.tables.form, NONE_RESTING if active is None else ~active

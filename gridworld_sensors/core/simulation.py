@@ -70,6 +70,7 @@ class Simulation:
         self.roster = Roster(len(self.world), self.rules.agents)
         self._shape = len(self.world), self.rules.agents, self.rules.commands.width
         self.generators: list[Any] = [None] * len(self.world)
+        self._spare: World | None = None  # where a single world is reset, since making one takes many steps' time
         self.last = Result.blank(len(self.world), self.rules.agents)  # of each world's last step or reset
         self.needs_reset: str | None = "call reset() before step()"
 
@@ -165,7 +166,9 @@ class Simulation:
         for world, rng in zip(indices, generators, strict=True):
             self.generators[world] = rng
         keys = np.array([rng.bit_generator.random_raw() for rng in generators], np.uint64)
-        fresh = self.world.fresh(keys, generators)
+        alone = len(keys) == 1
+        fresh = self.world.fresh(keys, generators, self._spare if alone else None)
+        self._spare = fresh if alone else self._spare
         self.parameters.draw(fresh, parameters or {})
         opening = self.rules.reset(fresh, generators)
         running, self.needs_reset = not self.needs_reset, "the last reset was interrupted: call reset() again"

@@ -49,7 +49,7 @@ class TaskRules(Rules):
     def reset(self, fresh: World, generators: Sequence[np.random.Generator]) -> Result:
         if self.has_reset:
             for index, rng in enumerate(generators):
-                self.task.reset(fresh.part(slice(index, index + 1)), rng)
+                self.task.reset(fresh.part(slice(index, index + 1)) if len(fresh) > 1 else fresh, rng)
             require_finite(fresh, "a task's `reset`")
         fresh.settle()
         if not self._opening:

@@ -110,10 +110,18 @@ class Batch(Bodies):
         if self.used[ANY]:
             altered_step.end_suspensions(self, resting)
 
-    def fresh(self, keys: np.ndarray, generators: Sequence[np.random.Generator] = ()) -> Self:
-        """New worlds for a task to reset, one for each episode key, with their bodies placed."""
-        new = self._sibling()
-        new._blank(len(keys))
+    def fresh(
+        self, keys: np.ndarray, generators: Sequence[np.random.Generator] = (), spare: Self | None = None
+    ) -> Self:
+        """New worlds for a task to reset, one for each episode key, with their bodies placed.
+
+        A `spare`, which an earlier call gave for as many keys, is used again with all that is bound to it.
+        """
+        new = spare or self._sibling()
+        if spare:
+            new._clear()
+        else:
+            new._blank(len(keys))
         new.episodes["key"] = keys
         new.draft = self.placer.begin(new, generators)
         return new
@@ -251,6 +259,19 @@ class Batch(Bodies):
         self.fields = {name: value[None].repeat(worlds, axis=0) for name, value in starts.items()}
         self.contacts, self.draft, self._source = NO_CONTACTS, None, None
         self._views, self._columns = {}, {}
+
+    def _clear(self) -> None:
+        """The same, in the arrays that it has."""
+        layout = self.scene.layout
+        if self.tables.own:
+            self.use(Tables(layout, len(self)), self.shapes.rows)
+        self.records.view(np.uint8)[:] = layout.start.records.view(np.uint8)
+        self.episodes.view(np.uint8).fill(0)
+        if self.used[ANY]:
+            self.mechanics.view(np.uint8).fill(0)
+        for name, value in (layout.fields | self.parameters).items():
+            self.fields[name][:] = value
+        self.contacts, self.draft = NO_CONTACTS, None
 
     def _sibling(self) -> Self:
         """A batch of the same scene, which has yet to be given its arrays."""
