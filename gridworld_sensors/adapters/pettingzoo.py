@@ -147,10 +147,11 @@ class TaskParallelEnv(TaskAdapter, ParallelEnv):
         self.simulation.require_started()
         if not (playing := self.agents):
             raise ResetNeeded("no episode is under way: call reset() before step()")
-        if not isinstance(actions, Mapping):
+        if not isinstance(actions, (dict, Mapping)):
             raise TypeError(f"step takes a dict with an action for each agent, not {actions!r}")
-        for agent in actions.keys() - self.members.keys():
-            validation.one_of("agent", agent, self.members)
+        for agent in actions:
+            if agent not in self.members:
+                validation.one_of("agent", agent, self.members)
         commands = {group: np.zeros((group.count, group.codec.width)) for group in self.simulation.players}
         for agent in playing:
             group, row = self.members[agent]

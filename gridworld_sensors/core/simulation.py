@@ -67,6 +67,7 @@ class Simulation:
             GameRules(self.task, shares) if isinstance(self.task, Game) else TaskRules(self.task, shares)
         )
         self.players: list[Agents] = []
+        self._unplayed = self.rules.agents  # how many agents of a world are not the caller's
         self.roster = Roster(len(self.world), self.rules.agents)
         self._shape = len(self.world), self.rules.agents, self.rules.commands.width
         self.generators: list[Any] = [None] * len(self.world)
@@ -89,6 +90,7 @@ class Simulation:
         if not sensors:
             raise ValueError("sensors is empty: an environment needs at least one")
         self.players.append(self.agents(slots, sensors, self.continuous))
+        self._unplayed -= len(slots)
         return self.players[-1]
 
     def add_named_player(self, name: str | None, team: bool) -> Agents:
@@ -223,10 +225,12 @@ class Simulation:
         shape, players = self._shape, self.players
         if len(given) == 1 and players[0].count == shape[1]:
             return given[0].reshape(shape).copy()  # `act` may write to it
-        commands = np.zeros(shape) if self.roster.covers(players) else self.rules.script()
         if self.roster.assignments:
+            commands = np.zeros(shape) if self.roster.covers(players) else self.rules.script()
             self.ask(active, repeating)
             self.roster.fill(commands)
+        else:
+            commands = self.rules.script() if self._unplayed else np.zeros(shape)
         for k, player in enumerate(players):
             commands[:, player.index] = (
                 given[k] if shape[0] == 1 else given[k].reshape(shape[0], -1, shape[2])

@@ -74,11 +74,14 @@ class LaserCollector(gs.Game):
 
         for agent in world.agents:
             agent["frozen"] = max(agent["frozen"] - 1, 0)
+        for dash in world.group("beam"):
+            dash.remove()
         for agent in world.agents:
-            body, distance = agent.raycast(length=REACH * world["laser_length"])
-            draw_beam(world, agent, distance)
-            if agent["firing"] and body is not None and body.has_tag("agent"):
-                body["frozen"] = FROZEN
+            if agent["firing"]:
+                body, distance = agent.raycast(length=REACH * world["laser_length"])
+                draw_beam(world, agent, distance)
+                if body is not None and body.has_tag("agent"):
+                    body["frozen"] = FROZEN
         for agent in world.agents:
             agent.retag("frozen" if agent["frozen"] else "agent")
 
@@ -103,9 +106,9 @@ class LaserCollector(gs.Game):
 
 
 def draw_beam(world: gs.OneWorld, agent: gs.Body, length: float) -> None:
-    """Lay an agent's dashes along its laser. They show only while it fires."""
+    """Lay an agent's dashes along its laser."""
     ahead = gs.Vector(0, 1).rotated(agent.angle)
     for k in range(DASHES):
         dash = world.group("beam")[DASHES * agent.index + k]
         along = max(length * (k + 0.5) / DASHES, 0.65)  # so that none sticks out behind
-        dash.position, dash.angle, dash.alive = agent.position + along * ahead, agent.angle, agent["firing"]
+        dash.position, dash.angle, dash.alive = agent.position + along * ahead, agent.angle, True
