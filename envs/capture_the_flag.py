@@ -43,7 +43,7 @@ class CaptureTheFlag(gs.Game):
         size=(26, 16),
         max_speed=15,
         body_fields={"carrying": False, "reload": 0, "out": 0},
-        world_fields={"captures": (0, 0)},
+        world_fields={"captures": [0, 0]},
         bodies=[
             *side(0),
             *side(1),

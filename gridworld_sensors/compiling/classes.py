@@ -156,6 +156,32 @@ def flattened(values: Any) -> Any:
     return [number for each in values for number in flattened(each)]
 
 
+class _TupleLike(Native):
+    name = "tuple_like"
+
+    def signature(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        return arguments[0](*arguments)
+
+    def emit(self, context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        wanted, array = signature.args
+        element = context.get_function(operator.getitem, array.dtype(array, types.intp))
+        numbers = [
+            element(builder, (values[1], context.get_constant(types.intp, k))) for k in range(len(wanted))
+        ]
+        return assemble(
+            context,
+            builder,
+            wanted,
+            [context.cast(builder, each, array.dtype, wanted.dtype) for each in numbers],
+        )
+
+
+@compiled_as(_TupleLike())
+def tuple_like(example: tuple, row: np.ndarray) -> tuple:
+    """A row's numbers. Compiled code takes their count and their type from the `example`."""
+    return tuple(row.tolist())
+
+
 @compiled_as(lookup.CallOn())
 def call_on(objects: Any, key: str, method: str, *arguments: Any) -> Any:
     """Call a method of one of a dict's objects, which may be of different classes."""

@@ -101,7 +101,8 @@ class Program:
             file, line = place or ((code.co_filename, code.co_firstlineno) if code else ("?", 0))
             linecache.checkcache(file)
             message = (
-                f"{cause}, so `{getattr(hook, '__qualname__', name)}` runs as Python, 20 to 100 times slower"
+                f"{cause}, so `{getattr(hook, '__qualname__', name)}` runs as Python, "
+                '20 to 100 times slower. The manual\'s page "What compiles" says what to write instead.'
             )
             warnings.warn_explicit(message, NotCompiledWarning, file, line)
 

@@ -15,6 +15,7 @@ from gridworld_sensors.compiling import kernels
 
 _LOG = logging.getLogger("gridworld_sensors")
 _INTERVAL = 0.2  # seconds between two reports
+_PATIENCE = 1.0  # seconds of compiling that pass unexplained
 
 
 class _Progress(event.Listener):
@@ -22,6 +23,7 @@ class _Progress(event.Listener):
 
     def __init__(self) -> None:
         self.watchers: list[Callable[[str], None]] = []
+        self.explained = False
         self.kernel: Any = None  # the outermost function that is being compiled
         self.count, self.seconds, self.started, self.reported, self.collecting = 0, 0.0, 0.0, 0.0, False
 
@@ -30,35 +32,40 @@ class _Progress(event.Listener):
         if self.kernel is None and kernels.is_ours(dispatcher):
             self.kernel, self.started, self.collecting = dispatcher, now, gc.isenabled()
             gc.disable()  # it would take a tenth of the time
-            if self._is_slow() and not self.count:
-                then = (
-                    f"Later runs load them from {kernels.CACHE}."
-                    if kernels.CACHE
-                    else "Set NUMBA_CACHE_DIR to keep them."
-                )
-                _LOG.warning("gridworld-sensors is compiling its kernels, which can take a minute. %s", then)
-            self.count += self._is_slow()
-        if self._is_slow() and now > self.reported + _INTERVAL:
-            self.reported, line = (
-                now,
-                f"Compiling kernel {self.count}, after {self.seconds + now - self.started:.0f} s",
-            )
-            _show(line)
-            for watcher in self.watchers if threading.current_thread() is threading.main_thread() else ():
-                watcher(line)
+            self.count += not self._is_hook()
+        if self.kernel is None or now < self.reported + _INTERVAL:
+            return
+        self.reported, line = now, "Compiling the game's rules"
+        if not self._is_hook():
+            seconds = self.seconds + now - self.started
+            line = f"Compiling kernel {self.count}, after {seconds:.0f} s"
+            if seconds >= _PATIENCE and not self.explained:
+                self.explained = True
+                _explain()
+        _show(line)
+        for watcher in self.watchers if threading.current_thread() is threading.main_thread() else ():
+            watcher(line)
 
     def on_end(self, ended: Any) -> None:
         if ended.data["dispatcher"] is self.kernel:
-            if self._is_slow():
-                self.seconds += time.monotonic() - self.started
-                _show("")
+            self.seconds += 0 if self._is_hook() else time.monotonic() - self.started
+            _show("")
             self.kernel = None
             if self.collecting:
                 gc.enable()
 
-    def _is_slow(self) -> bool:
-        """A game's hooks take a second or two, which needs no word."""
-        return self.kernel is not None and self.kernel.targetoptions.get("_nrt") is False
+    def _is_hook(self) -> bool:
+        """A game's hooks take a few seconds, which needs no word in a log."""
+        return self.kernel.targetoptions.get("_nrt") is not False
+
+
+def _explain() -> None:
+    then = (
+        f"Later runs load them from {kernels.CACHE}."
+        if kernels.CACHE
+        else "Set NUMBA_CACHE_DIR to keep them."
+    )
+    _LOG.warning("gridworld-sensors is compiling its kernels, which can take a minute. %s", then)
 
 
 def _show(line: str) -> None:
@@ -75,7 +82,7 @@ def install() -> None:
 
 @contextlib.contextmanager
 def watched(watcher: Callable[[str], None]) -> Iterator[None]:
-    """While kernels compile, call `watcher` with a line that says how far they are."""
+    """While kernels or hooks compile, call `watcher` with a line that says how far they are."""
     _PROGRESS.watchers.append(watcher)
     try:
         yield

@@ -71,7 +71,7 @@ class Simulation:
         self.roster = Roster(len(self.world), self.rules.agents)
         self._shape = len(self.world), self.rules.agents, self.rules.commands.width
         self.generators: list[Any] = [None] * len(self.world)
-        self._spare: World | None = None  # where a single world is reset, since making one takes many steps' time
+        self._spare: World | None = None  # where a single world is reset, as making one is slow
         self.last = Result.blank(len(self.world), self.rules.agents)  # of each world's last step or reset
         self.needs_reset: str | None = "call reset() before step()"
 

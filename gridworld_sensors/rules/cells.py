@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.compiling.classes import by_type, compiled_as, compiles, flattened, refuse
+from gridworld_sensors.compiling.classes import by_type, compiled_as, compiles, flattened, refuse, tuple_like
 
 _FRACTION = "{!r} is no whole number, and this started as one. For fractions, declare it as 1.0, not 1."
 
@@ -129,11 +129,29 @@ class Arrays(Cells):
         _assign(self.read(index), value)
 
 
+@compiles("values", "example")
+class Tuples(Cells):
+    """What was declared as a tuple is read as one, so that it keeps its value when the field is set."""
+
+    __slots__ = ("example",)
+
+    def __init__(self, values: np.ndarray, example: tuple) -> None:
+        self.values, self.example = values, example
+
+    def read(self, index: Any) -> tuple:
+        return tuple_like(self.example, self.values[index])
+
+    def write(self, index: Any, value: Any) -> None:
+        _assign(_guarded(self.values[index]), value)
+
+
 _BY_KIND = {"f": Floats, "i": Wholes, "u": Wholes, "b": Flags}
 
 
-def cells_of(values: np.ndarray, axes: int) -> Cells:
+def cells_of(values: np.ndarray, axes: int, declared: Any = None) -> Cells:
     """For an array whose first `axes` pick a world, or a world and a body."""
+    if isinstance(declared, tuple) and declared and values.ndim == axes + 1:
+        return Tuples(values, tuple(np.zeros(len(declared), values.dtype).tolist()))
     return (Arrays if values.ndim > axes else _BY_KIND[values.dtype.kind])(values)
 
 

@@ -42,8 +42,10 @@ class Play(Host):
     def __init__(self, batch: World, strings: Iterable[str] = (), **members: Any) -> None:
         scene, layout, streams = batch.scene, batch.scene.layout, _Streams()
         streams.update({name: streams[name] for name in strings})
+        declared = {**scene.body_fields, **scene.world_fields}
         fields = {
-            name: cells_of(each, 1 + (name in scene.body_fields)) for name, each in batch.fields.items()
+            name: cells_of(each, 1 + (name in scene.body_fields), declared.get(name))
+            for name, each in batch.fields.items()
         }
         self.batch, self.worlds = weakref.proxy(batch), dict[int, OneWorld]()
         super().__init__(

@@ -172,7 +172,7 @@ class VectorSensor(BuiltInSensor):
         if values.shape not in (out.shape, out.shape[1:]):
             raise ValueError(
                 f"sensor {self.name!r} holds {out.shape[1]} values for each of {len(out)} observers, but got "
-                f"shape {values.shape}"
+                f"shape {values.shape}. Its `size` must count each number of an array."
             )
         return values
 

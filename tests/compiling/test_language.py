@@ -62,7 +62,7 @@ class Base(gs.Game):
     info = {"note": 0}
     scene = gs.Scene(
         body_fields={"health": 3, "fuel": 1.0, "small": np.uint8(0), "trail": np.zeros(2)},
-        world_fields={"board": np.zeros((2, 2), int), "on": False},
+        world_fields={"board": np.zeros((2, 2), int), "on": False, "cell": (1, 2)},
         bodies=[
             gs.Agent(tag="ship", team=0, count=2),
             gs.Agent(tag="ship", team=1, count=2),
@@ -105,6 +105,11 @@ class Probes(Base):
         ship["trail"][1], world["board"][0, 1], world["on"], ship.info["note"] = 2.5, 7, True, 4
         world.agents[1]["trail"] = (1, 2.5)
         return TABLE[ship["health"]] + ship.action["fire"] + ship.action["gear"] + world["speed"]
+
+    def same_tuple_field_keeps_its_value(self, world, ship):
+        old = world["cell"]
+        world["cell"] = old[0] + 1, old[1]
+        return 1 / (world["cell"][0] - old[0]) / (world["cell"] == (old[0] + 1, 2))
 
     def same_settings(self, world, ship):
         far = self.far(ship, "wall") + self.far(ship, tag=self.prey, scale=9.0) + gap(ship, self.kinds[1])
