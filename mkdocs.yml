@@ -55,14 +55,14 @@ nav:
       - Make sensors imperfect: imperfect-sensors.md
       - Add sensors to your game: wrapper.md
   - Make a game:
-      - Write a scene file: scene-files.md
       - Write a game: own-game.md
       - See what compiles: compiling.md
-      - Write rules as arrays: own-task.md
       - Build its world: world.md
       - Carry, lock and suspend: mechanics.md
       - Generate levels: levels.md
       - Let policies play the others: policies.md
+      - Write rules as arrays: own-task.md
+      - Write a scene file: scene-files.md
       - Copy an example: files/envs/README.md
   - Train an agent:
       - Train and evaluate: training.md
@@ -80,8 +80,8 @@ nav:
   - Look and repeat:
       - Play and record: viewer.md
       - Seed, copy and save: exactness.md
-  - Gallery:
-      - All tasks: tasks.md
+  - Games:
+      - All games: tasks.md
       - games/food-collector.md
       - games/tag.md
       - games/push-block.md
