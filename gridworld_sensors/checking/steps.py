@@ -42,8 +42,8 @@ def look(simulation: Simulation, careful: bool) -> Arrays:
     def unchanged(reader: str) -> None:
         if careful and (what := difference(before, world_arrays(simulation.world))):
             raise Mistake(
-                f"{reader} changed {what}, but may only read the world. Its arrays write through: `a -= b` "
-                "and `a[...] = b` change them, so use `a = a - b` or a copy, or move the change into `step`."
+                f"{reader} changed {what}, but may only read the world. Move the change into `step`. "
+                "Note that `a -= b` changes an array of the world, while `a = a - b` does not."
             )
 
     arrays["the script's command"] = simulation.rules.script()
