@@ -160,3 +160,14 @@ def test_each_row_of_the_limits_page_states_its_own_limit():
         what: [getattr(limits, name) for name in names.split()] for what, names in LIMITS.items()
     }
     assert set(" ".join(LIMITS.values()).split()) == set(filter(str.isupper, vars(limits)))
+
+
+def test_the_architecture_page_names_every_package_and_only_paths_that_exist():
+    """A path starts in the package or the repository, or in the layer that heads its row."""
+    package, page = ROOT / "gridworld_sensors", (ROOT / "docs/architecture.md").read_text("utf-8")
+    for line in page.splitlines():
+        starts = [package, ROOT, *(package / layer for layer in re.findall(r"^\| `([\w/]+/)` ", line))]
+        for path in re.findall(r"`([\w./]+(?:/|\.py|\.toml|\.txt))`", line):
+            assert any((start / path).exists() for start in starts), path
+    packages = [each.parent.name for each in package.glob("*/__init__.py")]
+    assert [name for name in packages if f"\n| `{name}/` |" not in page] == []
