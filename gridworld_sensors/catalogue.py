@@ -23,5 +23,3 @@ PATHS = {f"{NAMESPACE}/{name}": path for name, (path, _) in TASKS.items()}
 
 # An older version of a game is its class with other settings of its sensors.
 OLDER = {f"{NAMESPACE}/KeyDoor-v0": {"grid.shape": (11, 11), "grid.cell_size": 2.0}}
-# The pickles and specs of 1.1.0 name a game by a path, which means the version of that time.
-STORED_AS = {"gridworld_sensors.tasks.key_door:KeyDoor": f"{NAMESPACE}/KeyDoor-v0"}

@@ -22,7 +22,7 @@ class ScriptedPolicy(Policy):
 
 
 class RandomPolicy(Policy):
-    """Any allowed action, each as likely. Its luck is its world's, so a seed repeats it."""
+    """Any allowed action, each as likely. It draws its world's random numbers, so a seed repeats it."""
 
     sensors = ()
 

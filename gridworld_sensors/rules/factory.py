@@ -19,6 +19,7 @@ Factory = str | Callable[..., Task | Game]
 ENVIRONMENT_KEYWORDS = ("sensors", "continuous", "player", "policies")  # these never reach a task
 SIMULATION_KEYWORDS = ("frameskip", "compiled")
 BATCH_KEYWORDS = ("team", "threads", "autoreset_mode")
+ALIASES: dict[str, str] = {}  # ids, by other names that stand for them. `storage/` fills it.
 
 
 def task_factory(task: Factory) -> Callable[..., Task | Game]:
@@ -31,7 +32,7 @@ def make_task(task: Factory | Task | Game, keywords: Mapping[str, Any]) -> tuple
     The task's own keywords win over those, except that a Uniform is always a parameter's.
     """
     own: list[str]
-    task = catalogue.STORED_AS.get(task, task) if isinstance(task, str) else task
+    task = ALIASES.get(task, task) if isinstance(task, str) else task
     if isinstance(task, Task | Game):
         made, own, left = task, [], dict(keywords)
     else:

@@ -36,7 +36,7 @@ class Task(Declarations, ABC):
     """A scene, the sensors that see it, and rules written for all worlds at once.
 
     A subclass needs `scene`, `sensors` and `step`. Attributes may be set on the class or in `__init__`. A
-    task holds settings alone. Whatever changes belongs in the scene's fields, and luck comes from
+    task holds settings alone. Whatever changes belongs in the scene's fields, and randomness comes from
     `world.random`: then batches, copies and threads are all exact.
 
     With `actions`, `act` gets and `script` returns a dict of (worlds, agents) arrays, by control. Without,

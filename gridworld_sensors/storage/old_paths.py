@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from gridworld_sensors import catalogue
-from gridworld_sensors.rules.factory import task_factory
+from gridworld_sensors.rules.factory import ALIASES, task_factory
 
 PACKAGE = "gridworld_sensors"
 PUBLIC, INERT = "", None
@@ -111,6 +111,9 @@ OLD_PATHS = [
     ("world.world", "World", PUBLIC),
 ]
 
+# The pickles and specs of 1.1.0 name a game by its path, which means the version of that time.
+OLD_GAMES = {f"{PACKAGE}.tasks.key_door:KeyDoor": f"{catalogue.NAMESPACE}/KeyDoor-v0"}
+
 
 class StandIn:
     """Holds an object's attributes, or a named tuple's `values`, for a migration to read."""
@@ -177,6 +180,7 @@ def _answer_for_old_names(module: ModuleType) -> None:
 
 def install() -> None:
     """Let plain `pickle.loads` find every old path. Nothing is imported until a pickle asks for it."""
+    ALIASES.update(OLD_GAMES)
     for old, _, _ in OLD_PATHS:
         if module := sys.modules.get(f"{PACKAGE}.{old}"):
             _answer_for_old_names(module)
