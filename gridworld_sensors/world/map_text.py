@@ -17,6 +17,7 @@ _HEADER = re.compile(
 )
 _TITLE = re.compile(r"^[ \t]*(;|(title|author|comment)[ \t]*:|level[ \t]+\d)", re.IGNORECASE | re.MULTILINE)
 _COMMENT = re.compile(r"^comment:.*\n(?:(?!comment).*\n)*+comment[-_]end:", re.IGNORECASE | re.MULTILINE)
+_PLAYER = re.compile(r"[@+pP]")
 SOKOBAN = "#@+$*.-_ pPbB"
 MOVING_AI_WALLS, MOVING_AI_FLOOR = "@OTW", ".GS"
 
@@ -117,14 +118,19 @@ def levels_of(path: str | os.PathLike, text: str, own: str = "") -> list[Rows]:
     blanked = _COMMENT.sub(lambda block: "\n" * block[0].count("\n"), "\n".join(lines_of(text)))
     lines = [line.rstrip() for line in blanked.split("\n")]
     drawn = [_is_row(path, number, line, SOKOBAN + own) for number, line in enumerate(lines, 1)]
+    runs = [list(run) for is_row, run in itertools.groupby(range(len(lines)), drawn.__getitem__) if is_row]
+    played = [any(_PLAYER.search(lines[number]) for number in run) for run in runs]
+    for (above, below), pair in zip(itertools.pairwise(runs), itertools.pairwise(played), strict=True):
+        if sum(pair) == 1 and not any(lines[above[-1] + 1 : below[0]]):
+            raise refusal(
+                path, above[-1] + 2, "this blank line cuts a level in two, as one side has no player"
+            )
     levels = []
-    for is_level, run in itertools.groupby(range(len(lines)), drawn.__getitem__):
-        numbers = list(run)
-        if is_level and len(numbers) > 1:  # one alone is a rule between levels
-            rows = textwrap.dedent("\n".join(lines[numbers[0] : numbers[-1] + 1])).split("\n")
-            rows = [row.translate(floor) for row in rows]
+    for run in runs:
+        if len(run) > 1:  # one row alone is a rule between levels
+            rows = textwrap.dedent("\n".join(lines[run[0] : run[-1] + 1])).translate(floor).split("\n")
             validation.whole("a level's side", max(len(rows), width := max(map(len, rows))), limits.MAP_SIDE)
-            levels.append(Rows([row.ljust(width) for row in rows], numbers[0] + 1))
+            levels.append(Rows([row.ljust(width) for row in rows], run[0] + 1))
     if not levels:
         raise Refused(f"{path} holds no level. Each row of a level starts and ends with a wall, '#'.")
     return levels

@@ -118,6 +118,7 @@ def test_a_collection_is_read_without_its_titles_and_comments(saved, end):
     [
         ("; nothing", "holds no level"),
         (XSB.replace("#._*-#", "#.x*-#"), "line 7: unknown character 'x' in column 3"),
+        (XSB.replace("--####\n", "--####\n\n"), "line 6: this blank line cuts a level in two"),
         ("; 1\n5#|#@$.#|5#", "line 2: this level is run-length encoded"),
     ],
 )
