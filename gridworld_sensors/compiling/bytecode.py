@@ -30,6 +30,7 @@ def prepared(code: CodeType) -> CodeType:
     )
     if "super" in code.co_names:
         code = _without_super(code)
+    code = _without_inlining(code)
     return _as_list(code) if code.co_name == "<genexpr>" else code
 
 
@@ -50,6 +51,16 @@ def _without_super(code: CodeType) -> CodeType:
             names.append(SUPER + last.argval)
             _write(data, steps[k + 1].offset, steps[k + 4].offset)
     return code.replace(co_code=bytes(data), co_names=tuple(names))
+
+
+def _without_inlining(code: CodeType) -> CodeType:
+    """Python 3.14 puts a loop of its own before a call of `any`, `all` or `tuple` on a generator."""
+    steps, data = list(dis.get_instructions(code)), bytearray(code.co_code)
+    for k, step in enumerate(steps[:-2]):
+        if step.opname == "LOAD_COMMON_CONSTANT" and steps[k + 1].opname == "IS_OP":
+            jump = next(each for each in steps[k:] if each.opname == "POP_JUMP_IF_FALSE")
+            _write(data, steps[k - 1].offset, jump.argval)
+    return code.replace(co_code=bytes(data))
 
 
 def _as_list(code: CodeType) -> CodeType:
