@@ -26,7 +26,7 @@ class Dodge(gs.Game):
     actions = {"forward": gs.Axis(), "side": gs.Axis(keys="ad")}
     parameters = {"fire_rate": 0.8, "shot_speed": 3.0}  # of each turret, a second; units a second
     parameter_ranges = {"fire_rate": (0, 10), "shot_speed": (0.1, 10)}
-    rewards = ("alive",)
+    rewards: tuple[str, ...] = ("alive",)
     info = {"is_success": False}
     scene = gs.Scene(
         size=(24, 24),
