@@ -93,6 +93,8 @@ nav:
       - games/dungeon-escape.md
       - games/dodge.md
       - games/race.md
+      - games/hide-and-seek.md
+      - games/commons.md
       - games/key-door.md
   - Reference:
       - API:

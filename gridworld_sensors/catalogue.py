@@ -2,11 +2,13 @@
 
 NAMESPACE = "GridworldSensors"
 TASKS: dict[str, tuple[str, int | None]] = {
+    "Commons-v0": ("gridworld_sensors.games.commons:Commons", 300),
     "Dodge-v0": ("gridworld_sensors.games.dodge:Dodge", 300),
     "DungeonEscape-v0": ("gridworld_sensors.games.dungeon_escape:DungeonEscape", 200),
     "FoodCollector-v0": ("gridworld_sensors.games.food_collector:FoodCollector", 300),
     "GridWorld-v0": ("gridworld_sensors.games.grid_world:GridWorld", 100),
     "Hallway-v0": ("gridworld_sensors.games.hallway:Hallway", 200),
+    "HideAndSeek-v0": ("gridworld_sensors.games.hide_and_seek:HideAndSeek", 150),
     "KeyDoor-v0": ("gridworld_sensors.games.key_door:KeyDoor", 500),
     "KeyDoor-v1": ("gridworld_sensors.games.key_door:KeyDoor", 500),
     "LaserCollector-v0": ("gridworld_sensors.games.laser_collector:LaserCollector", 300),

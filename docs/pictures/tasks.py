@@ -29,6 +29,8 @@ FILMS = {  # seed, keywords
     "DungeonEscape": (0, {}),
     "Dodge": (0, {}),
     "Race": (0, {}),
+    "HideAndSeek": (0, {"head_start": 30}),
+    "Commons": (0, {}),
     "KeyDoor": (0, {}),
 }
 STRIP = ["Soccer", "LaserCollector", "Hallway", "DungeonEscape", "Dodge"]

@@ -45,7 +45,10 @@ def test_a_game_compiles_with_no_notice_and_plays_as_it_does_in_python(name, mon
         assert_close(ours.step(actions), pythons.step(actions), f"step {step}")
 
 
-@pytest.mark.parametrize("name", ["Dodge", "DungeonEscape", "Hallway", "LaserCollector", "Race", "Soccer"])
+@pytest.mark.parametrize(
+    "name",
+    ["Dodge", "DungeonEscape", "Hallway", "LaserCollector", "Race", "Soccer", "HideAndSeek", "Commons"],
+)
 def test_a_game_has_a_score_line_and_keys_for_every_control(name):
     env = gym.make(f"GridworldSensors/{name}-v0", sensors=["state"]).unwrapped
     env.reset(seed=0)
