@@ -1,6 +1,7 @@
 """Our own contenders. A game is named by its short name, or by its path from the root of the repository."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ ROOT = Path(__file__).parents[1]
 STEPS = 3000  # in a round of one world
 BATCH_STEPS = 130_000  # the most agent-steps in a round of 256 worlds
 TAG_SENSORS = ["entities", "state"]
+
+warnings.filterwarnings("ignore", ".*is out of date")  # older versions of games are measured on purpose
 
 Choice = Callable[[Any], list]  # of sensors, given a game's environment with its defaults
 
