@@ -78,10 +78,10 @@ class LaserCollector(gs.Game):
             dash.remove()
         for agent in world.agents:
             if agent["firing"]:
-                body, distance = agent.raycast(length=REACH * world["laser_length"])
+                hit, distance = agent.raycast(length=REACH * world["laser_length"])
                 draw_beam(world, agent, distance)
-                if body is not None and body.has_tag("agent"):
-                    body["frozen"] = FROZEN
+                if hit is not None and hit.has_tag("agent"):
+                    hit["frozen"] = FROZEN
         for agent in world.agents:
             agent.retag("frozen" if agent["frozen"] else "agent")
 
