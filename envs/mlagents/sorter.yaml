@@ -1,4 +1,4 @@
-# PPO for Sorter, with more tiles in each lesson. `--set tiles=20` makes room for the last.
+# PPO for Sorter, with more tiles in each lesson. `--set tiles=20` sets the capacity for the last.
 # --env-args Sorter --set tiles=20 --sensors entities,state --worlds 32
 behaviors:
   agent:

@@ -68,7 +68,7 @@ class Comparison:
         return tables.as_text(self._rows(), len(self._keys)) + (f"\n{note}" if self._defaults else "")
 
     def save(self, path: str | os.PathLike) -> None:
-        """Write the table to a .csv, .md or .tex file, or the figure to a .png, .pdf or .svg."""
+        """Write to `path` the table as .csv, .md or .tex, or the figure as .png, .pdf or .svg."""
         path, labels = Path(path), len(self._keys)
         if (kind := kind_of(path)) == ".csv":
             save_text(path, tables.as_csv(self._numbers()))

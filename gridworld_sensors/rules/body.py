@@ -290,7 +290,7 @@ class Body:
     def respawn(self, *, at: Pair = None) -> None:
         """Start it afresh `at` a point, or else at a free place of its region. Its fields keep their values.
 
-        If the region has no room, it stays removed.
+        If the region is full, it stays removed.
         """
         world = self.world
         if at is not None:

@@ -27,7 +27,7 @@ class Game(Declarations, ABC):
     Attributes:
         rewards: The names of the reward's terms. `info["reward/NAME"]` reports each.
         info: More for each agent to report: a dict of keys, each with its value in a step that does not set
-            it. For a yes-or-no aim, give "is_success".
+            it. For a success rate, give "is_success".
     """
 
     rewards: Sequence[str] = ()
@@ -50,7 +50,7 @@ class Game(Declarations, ABC):
 
     @default_hook
     def action_mask(self, world: OneWorld) -> None:
-        """Have the agents of a `world` `forbid` what makes no sense now. It is advice: `act` may get any."""
+        """Call `forbid` on the agents of a `world` for what makes no sense now. The mask is only advice."""
 
     @default_hook
     def script(self, world: OneWorld) -> None:

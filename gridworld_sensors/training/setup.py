@@ -35,7 +35,7 @@ ALSO_KEYWORDS = ("sensors", "continuous", "player", "team")  # of the keys of a 
 
 @dataclass(frozen=True)
 class Setup:
-    """`keywords` make the environment, and `parameters` are then set within the room that those gave it."""
+    """`keywords` make the environment, and `parameters` are then set within the capacity that those gave."""
 
     env_id: str
     keywords: Mapping[str, Any]

@@ -138,7 +138,7 @@ class Batch(Bodies):
             if layout.map and (buried := layout.map.buried(self.records, layout.dynamic, own["areas"])):
                 x, y = self.position[buried]
                 raise ValueError(
-                    f"the map leaves no room for body {layout.tag_of(buried[1])!r}: it has a wall at "
+                    f"the map leaves no space for body {layout.tag_of(buried[1])!r}: it has a wall at "
                     f"({x:g}, {y:g}), where the body was put"
                 )
         self.draft = None

@@ -25,8 +25,8 @@ def random_maze(shape: Sequence[int], rng: np.random.Generator) -> np.ndarray:
         raise ValueError(f"walls and corridors take turns in a maze, so its sides must be odd, not {shape}")
     walls = np.ones((rows, columns), bool)
     unvisited = {(row, column) for row in range(1, rows, 2) for column in range(1, columns, 2)}
-    luck = rng.random(len(unvisited)).tolist()
-    trail = [sorted(unvisited)[int(luck.pop() * len(unvisited))]]
+    draws = rng.random(len(unvisited)).tolist()
+    trail = [sorted(unvisited)[int(draws.pop() * len(unvisited))]]
     unvisited.remove(trail[0])
     walls[1::2, 1::2] = False
     while unvisited:
@@ -36,7 +36,7 @@ def random_maze(shape: Sequence[int], rng: np.random.Generator) -> np.ndarray:
         if not ways:
             trail.pop()
             continue
-        onward = ways[int(luck.pop() * len(ways))]
+        onward = ways[int(draws.pop() * len(ways))]
         walls[(row + onward[0]) // 2, (column + onward[1]) // 2] = False
         unvisited.remove(onward)
         trail.append(onward)

@@ -189,7 +189,7 @@ class World(Batch):
         """Bring a group's bodies back as they began, where `where`, but at new free places in their region.
 
         `at` gives places instead: one point, one for each world, or one for each body of each world. Fields
-        keep their values. If the region has no room, the bodies stay removed; but no episode starts without a
+        keep their values. If the region is full, the bodies stay removed; but no episode starts without a
         declared body.
         """
         slots = self._slots(group)

@@ -95,7 +95,7 @@ def plays(path, text):
     try:
         env.reset(seed=0)
     except ValueError as error:  # so crowded that the trial at loading was lucky
-        return bool(re.match("found no room for body", str(error))) or pytest.fail(text)
+        return bool(re.match("found no space for body", str(error))) or pytest.fail(text)
     assert env.world.alive.all(), text
     for _ in range(3):
         observation, reward, *_ = env.step(env.scripted_action())

@@ -84,7 +84,7 @@ def test_a_gap_in_a_fence_counts_if_the_agent_fits_through(saved, gap, passes):
 def test_a_body_that_can_never_be_in_reach_is_refused_unless_it_is_a_hazard(saved):
     bodies = AGENT, BLOCK, COINS + ", region = [[1, -1], [5, 1]]"
     with pytest.raises(
-        ValueError, match="line 3: found no room for body 'coin' where an agent can get to it"
+        ValueError, match="line 3: found no space for body 'coin' where an agent can get to it"
     ):
         SceneTask(saved(scene_text(["A.B.."], *bodies)))
     assert started(saved(scene_text(["A.B.."], *bodies, touch="coin = { reward = -1 }"))).world.alive.all()

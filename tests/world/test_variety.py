@@ -283,14 +283,14 @@ def buried(world):
         (set_all("scale", -1), "the scale of body 'agent' must be positive"),
         (set_all("drag", np.nan), "the drag of body 'agent' .* not nan"),
         (set_all("bounce", 2), "the bounce of body 'agent' must be a number from 0 to 1"),
-        (set_all("scale", 20), "no room for body 'agent'"),
+        (set_all("scale", 20), "no space for body 'agent'"),
         (lambda world: world.scale.fill(2), "cannot be scaled"),
         (lambda world: world.set_map(np.ones((5, 4), bool)), r"shape \(5, 4\), not .* \(5, 5\)"),
         (lambda world: world.set_map(np.full((5, 5), 2)), "True at walls"),
         (lambda world: world.set_map(np.full((5, 5), "#")), "True at walls"),
-        (lambda world: world.set_map(np.ones((5, 5), bool)), "no room for body .* the map's free floor"),
+        (lambda world: world.set_map(np.ones((5, 5), bool)), "no space for body .* the map's free floor"),
         (lambda world: world.set_map(np.eye(5, dtype=bool)), "takes 5 boxes, and the scene's max_walls is 4"),
-        (buried, r"no room for body 'agent': it has a wall at \(0, 0\)"),
+        (buried, r"no space for body 'agent': it has a wall at \(0, 0\)"),
     ],
 )
 def test_a_bad_reset_names_its_cause_and_changes_nothing(mistake, message):

@@ -38,7 +38,7 @@ def test_a_fixed_body_may_still_draw_its_angle():
 def test_an_arena_with_no_room_is_refused():
     with pytest.raises(ValueError, match="too small for its bodies"):
         gs.Scene(size=(3, 3), bodies=[gs.Agent(count=100)])
-    with pytest.raises(ValueError, match="no room for body 'agent'"):
+    with pytest.raises(ValueError, match="no space for body 'agent'"):
         begun([gs.Agent(count=11)], size=(3, 3))
 
 

@@ -35,7 +35,10 @@ from gridworld_sensors.storage.records import Record, record_of
 
 
 class SensorExtractor(BaseFeaturesExtractor):
-    """The `features_extractor_class` that `policy_kwargs` gives, and that saved models name."""
+    """The `features_extractor_class` that `policy_kwargs` gives, and that saved models name.
+
+    `is_critic` is true in the copy that serves the value function.
+    """
 
     is_critic: Tensor
 

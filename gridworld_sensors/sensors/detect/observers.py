@@ -28,7 +28,7 @@ MARK = record(sighting=np.int32, cell=np.int32)
 
 
 class Detections(NamedTuple):
-    """Room for what a kernel detects. Given none, the kernel writes a built-in encoding instead."""
+    """Arrays for what a kernel detects. Given none, the kernel writes a built-in encoding instead."""
 
     sightings: np.ndarray
     marks: np.ndarray

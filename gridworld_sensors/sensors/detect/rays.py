@@ -154,7 +154,7 @@ def detect_hits(
     """Fill `out`, zeros of shape (observers, rays * (tags + 2)): for each ray, a flag for each tag, a miss
     flag, and the distance over the length.
 
-    Each hit on a listed body also goes in `found`, unless that has no room at all. Returns how many did.
+    Each hit on a listed body also goes in `found`, unless its capacity is zero. Returns how many did.
     `walls` is the worlds' `fixed_tree`, or one that is empty.
     `holders`, of shape (bodies,), is scratch space for rays that stop where they leave some bodies.
     """

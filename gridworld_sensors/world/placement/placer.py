@@ -100,7 +100,7 @@ class Placer:
             if missing is None:
                 return
         raise ValueError(
-            f"found no room for body {self._tag_of(missing)!r} where an agent can get to it. Open a way "
+            f"found no space for body {self._tag_of(missing)!r} where an agent can get to it. Open a way "
             "to its tiles or its region, or use fewer or smaller bodies."
         )
 
@@ -153,7 +153,7 @@ class Placer:
     def no_room(self, slot: int) -> ValueError:
         space = "the map's free floor" if self.reach else "the arena"
         return ValueError(
-            f"found no room for body {self._tag_of(slot)!r}: {space}, or the body's region, is too small. "
+            f"found no space for body {self._tag_of(slot)!r}: {space}, or the body's region, is too small. "
             "Enlarge it, or use fewer or smaller bodies."
         )
 

@@ -190,10 +190,10 @@ def move_home(
     """Try a stray at free places near its cells, until it is in `homes`, or else leave it as it was."""
     slot, streams, cells = stray
     body, low, high = bodies[slot], model.traits[slot].low, model.traits[slot].high
-    before, luck = (body.position, body.angle, body.alive), stream_of(episode, streams[0])
+    before, draws = (body.position, body.angle, body.alive), stream_of(episode, streams[0])
     half = model.hulls[slot].reach + reach.grid.side / 2
     for trial in range(TRIALS if len(cells) else 0):
-        row, column = divmod(cells[int(uniform(luck, trial) * len(cells))], areas.shape[1])
+        row, column = divmod(cells[int(uniform(draws, trial) * len(cells))], areas.shape[1])
         centre = centre_of(row, column, reach.grid)
         left, right = _span(centre.real, half, low.real, high.real)
         bottom, top = _span(centre.imag, half, low.imag, high.imag)

@@ -94,9 +94,9 @@ class Strays:
         areas = self.areas[1:-1, 1:-1][*self.reach.grid.tiles(places[:, None].view(float)).T]
         places = places[self.search.homes[areas] & ~np.isin(places, positions[drawn])]
         scattered, reaches = np.setdiff1d(self.loose.nonzero()[0], drawn), self.model.hulls["reach"]
-        luck = np.empty((1, TRIALS if len(places) else 0))
-        fill_uniform(self.episodes, stream_number(stream), luck)
-        for place in places[(luck[0] * len(places)).astype(int)]:
+        draws = np.empty((1, TRIALS if len(places) else 0))
+        fill_uniform(self.episodes, stream_number(stream), draws)
+        for place in places[(draws[0] * len(places)).astype(int)]:
             if (np.abs(positions[scattered] - place) > reaches[scattered] + reaches[slot]).all():
                 positions[slot] = place
                 return True
