@@ -141,14 +141,17 @@ class Roster:
             each.now[worlds], each.request = each.next, None
             each.agents.reset(worlds)
             each.forget(worlds)
-        if len(self.assignments) > 1 and (options := sum(each.next for each in self.assignments)).max() > 1:
-            self._draw(worlds, options)
+        if len(self.assignments) > 1:
+            self._draw(worlds)
         for each in [each for each in self.assignments if not (each.now.any() or each.next.any())]:
             self.assignments.remove(each)
             each.agents.suite.close()
 
-    def _draw(self, worlds: np.ndarray, options: np.ndarray) -> None:
-        """Pick one of each agent's `options`, by its episode's key alone, so that a saved state keeps it."""
+    def _draw(self, worlds: np.ndarray) -> None:
+        """Pick one of each agent's policies, by its episode's key alone, so that a saved state keeps it."""
+        options = np.sum([each.next for each in self.assignments], axis=0)
+        if options.max() < 2:
+            return
         episodes, draws = (
             self.assignments[0].agents.world.episodes[worlds],
             np.empty((len(worlds), len(options))),

@@ -27,8 +27,13 @@ def state(agent: gs.Body) -> tuple:
 class HideAndSeek(gs.Game):
     """After the head start, a step gives seekers +1 and hiders -1 if a hider is seen, or else the reverse."""
 
-    actions = {name: gs.Axis() for name in ("forward", "side", "turn")}
-    actions |= {"grab": gs.Button(keys="g"), "lock": gs.Button(keys="f")}
+    actions = {
+        "forward": gs.Axis(),
+        "side": gs.Axis(),
+        "turn": gs.Axis(),
+        "grab": gs.Button(keys="g"),
+        "lock": gs.Button(keys="f"),
+    }
     parameters = {"head_start": 60, "rooms": 3}
     parameter_ranges = {"head_start": (0, 10_000), "rooms": (2, 6)}
     rewards = team_terms = ("sight",)
@@ -53,7 +58,7 @@ class HideAndSeek(gs.Game):
                 gs.Agent(tag="hider", count=2, color="#56b4e9"),
                 gs.Agent(tag="seeker", count=2, color="#e69f00", team=1),
                 gs.Box(tag="box", size=1.3, count=boxes, mass=0.5, drag=6, color="#b9a37e"),
-                gs.Polygon(tag="cone", vertices=CONE, kind="decor", count=4, alive=False),
+                gs.Polygon(tag="cone", vertices=CONE, kind="decor", count=4, alive=False, color=GLOW[1]),
                 *swatches,  # they only give the tags their colours
             ],
             world_fields={"spots": np.zeros((2, 2)), "steps_to": np.zeros((4, *SHAPE), np.float32)},
