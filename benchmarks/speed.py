@@ -29,10 +29,10 @@ USUAL = ["games", "peers", "start"]
 def measure(name: str, options: argparse.Namespace) -> str:
     """A table in Markdown, with what it was measured on."""
     function, packages = TABLES[name]
+    versions = [f"{each} {importlib.metadata.version(each)}" for each in ("numba", *packages.split())]
     rows = pkgutil.resolve_name(function)(options)
     lines = [print_head(*next(rows)), *(print_row(*row) for row in rows)]
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
-    versions = [f"{each} {importlib.metadata.version(each)}" for each in ("numba", *packages.split())]
     machine = f"{processor[0]}, {os.cpu_count()} cores; Python {platform.python_version()}"
     return "\n".join([*lines, "", f"*{', '.join([machine, *versions])}.*"])
 
