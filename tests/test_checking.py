@@ -121,7 +121,10 @@ MISTAKES = {
     "script writes": (but(script=aims_in_place), "`script` changed the bodies' position"),
     "mask writes": (but(action_mask=masks_in_place), "`action_mask` changed field 'level'"),
     "sensor writes": (but(sensors=[gs.VectorSensor(read=reads_in_place, size=1)]), "a sensor changed"),
-    "empty mask": (but(action_mask=lambda s, w: np.zeros((len(w), 1, 9), bool)), "forbids every move"),
+    "empty mask": (
+        but(action_mask=lambda s, w: np.zeros((len(w), 1, 9), bool)),
+        "forbids every value of 'move'",
+    ),
 }
 
 
@@ -152,7 +155,7 @@ def test_settings_caches_and_the_worlds_luck_are_no_mistakes():
 
 
 def test_keywords_reach_a_class_or_an_id():
-    with pytest.raises(ValueError, match="Did you mean 'food'"):
+    with pytest.raises(TypeError, match="Did you mean 'food'"):
         gs.check_task("FoodCollector", fod=1)
     with pytest.raises(ValueError, match="count of body 'fruit'"):
         gs.check_task(ROOT / "envs/harvest.py", fruit=-1)

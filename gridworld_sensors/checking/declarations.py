@@ -7,7 +7,7 @@ import numpy as np
 from gridworld_sensors.core.agents import slots_of
 from gridworld_sensors.core.commands import DRIVE, Commands
 from gridworld_sensors.geometry.teams import split_tag
-from gridworld_sensors.rules.declarations import MOVE, Declarations, overrides
+from gridworld_sensors.rules.declarations import Declarations, overrides
 from gridworld_sensors.rules.task import Task
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.scene import Scene
@@ -22,8 +22,8 @@ def check_declarations(task: Declarations) -> None:
     if task.player is not None:
         slots_of(task, task.player)
     commands = Commands(task)
-    unused = [name for name in commands.kinds if name not in (*DRIVE, MOVE)]
-    if unused and isinstance(task, Task) and not overrides(task, "act"):
+    unused = [name for name in commands.kinds if name not in DRIVE]
+    if unused and task.actions and isinstance(task, Task) and not overrides(task, "act"):
         raise Mistake(
             f"control {unused[0]!r} does nothing. Only 'forward', 'side' and 'turn' drive a body by "
             "themselves: rename it, or use it in `act`."

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +21,7 @@ TERM = record(cell=np.int64, shaped=bool, of_team=bool)
 SOUND, STRAY_BODY = -1, -2  # what `close_frame` returns, unless it is the index of a term that is not finite
 
 
-class Rules(ABC):
+class Rules:
     """Calls the hooks of a task on the worlds of one simulation, and checks what they did."""
 
     def __init__(self, task: Any, shares: Shares, commands: Commands) -> None:

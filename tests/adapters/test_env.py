@@ -18,7 +18,9 @@ import gridworld_sensors as gs
 
 @every_task
 @pytest.mark.parametrize("continuous", [False, True])
-@pytest.mark.filterwarnings("error", "ignore:.*(minimum|maximum) value is -?infinity")
+@pytest.mark.filterwarnings(
+    "error", "ignore:.*(minimum|maximum) value is -?infinity", "ignore:.*v0 is out of date"
+)
 def test_gymnasiums_checker_passes(id, keywords, continuous):
     env = gym.make(id, continuous=continuous, **keywords)
     check_env(env.unwrapped, skip_render_check=continuous)
@@ -104,7 +106,7 @@ def test_a_step_before_reset_is_refused():
         ({"sensors": [gs.GridSensor(tags=["gold"])]}, "sensor 'grid'.*'gold'"),
         ({"sensors": [gs.VectorSensor(name="a.b")]}, "cannot be named 'a.b'"),
         ({"sensors": [gs.VectorSensor(name="items")]}, "cannot be named 'items'"),
-        ({"size": 0}, "size must be positive"),
+        ({"size": 0}, "size must be a number from 1"),
         ({"food": -1}, "at least 0"),
         ({"fod": 3}, "Did you mean 'food'"),
         ({"player": "runner"}, "unknown behaviour 'runner'"),
