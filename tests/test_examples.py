@@ -29,7 +29,7 @@ def test_the_readme_lists_every_example():
 @pytest.mark.parametrize("name", [*sorted(path.name for path in ENVS.glob("*.toml")), "harvest.py"])
 def test_the_script_plays_far_better_than_chance(name):
     id, keywords = resolve(ENVS / name)
-    rows = summary(contest(Setup(id, keywords | {"sensors": ["state"]}), {}, episodes=12, seed=0))
+    rows = summary(contest(Setup(id, keywords | {"sensors": ["state"]}), {}, episodes=100, seed=0))
     assert rows["scripted"]["return"] > rows["random"]["return"] + 4
 
 
