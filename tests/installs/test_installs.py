@@ -23,6 +23,7 @@ USES = {  # what each extra is for: Python's arguments, and a file that they mus
     ],
     "video": [(f"-m gridworld_sensors record {SMALL} --steps 2 --out a.mp4", "a.mp4")],
     "minari": [(f"-m gridworld_sensors record {SMALL} --episodes 1 --dataset a-v0", "datasets/a-v0")],
+    "pymunk": [("-c __import__('pymunk').Space()", ".")],
     "pettingzoo": [("-c __import__('gridworld_sensors.adapters.pettingzoo')", ".")],
     "mlagents": [("-c __import__('gridworld_sensors.adapters.mlagents.connection')", ".")],
     "rllib": [("-c __import__('gridworld_sensors.adapters.rllib')", ".")],
