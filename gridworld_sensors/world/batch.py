@@ -134,7 +134,7 @@ class Batch(Bodies):
             self.tables.drop_unchanged()
             self.placer.settle(self, draft, self.scale != 1 if "scale" in own else None, "ready")
             if np.count_nonzero(draft.lost) and len(lost := (draft.lost & ~self.alive).nonzero()[1]):
-                raise self.placer.no_room(lost[0])
+                raise self.placer.no_space(lost[0])
             if layout.map and (buried := layout.map.buried(self.records, layout.dynamic, own["areas"])):
                 x, y = self.position[buried]
                 raise ValueError(

@@ -60,7 +60,7 @@ def random_rooms(shape: Sequence[int], count: int, rng: np.random.Generator) -> 
         room = max(rooms, key=lambda room: ((len(room[0]) + 1) // 2) * ((len(room[1]) + 1) // 2))
         upright = len(room[1]) + turn > len(room[0]) + 0.5  # cut the longer side, or either of a square's
         cut, along = room[::-1] if upright else room
-        lines = cut[3:-3:2] or cut[1:-1:2]  # leave three tiles on each side, where there is room
+        lines = cut[3:-3:2] or cut[1:-1:2]  # leave three tiles on each side, where they fit
         line, door = lines[int(where * len(lines))], along[::2][int(gap * len(along[::2]))]
         plan = walls.T if upright else walls
         plan[line, along.start : along.stop] = True

@@ -1,4 +1,4 @@
-"""Shutting the cells on which barriers leave an agent no room to stand."""
+"""Shutting the cells on which barriers leave an agent no space to stand."""
 
 from typing import NamedTuple
 

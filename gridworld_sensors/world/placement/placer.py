@@ -12,12 +12,12 @@ from gridworld_sensors.geometry.arrays import ShapeTables
 from gridworld_sensors.geometry.broad_phase import NODE
 from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.placement.reach import Reach, Search, trial_streams
-from gridworld_sensors.world.placement.respawn import Ground, Leash, place_bodies
+from gridworld_sensors.world.placement.respawn import RESPAWN, Ground, Leash, place_bodies
 from gridworld_sensors.world.placement.scatter import mark_crowded
 from gridworld_sensors.world.placement.strays import Strays
 from gridworld_sensors.world.randomness import fill_uniform, stream_number
 
-ATTEMPTS = 32  # at finding room in one world, as the first bodies can leave the last none
+ATTEMPTS = 32  # at finding space in one world, as the first bodies can leave the last none
 LAYOUTS = 100  # the attempts at a world whose bodies must also be in reach
 PATIENCE = 30  # the first of those, which also ask that the episode is worth playing
 _STREAMS = 1024  # slots that are so far apart try the same cells, if both stray in one step
@@ -27,8 +27,8 @@ _PLACE_BODIES = Entries(place_bodies)
 class Draft(NamedTuple):
     """What is remembered of fresh worlds while a task resets them. Both are (worlds, bodies)."""
 
-    drawn: np.ndarray  # where chance last put each body, or NaN; one that is still there may be moved again
-    lost: np.ndarray  # the declared bodies that have found no room
+    drawn: np.ndarray  # each body's last random place, or NaN; one that is still there may be moved again
+    lost: np.ndarray  # the declared bodies that have found no space
 
 
 class Worlds(Protocol):
@@ -82,14 +82,14 @@ class Placer:
                     break
                 wanted[:] = ~records["alive"][:, self.scattered].all(axis=1, keepdims=True)  # start over
             else:
-                raise self.no_room(slot)
+                raise self.no_space(slot)
         if self.draws or (self.reach and len(self.reach.areas)):
             for index, rng in enumerate(generators):
                 self._lay_out(world, index, rng)
         return Draft(records["position"] + self.undrawn, np.zeros(records.shape, bool))
 
     def _lay_out(self, world: Worlds, index: int, rng: np.random.Generator) -> None:
-        """Draw one world's tiles, and bring all that chance placed into reach."""
+        """Draw one world's tiles, and bring all that was placed at random into reach."""
         for attempt in range(LAYOUTS):
             missing = self._draw_tiles(world.records["position"][index], rng)
             if missing is None and len(self.scattered):
@@ -107,8 +107,8 @@ class Placer:
     def settle(self, world: Worlds, draft: Draft, changed: np.ndarray | None, stream: str) -> None:
         """Find places for the lost bodies, and for those that are out of reach or that `changed` ones crowd.
 
-        `changed` is (worlds, bodies). Only what chance placed is moved, and of that no more than need be.
-        What finds no room stays lost.
+        `changed` is (worlds, bodies). Only what was placed at random is moved, and of that no more than
+        need be. What finds no space stays lost.
         """
         records, alive = world.records, world.records["alive"]
         loose, moving = alive & (records["position"] == draft.drawn), draft.lost & ~alive
@@ -138,7 +138,7 @@ class Placer:
         """Start the `wanted`, (worlds, slots), afresh at free places in reach. One with none is left out."""
         ground, leash = self.arguments(world)
         listed, wanted = np.arange(slots.start, slots.stop), np.ascontiguousarray(wanted)
-        _PLACE_BODIES[bool(leash)](ground, leash, listed, wanted, stream_number("respawn"), False)
+        _PLACE_BODIES[bool(leash)](ground, leash, listed, wanted, RESPAWN, False)
         if world.draft:
             records = world.records[:, slots]
             np.copyto(world.draft.drawn[:, slots], records["position"], where=wanted)
@@ -150,7 +150,7 @@ class Placer:
         leash = reach and Leash(reach, Search.of(reach), _stray_streams(min(len(self.start), _STREAMS)))
         return self._ground(world), leash
 
-    def no_room(self, slot: int) -> ValueError:
+    def no_space(self, slot: int) -> ValueError:
         space = "the map's free floor" if self.reach else "the arena"
         return ValueError(
             f"found no space for body {self._tag_of(slot)!r}: {space}, or the body's region, is too small. "
@@ -161,7 +161,7 @@ class Placer:
         return self.tags[self.start["tag"][slot]]
 
     def _by_size(self, slots: np.ndarray) -> np.ndarray:
-        """Large bodies go first, while there is still room for them."""
+        """Large bodies go first, while there is still space for them."""
         return slots[np.argsort(-self.hulls["area"][slots], kind="stable")]
 
     def _ground(self, world: Worlds) -> Ground:
@@ -178,10 +178,8 @@ class Placer:
     ) -> int:
         return _PLACE_BODIES[False](self._ground(world), None, slots, wanted, stream_number(stream), give_up)
 
-    # Each of the next two returns the slot of a body for which the layout has no place, or None.
-
     def _draw_tiles(self, positions: np.ndarray, rng: np.random.Generator) -> int | None:
-        """Draw tiles, no two the same."""
+        """Draw tiles, no two the same. Returns a body for which none is left, or None."""
         taken = set[complex]()
         for slots, places in self.draws:
             chosen = _sample(places, len(slots), rng)
@@ -196,10 +194,11 @@ class Placer:
         return None
 
     def _scatter_again(self, world: Worlds, attempt: int) -> int | None:
+        """Place one world's scattered bodies round its drawn ones. Returns one with no space, or None."""
         slots = self.scattered
         if attempt:
             self._place(world, slots, np.ones((1, len(slots)), bool), f"layout {attempt}", give_up=True)
-        elif self.draws:  # scattered bodies may now lie under those
+        elif self.draws:  # they were placed before the tiles were drawn
             in_order = np.sort(slots)
             tags = self.start["tag"][in_order]
             for tag in dict.fromkeys(tags.tolist()):

@@ -2,7 +2,8 @@
 
 The arena is cut into square cells. A cell is open if an agent can stand at about its centre, clear of every
 barrier, and open cells that join up form an area. Areas are numbered from 0, and shut cells are negative.
-A set of areas is a mask over their numbers, with two more elements, False, for the negative ones.
+A set of areas is a mask over their numbers, with two more elements, False, for the negative ones. The
+`homes` are the set that agents are in, or that they should start in.
 """
 
 import functools
@@ -57,7 +58,7 @@ class Search(NamedTuple):
     """Scratch space for bringing bodies into reach, one world at a time."""
 
     homes: np.ndarray  # a set of areas
-    cells: np.ndarray  # room to list every cell
+    cells: np.ndarray  # long enough to list every cell
     areas: np.ndarray  # these two are like a Reach's, and empty unless some barriers change
     away: np.ndarray
 

@@ -91,7 +91,7 @@ def place_bodies(
     """Take out each `slots[k]` where `wanted[world, k]`, and then find them places in turn.
 
     With the stream RESPAWN they are respawned, and with any other they change only in place and angle. A body
-    with no room is left out, and with `give_up` so are the rest of its world's. Returns such a slot, or -1.
+    with no space is left out, and with `give_up` so are the rest of its world's. Returns such a slot, or -1.
     """
     homeless, tree = -1, ground.tree
     for world in range(len(ground.records)):

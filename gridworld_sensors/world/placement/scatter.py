@@ -68,7 +68,7 @@ def find_place(
     tree: np.ndarray,
     size: int,
 ) -> None:
-    """Draw places in a region until one is free. The body is then alive, or else not. Decor needs no room."""
+    """Draw places in a region until one is free, as all are for decor. Without one the body is not alive."""
     body = bodies[slot]
     body.alive = False
     for attempt in range(TRIES):

@@ -1,4 +1,4 @@
-"""Laying out one world so that an agent can get to all that chance has placed."""
+"""Laying out one world so that an agent can get to all that was placed at random."""
 
 from collections.abc import Mapping
 
@@ -17,7 +17,10 @@ _LOCATE, _MOVE_HOME = Entries(reaching.locate), Entries(reaching.move_home)
 
 
 class Strays:
-    """One attempt at one world. `tiles` has the complex places of each slot that is drawn from some."""
+    """One attempt at moving one world's strays, which are the bodies that no agent can get to.
+
+    `tiles` has the complex places of each slot that is drawn from some.
+    """
 
     def __init__(
         self, ground: Ground, world: int, reach: Reach, tiles: Mapping[int, np.ndarray], stream: str
@@ -55,9 +58,9 @@ class Strays:
             known = self._mark_homes()
             if known and len(cut_off := needed[~self._at_home(needed)]):
                 return cut_off[0]
-            room = min(free, np.count_nonzero(self.areas >= 0))
-            if patient and np.count_nonzero(self.search.homes[self.areas]) < POCKET * room:
-                return 0
+            open_cells = min(free, np.count_nonzero(self.areas >= 0))
+            if patient and np.count_nonzero(self.search.homes[self.areas]) < POCKET * open_cells:
+                return 0  # the first agent, which is penned in
             if not known:
                 return None
         return self._gather(others)

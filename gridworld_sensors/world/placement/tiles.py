@@ -117,7 +117,7 @@ def spread(values: np.ndarray, width: int, cell: int, value: int, queue: np.ndar
 
 @kernel
 def number_areas(cells: np.ndarray, queue: np.ndarray) -> None:
-    """Give each stretch of UNSEEN cells of a bordered map a number, from 0. `queue` has room for all."""
+    """Give each stretch of UNSEEN cells of a bordered map a number, from 0. `queue` can hold them all."""
     flat, width, area = cells.reshape(cells.size), cells.shape[1], 0
     for first in range(len(flat)):
         if flat[first] == UNSEEN:

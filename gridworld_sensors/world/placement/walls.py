@@ -22,7 +22,7 @@ _MASK = 2**_BITS - 1
 class MapSlots(NamedTuple):
     """A world's map is kept as boxes in `slots`, and as the numbered areas of a bordered `floor`.
 
-    Where there is room to walk round the map, the floor has one more tile on each side, for all that room.
+    Where an agent can walk round the map, the floor has one more tile on each side, for all that space.
     """
 
     grid: TileGrid
@@ -53,9 +53,9 @@ class MapSlots(NamedTuple):
         self, walls: np.ndarray, bodies: np.ndarray, hulls: np.ndarray, corners: np.ndarray, areas: np.ndarray
     ) -> None:
         """Write one world's boxes and areas. Each of the map's slots must have four corners of its own."""
-        boxes, room = rectangles(walls), self.slots.stop - self.slots.start
-        if len(boxes) > room:
-            raise ValueError(f"the map takes {len(boxes)} boxes, and the scene's max_walls is {room}")
+        boxes, capacity = rectangles(walls), self.slots.stop - self.slots.start
+        if len(boxes) > capacity:
+            raise ValueError(f"the map takes {len(boxes)} boxes, and the scene's max_walls is {capacity}")
         _build(boxes, self.grid[:], bodies[self.slots], hulls[self.slots], corners)
         areas[1:-1, 1:-1] = UNSEEN
         np.copyto(self._on_map(areas), BLOCKED, where=walls)
