@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import limits, validation
-from gridworld_sensors.world.placement.walls import rectangles
+from gridworld_sensors.world.placement.walls import LONGEST_SIDE, rectangles
 from gridworld_sensors.world.shapes import Box
 from gridworld_sensors.wrapping.body_list import BodyList, Kinds, require_room
 from gridworld_sensors.wrapping.body_records import GIVEN, lay_tiles
@@ -44,6 +44,7 @@ def from_tiles(
     if merge is not False and validation.flag("merge", merge) and fields is not None:
         raise ValueError("merged tiles cannot have `fields`, since a box stands for many tiles")
     while (merge or count + more > limits.BODIES) and fields is None and count:
+        validation.whole("the longer side of tiles that are merged", max(numbers.shape), LONGEST_SIDE)
         tiles = numbers == (number := int(np.bincount(numbers.ravel())[1:].argmax()) + 1)
         merged.append((kinds.listed[number - 1][0], rectangles(tiles)))
         count, more, numbers[tiles] = count - int(np.count_nonzero(tiles)), more + len(merged[-1][1]), 0

@@ -168,3 +168,14 @@ def test_of_too_many_tiles_the_commonest_are_merged():
         [gs.RaySensor(angles=[0], length=41)], [gs.Circle(tag="me", position=(100, 100)), *bodies]
     )
     assert seen["rays"][-1] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_the_longest_level_is_merged_whole_and_a_longer_one_is_refused(upright):
+    def merged(length):
+        return gs.from_tiles(np.ones((length, 1) if upright else (1, length)), {1: "ground"})
+
+    [ground] = merged(65_535)
+    assert (max(ground.position), np.max(ground.vertices)) == (32_767, 32_767.5)
+    with pytest.raises(ValueError, match="longer side of tiles that are merged is 65536"):
+        merged(65_536)

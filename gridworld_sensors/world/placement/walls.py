@@ -17,6 +17,7 @@ from gridworld_sensors.world.placement.tiles import (
 
 _BITS = 16  # of each of the four numbers in a rectangle's key
 _MASK = 2**_BITS - 1
+LONGEST_SIDE = _MASK  # in tiles, of a map that `rectangles` can take
 
 
 class MapSlots(NamedTuple):
