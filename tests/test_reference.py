@@ -32,6 +32,8 @@ def unexplained(thing, handed=False):
     lineage = [thing]
     if thing.is_class:
         lineage += thing.mro()
+        if "of a `Circle`" in thing.docstring.value:  # which describes what all shapes take
+            lineage.append(thing.parent["Circle"])
         names |= {name for name, each in thing.members.items() if each.is_attribute and is_declared(each)}
     words = re.findall(r"\w+", " ".join(each.docstring.value for each in lineage if each.docstring))
     return {name for name in names - set(words) if name[0] != "_"} - {

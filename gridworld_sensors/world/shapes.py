@@ -21,34 +21,7 @@ Point = Sequence[float]
 
 @dataclass(frozen=True, kw_only=True)
 class Shape(Description, ABC):
-    """A tagged body, or `count` like ones. Every shape takes these keywords.
-
-    Args:
-        tag: What it is, to sensors and to rules.
-        position: None draws a free place in `region` at each reset.
-        angle: Radians counter-clockwise. None draws it with the place.
-        velocity: At the start, in units a second.
-        spin: At the start, in radians a second.
-        color: Three numbers from 0 to 255, "#rrggbb", a CSS name or a `pygame.Color`. By default it is the
-            tag's, or the team's.
-        count: How many like bodies.
-        alive: False makes a spare slot, for `world.spawn` or `world.emit`.
-        region: Where places are drawn: ((left, bottom), (right, top)), within the walls. None is the arena.
-        clearance: The least gap to other bodies when its place is drawn.
-        kind: A "static" body never moves. A "dynamic" one pushes and is pushed. A "trigger" is touched and
-            passed through; it can move, and only static bodies stop it. "decor" is only drawn. By default a
-            body with a `mass` is dynamic, any other circle is a trigger, and any other shape is static unless
-            it is given a motion.
-        mass: 1 where it is needed and not given.
-        drag: The rate at which velocity and spin decay, a second.
-        floor_friction: A deceleration. It takes a force of mass * floor_friction to shift the body.
-        friction: Two bodies rub by the geometric mean of theirs.
-        bounce: From 0 to 1. Two bodies part by the larger of theirs.
-        team: For the tags "ally:TAG" and "enemy:TAG". With None, it is neither to anyone.
-        ignore: Tags that it passes through with no touch, such as ["ally:ship"]. The other body's tag at the
-            time counts.
-        fields: Its own starting values of the scene's `body_fields`.
-    """
+    """What all shapes share. This class is not public, so `Circle` describes its keywords."""
 
     tag: str
     position: Point | None = None
@@ -161,7 +134,35 @@ def _checks(kind: type) -> list[tuple[str, Any, Any, list[float]]]:
 
 @dataclass(frozen=True, kw_only=True)
 class Circle(Shape):
-    """A disc of some `radius`. It takes the keywords of `world.shapes.Shape` too."""
+    """A disc, or `count` like ones. Every other shape takes the keywords from `tag` on, too.
+
+    Args:
+        radius: In the world's units.
+        tag: What it is, to sensors and to rules.
+        position: None draws a free place in `region` at each reset.
+        angle: Radians counter-clockwise. None draws it with the place.
+        velocity: At the start, in units a second.
+        spin: At the start, in radians a second.
+        color: Three numbers from 0 to 255, "#rrggbb", a CSS name or a `pygame.Color`. By default it is the
+            tag's, or the team's.
+        count: How many like bodies.
+        alive: False makes a spare slot, for `world.spawn` or `world.emit`.
+        region: Where places are drawn: ((left, bottom), (right, top)), within the walls. None is the arena.
+        clearance: The least gap to other bodies when its place is drawn.
+        kind: A "static" body never moves. A "dynamic" one pushes and is pushed. A "trigger" is touched and
+            passed through; it can move, and only static bodies stop it. "decor" is only drawn. By default a
+            body with a `mass` is dynamic, any other circle is a trigger, and any other shape is static unless
+            it is given a motion.
+        mass: 1 where it is needed and not given.
+        drag: The rate at which velocity and spin decay, a second.
+        floor_friction: A deceleration. It takes a force of mass * floor_friction to shift the body.
+        friction: Two bodies rub by the geometric mean of theirs.
+        bounce: From 0 to 1. Two bodies part by the larger of theirs.
+        team: For the tags "ally:TAG" and "enemy:TAG". With None, it is neither to anyone.
+        ignore: Tags that it passes through with no touch, such as ["ally:ship"]. The other body's tag at the
+            time counts.
+        fields: Its own starting values of the scene's `body_fields`.
+    """
 
     radius: float = 0.5
 
@@ -178,7 +179,7 @@ class Circle(Shape):
 class Box(Shape):
     """A rectangle, whose `size` is (width, height), or one number for a square.
 
-    It takes the keywords of `world.shapes.Shape` too.
+    It takes the keywords of a `Circle` too, such as `tag` and `position`, but for `radius`.
     """
 
     size: Point | float = (1.0, 1.0)
@@ -228,8 +229,8 @@ class Boxes(Shape):
 class Polygon(Shape):
     """An outline, with its `vertices` in the body's frame, in either direction.
 
-    It may be concave, but may not cross or touch itself. `radius` grows and rounds it. It takes the keywords
-    of `world.shapes.Shape` too.
+    It may be concave, but may not cross or touch itself. `radius` grows and rounds it. It takes the other
+    keywords of a `Circle` too, such as `tag` and `position`.
     """
 
     vertices: Sequence[Point]
@@ -256,7 +257,7 @@ class Polygon(Shape):
 class Segment(Shape):
     """A line from `start` to `end`, two points of the world, and `radius` thick on each side.
 
-    It takes the keywords of `world.shapes.Shape` too, but for `position`, which is its middle.
+    It takes the other keywords of a `Circle` too, such as `tag`, but for `position`, which is its middle.
     """
 
     start: Point
