@@ -38,9 +38,10 @@ from gridworld_sensors.storage import old_paths, release_1_0, shipped_sensors
 from gridworld_sensors.storage.records import remake
 from gridworld_sensors.storage.saved_states import restore_state, save_state
 from gridworld_sensors.storage.shipped_sensors import task_sensor
+from gridworld_sensors.training.evaluate import evaluate
 from gridworld_sensors.training.evaluation import Table
-from gridworld_sensors.training.results import evaluate
-from gridworld_sensors.training.train import Run, train
+from gridworld_sensors.training.run import Run
+from gridworld_sensors.training.train import train
 from gridworld_sensors.viewer import play, record
 from gridworld_sensors.world.bodies import Group
 from gridworld_sensors.world.levels import random_maze, random_rooms, reachable, walking_distances

@@ -16,16 +16,7 @@ from gridworld_sensors.registration import script_line
 
 __all__ = ["main"]
 
-COMMANDS = [
-    "list",
-    "train",
-    "evaluate",
-    "compare",
-    "export",
-    "play",
-    "record",
-    "connect",
-]
+COMMANDS = ["list", "train", "evaluate", "compare", "export", "play", "record", "connect"]
 
 # What bad input raises. Anything else is a fault in the program, and keeps its traceback.
 USER_ERRORS = (ValueError, TypeError, OSError, ModuleNotFoundError, gym.error.Error)

@@ -10,8 +10,9 @@ from typing import Any
 
 from gridworld_sensors import validation
 from gridworld_sensors.rules.parameters import Uniform
-from gridworld_sensors.training import evaluation, results
-from gridworld_sensors.training.setup import ALSO_KEYWORDS, setup_of
+from gridworld_sensors.training import evaluation
+from gridworld_sensors.training.evaluate import is_model
+from gridworld_sensors.training.setup import ALSO_KEYWORDS
 
 POLICIES = "scripted, random or the path of a run or a model.zip"
 SENSOR_LISTS = "sensors", "critic_sensors"
@@ -148,17 +149,9 @@ def config(args: argparse.Namespace) -> dict[str, Any]:
 def config_and_policy(args: argparse.Namespace) -> tuple[dict[str, Any], str | None]:
     """A run's folder or a model's file may stand in the place of ENV, and is then the --policy."""
     given = config(args)
-    if not args.policy and results.is_model(args.env):
+    if not args.policy and is_model(args.env):
         return given, given.pop("env")
     return given, args.policy
-
-
-def environment(args: argparse.Namespace) -> tuple[str, dict[str, Any]]:
-    """The id and keywords for `gym.make_vec`, with the ranges of parameters among the keywords."""
-    setup = setup_of(config(args))
-    return setup.env_id, dict(setup.keywords) | {
-        name: Uniform(**ends) for name, ends in setup.parameters.items()
-    }
 
 
 def whole(low: int = 1, limit: int = 2**31 - 1) -> Callable[[str], int]:

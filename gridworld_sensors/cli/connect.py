@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from gridworld_sensors import limits
 from gridworld_sensors.cli import arguments
 from gridworld_sensors.rollout import seeds
+from gridworld_sensors.rules.parameters import Uniform
+from gridworld_sensors.training.setup import setup_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,11 +56,12 @@ def run(args: argparse.Namespace) -> None:
     with _logged(args.log) if args.log else contextlib.nullcontext():
         from gridworld_sensors.adapters.mlagents import connect
 
-        env_id, keywords = arguments.environment(args)
+        setup = setup_of(arguments.config(args))
+        keywords = {**setup.keywords, **{name: Uniform(**ends) for name, ends in setup.parameters.items()}}
         link = {name: getattr(args, name) for name in ("host", "port", "wait", "worlds", "seed", "png")}
         if args.seed is not None:
             link["seed"] = seeds.stream(args.seed, "training", _copy_number(args.log))
-        connect(env_id, **link, behaviour_names=dict(args.rename), **keywords)
+        connect(setup.env_id, **link, behaviour_names=dict(args.rename), **keywords)
 
 
 def _copy_number(log: str | None) -> int:

@@ -11,7 +11,8 @@ from gridworld_sensors.cli import arguments
 from gridworld_sensors.experiments.compare import compare
 from gridworld_sensors.experiments.grouping import game_of
 from gridworld_sensors.experiments.sweep import ARGUMENTS, FailedRuns, sweep
-from gridworld_sensors.training.train import Run, given_config, train
+from gridworld_sensors.training.run import Run
+from gridworld_sensors.training.train import given_config, train
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> Any:
     try:
         written = given_config(None, args.config, {})
         from gridworld_sensors.training.config import merged
-        from gridworld_sensors.training.run import Interrupted
+        from gridworld_sensors.training.keeper import Interrupted
     finally:
         gc.freeze()
         gc.enable()

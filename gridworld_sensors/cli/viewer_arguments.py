@@ -12,7 +12,7 @@ from gridworld_sensors import registration
 from gridworld_sensors.adapters.parallel_games import behaviour_of_agent, is_parallel_env, make_parallel
 from gridworld_sensors.cli import arguments
 from gridworld_sensors.policies.policy import Policy
-from gridworld_sensors.training import results
+from gridworld_sensors.training.evaluate import policy_for
 from gridworld_sensors.training.setup import Setup, setup_of
 from gridworld_sensors.viewer import demonstrations
 
@@ -35,7 +35,7 @@ def opened(args: argparse.Namespace, default: str | None) -> Iterator[tuple[Any,
     config, named = arguments.config_and_policy(args)
     policy: Any = named or default
     if policy not in (None, "keyboard"):
-        policy = results.chosen(policy, config)
+        policy = policy_for(policy, config)
     setup = setup_of(config, policy)
     keywords = _for_one_agent(setup, policy)
     with contextlib.closing(_with_frame(setup.env_id, keywords)) as env:

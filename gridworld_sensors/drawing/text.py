@@ -66,10 +66,10 @@ class Typeface:
         font, text = self._legible(text)
         return font.size(text)[0]
 
-    def _render(self, text: str, color: Color, room: int) -> pygame.Surface | None:
-        """The text, cut short with an ellipsis if it is wider than `room`. None if not a letter fits."""
+    def _render(self, text: str, color: Color, width: int) -> pygame.Surface | None:
+        """The text, cut short with an ellipsis if it is wider than `width`. None if not a letter fits."""
         font, text = self._legible(text)
-        if font.size(text)[0] > room:
-            fitting = bisect.bisect(range(1, len(text)), room, key=lambda n: font.size(text[:n] + "…")[0])
+        if font.size(text)[0] > width:
+            fitting = bisect.bisect(range(1, len(text)), width, key=lambda n: font.size(text[:n] + "…")[0])
             text = text[:fitting] + "…" if fitting else ""
         return font.render(text, True, color) if text and font.size(text)[0] else None

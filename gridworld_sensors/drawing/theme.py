@@ -28,7 +28,7 @@ def signed(value: float) -> Color:
 
 
 def number(value: float, digits: int = 3) -> str:
-    """A value in little room: to two decimals at most, and no more than `digits` + 1 digits."""
+    """A value in few letters: to two decimals at most, and no more than `digits` + 1 digits."""
     size = abs(value)
     if size < 10 ** (digits + 1) - 0.5:
         decimals = 0 if value == int(value) else digits - len(str(int(size + 0.005)))

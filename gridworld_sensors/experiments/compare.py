@@ -11,7 +11,8 @@ from gridworld_sensors.experiments import grouping
 from gridworld_sensors.experiments.comparison import AXES, Comparison, Group, measure_of
 from gridworld_sensors.experiments.conditions import evaluate_at
 from gridworld_sensors.experiments.points import Point, points_of
-from gridworld_sensors.training.train import LIBRARIES, Run
+from gridworld_sensors.training.run import Run
+from gridworld_sensors.training.train import LIBRARIES
 
 
 def compare(

@@ -15,7 +15,7 @@ from gridworld_sensors.experiments.intervals import Estimate
 from gridworld_sensors.experiments.points import Point, text_of
 from gridworld_sensors.files import replacing, require_folder
 from gridworld_sensors.training.folder import save_text
-from gridworld_sensors.training.train import Run
+from gridworld_sensors.training.run import Run
 
 TABLES, FIGURES = (".csv", ".md", ".tex"), (".png", ".pdf", ".svg")
 AXES = "steps", "seconds"

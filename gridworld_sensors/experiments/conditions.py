@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gridworld_sensors.experiments.points import Point, label_of, settings_at
-from gridworld_sensors.training import results
+from gridworld_sensors.training.evaluate import SETTINGS, evaluate
 from gridworld_sensors.training.evaluation import Table
 
 
@@ -14,7 +14,7 @@ def evaluate_at(point: Point, arguments: Mapping[str, Any]) -> Table:
     """`arguments` are those of `evaluate`, and the point's values win over them."""
     arguments = dict(arguments)
     for key, value in point.items():
-        [(name, given)] = settings_at(key, value, (*results.SETTINGS, "env", "episodes", "sample")).items()
+        [(name, given)] = settings_at(key, value, (*SETTINGS, "env", "episodes", "sample")).items()
         arguments[name] = arguments.get(name, {}) | given if isinstance(given, dict) else given
         if name == "keywords":  # which a parameter of the same name would hide
             parameters = arguments.get("parameters", {})
@@ -23,7 +23,7 @@ def evaluate_at(point: Point, arguments: Mapping[str, Any]) -> Table:
         for setting in (key.rpartition(".")[2] for key in point):  # it differs on purpose
             warnings.filterwarnings("ignore", f".* was trained on sensor .* with {re.escape(setting)}=")
         try:
-            return results.evaluate(**arguments)
+            return evaluate(**arguments)
         except (TypeError, ValueError) as error:
             if not point:
                 raise

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from gridworld_sensors.experiments.points import Point, text_of
-from gridworld_sensors.experiments.sweep import ERROR
 from gridworld_sensors.registration import SCENE_ID
 from gridworld_sensors.training import folder
-from gridworld_sensors.training.given import flattened
+from gridworld_sensors.training.given import dotted
+from gridworld_sensors.training.run import Run
 from gridworld_sensors.training.setup import ALSO_KEYWORDS
-from gridworld_sensors.training.train import Run
 
 IGNORED = "env", "seed", "device", "evaluation.episodes", "keywords.path"  # none changes what is estimated
 SCENE = "text", "map_text"
@@ -29,7 +28,7 @@ def finished_runs(places: Iterable[str | os.PathLike]) -> list[Run]:
     for place in map(Path, places):
         if not place.is_dir():
             raise FileNotFoundError(f"there is no folder {place}")
-        files = (file for name in (folder.MODEL, ERROR) for file in place.rglob(name))
+        files = (file for name in (folder.MODEL, folder.ERROR) for file in place.rglob(name))
         found |= {path.resolve(): Run(path) for path in sorted({file.parent for file in files})}
     runs: list[Run] = []
     left: list[str] = []
@@ -99,13 +98,13 @@ def _settings(run: Run) -> tuple[Point, set[str]]:
         config = {"algorithm": stored.get("ppo", {}), **stored.get("budget", {})}
         recorded = stored["keywords"]
     version = config.pop("versions", {}).get("gridworld-sensors")
-    own = flattened({"keywords": {key: recorded[key] for key in recorded if key not in SCENE}})
+    own = dotted({"keywords": {key: recorded[key] for key in recorded if key not in SCENE}})
     own |= {"version": version} if version else {}
     if "text" in recorded:
         own["scene"] = f"#{zlib.crc32(text_of([recorded.get(key) for key in SCENE]).encode()):08x}"
     sensors = {each["name"]: each for each in stored.get("sensors") or () if isinstance(each, Mapping)}
-    config = flattened(config)
-    settings = config | own | flattened(sensors, SENSOR)
+    config = dotted(config)
+    settings = config | own | dotted(sensors, SENSOR)
     kept = {key: value for key, value in settings.items() if key not in IGNORED and (key, value) not in EMPTY}
     return kept, {*own, *(stored.get("given") or config)}
 

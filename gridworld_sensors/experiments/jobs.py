@@ -8,7 +8,8 @@ from gridworld_sensors.files import replacing
 from gridworld_sensors.policies.builtin import listed
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.training import folder
-from gridworld_sensors.training.run import Plan, carry_out
+from gridworld_sensors.training.keeper import carry_out
+from gridworld_sensors.training.plan import Plan
 
 Files = dict[str, bytes]
 

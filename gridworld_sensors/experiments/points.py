@@ -20,14 +20,14 @@ def points_of(over: Mapping[str, Iterable[Any]], runs_each: int = 1) -> list[Poi
     """Every combination, with the last key changing fastest."""
     if not isinstance(over, Mapping):
         raise TypeError(f'a sweep is a dict of lists, such as {{"food": [5, 10]}}, not {over!r}')
-    lists = {key: listed(f"the values of {validation.text('a swept key', key)}", over[key]) for key in over}
+    lists = {key: distinct(f"the values of {validation.text('a swept key', key)}", over[key]) for key in over}
     if (runs := runs_each * math.prod(map(len, lists.values()))) > MOST_RUNS:
         raise ValueError(f"a sweep has at most {MOST_RUNS:,} runs, and this one would have {runs:,} or more")
     return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
 
 
-def listed(what: str, values: Any) -> list[Any]:
-    """Distinct values, as data. No more are read than show that there are too many."""
+def distinct(what: str, values: Any) -> list[Any]:
+    """A list of values, as data. No more are read than show that there are too many."""
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         raise TypeError(f"{what} must be a list, not {values!r}")
     found = [as_data(value) for value in itertools.islice(values, MOST_RUNS + 1)]

@@ -12,16 +12,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gridworld_sensors import validation
-from gridworld_sensors.experiments.points import Point, label_of, listed, points_of, settings_at, text_of
+from gridworld_sensors.experiments.points import Point, distinct, label_of, points_of, settings_at, text_of
 from gridworld_sensors.registration import SCENE_ID
 from gridworld_sensors.training import folder
 from gridworld_sensors.training.given import env_name
-from gridworld_sensors.training.train import Run, given_config
+from gridworld_sensors.training.run import Run
+from gridworld_sensors.training.train import given_config
 
 if TYPE_CHECKING:
-    from gridworld_sensors.training.run import Plan
+    from gridworld_sensors.training.plan import Plan
 
-ARGUMENTS, ERROR = "sweep.json", "error.txt"  # in the sweep's folder, and in that of a run that failed
+ARGUMENTS = "sweep.json"  # in the sweep's folder
 NAME_LENGTH = 100
 
 
@@ -69,7 +70,7 @@ def sweep(
     if not isinstance(seeds, Iterable):
         first = given.get("seed", 0)
         seeds = range(first, first + validation.whole("seeds", seeds, 2**31 - 1))
-    seeds = [validation.whole("a seed", seed, 2**31 - 1, low=0) for seed in listed("seeds", seeds)]
+    seeds = [validation.whole("a seed", seed, 2**31 - 1, low=0) for seed in distinct("seeds", seeds)]
     if "env" in over:
         over = {**over, "env": [env_name(each) for each in over["env"]]}
     points = points_of(over, len(seeds))
@@ -95,28 +96,30 @@ def sweep(
     with folder.held(root):
         if (root / folder.MODEL).exists():
             raise FileExistsError(f"{root} holds a single run. Choose another --out for a sweep.")
-        for path in () if overwrite else placed:
-            _require_same(placed[path], path)
-        for path in placed if overwrite else ():  # or one that is not reached would pass for a new one
-            for name in (folder.SETTINGS, folder.CHECKPOINT, folder.CONFIG):
-                (path / name).unlink(missing_ok=True)
+        for path, plan in placed.items():
+            if overwrite:  # at once, or an old run that is not reached would pass for a new one
+                for name in (folder.SETTINGS, folder.CHECKPOINT, folder.CONFIG):
+                    (path / name).unlink(missing_ok=True)
+            else:
+                _require_same(plan, path)
         arguments = {"over": over, "seeds": seeds, "settings": configs.with_absolute_paths(given)}
         folder.save_text(root / ARGUMENTS, json.dumps(arguments, indent=2) + "\n")
         failed = _train(placed, root, jobs, executor, quiet)
     runs = [Run(path) for path in placed]
     if failed:
-        raise FailedRuns(f"{len(failed)} of {len(runs)} runs failed. The first is told in {failed[0]}", runs)
+        raise FailedRuns(f"{len(failed)} of {len(runs)} runs failed. See {failed[0]}", runs)
     return runs
 
 
 def _plan(given: dict[str, Any], point: Point) -> "Plan":
     """With the environment made once, so that a mistaken keyword or sensor is refused now."""
-    from gridworld_sensors.training import config, run, schema
+    from gridworld_sensors.training import config, schema
+    from gridworld_sensors.training.plan import Plan
 
     try:
         for key, value in point.items():
             given = config.merged(given, config.checked(settings_at(key, value, schema.KEYS)))
-        plan = run.Plan.of(given)
+        plan = Plan.of(given)
         plan = replace(plan, config=config.with_absolute_paths(plan.config))  # a worker may be elsewhere
         with plan.setup.open(1):
             return plan
@@ -143,7 +146,8 @@ def _require_same(plan: "Plan", out: Path) -> None:
     changed = sorted(key for key in {*saved, *asked} - {"device"} if saved.get(key) != asked.get(key))
     if (out / folder.SETTINGS).exists():
         earlier, now = Run(out).settings["keywords"], plan.setup.keywords
-        changed += ["scene"] * any(earlier.get(key) != now.get(key) for key in ("text", "map_text"))
+        if any(earlier.get(key) != now.get(key) for key in ("text", "map_text")):
+            changed.append("scene")
     if changed:
         raise FileExistsError(
             f"{out} holds a run with other settings: {', '.join(changed)}. Choose another --out, or add "
@@ -152,7 +156,7 @@ def _require_same(plan: "Plan", out: Path) -> None:
 
 
 def _train(plans: Mapping[Path, "Plan"], root: Path, jobs: int, executor: Any, quiet: bool) -> list[Path]:
-    """Those that are not finished. Returns the files that tell of failures."""
+    """Those that are not finished. Returns the files with the failures' tracebacks."""
     from gridworld_sensors.experiments import workers
     from gridworld_sensors.experiments.jobs import Job, store
     from gridworld_sensors.training.logs import progress_bar
@@ -172,12 +176,12 @@ def _train(plans: Mapping[Path, "Plan"], root: Path, jobs: int, executor: Any, q
             path = left[index]
             if isinstance(outcome, workers.Failure):
                 path.mkdir(parents=True, exist_ok=True)
-                folder.save_text(path / ERROR, outcome.trace)
-                failed.append(path / ERROR)
+                folder.save_text(path / folder.ERROR, outcome.trace)
+                failed.append(path / folder.ERROR)
                 bar.write(f"{path} failed: {outcome.cause}", sys.stderr)
             else:
                 if far:
                     store(path, outcome)
-                (path / ERROR).unlink(missing_ok=True)
+                (path / folder.ERROR).unlink(missing_ok=True)
             bar.update()
     return failed

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gridworld_sensors.policies.model import ModelPolicy, model_for
+from gridworld_sensors.policies.observations import branch_sizes
 from gridworld_sensors.policies.policy import Policy, Request
 
 
@@ -30,11 +31,9 @@ class RandomPolicy(Policy):
         space = request.action_space
         if isinstance(space, spaces.Box):
             return (2 * request.random(space.shape[0]) - 1).astype(np.float32)
-        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-        odds = request.random(int(sizes.sum())) + (
-            True if request.action_mask is None else request.action_mask
-        )
-        picks = [branch.argmax(axis=1) for branch in np.split(odds, sizes.cumsum()[:-1], axis=1)]
+        sizes, allowed = branch_sizes(space), True if request.action_mask is None else request.action_mask
+        odds = request.random(sum(sizes)) + allowed
+        picks = [branch.argmax(axis=1) for branch in np.split(odds, np.cumsum(sizes)[:-1], axis=1)]
         return np.stack(picks, axis=-1) if space.shape else picks[0]
 
 

@@ -15,7 +15,7 @@ from gymnasium import spaces
 
 from gridworld_sensors import signatures, validation
 from gridworld_sensors.policies import model_files
-from gridworld_sensors.policies.observations import flattened
+from gridworld_sensors.policies.observations import flattened, from_zero
 from gridworld_sensors.policies.policy import Policy, Request
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.settings import differences, is_code, sensor_from
@@ -38,7 +38,7 @@ class ModelPolicy(Policy):
     Loading a model runs code from its file, so load only models that you trust.
     """
 
-    sample = False
+    sample = False  # which earlier releases' pickles lack
 
     def __init__(
         self,
@@ -230,13 +230,6 @@ class ModelPolicy(Policy):
     def _refuse(self, trained: str, found: object) -> None:
         origin = f". The model is from {self.record['env']}." if "env" in self.record else ""
         raise ValueError(f"{self} was trained on {trained}, but this environment has {found}{origin}")
-
-
-def from_zero(space: spaces.Space) -> spaces.Space:
-    """The space with its choices counted from 0, as stable-baselines3 counts them whatever their `start`."""
-    if isinstance(space, spaces.MultiDiscrete):
-        return spaces.MultiDiscrete(space.nvec)
-    return spaces.Discrete(space.n) if isinstance(space, spaces.Discrete) else space
 
 
 def channels_last(space: spaces.Space) -> tuple[int, ...]:

@@ -44,9 +44,8 @@ def load(path: Path, content: bytes) -> tuple[Any, dict[str, Any]]:
                 data["observation_space"], data["action_space"], lambda _: 0.0, **keywords
             )
         for part in network.modules():  # a pickle of the network must not name our function
-            vars(part).update(
-                {"optimizer_class": torch.optim.Adam} if "optimizer_class" in vars(part) else {}
-            )
+            if "optimizer_class" in vars(part):
+                part.optimizer_class = torch.optim.Adam
         network.load_state_dict(weights["policy"])
     except Exception as error:  # unpickling a damaged file can raise anything
         cause = str(error).partition("\n")[0]

@@ -1,4 +1,4 @@
-"""Observations as stable-baselines3 can read them: one flat Dict, whose choices are counted from 0."""
+"""Nested spaces and observations as stable-baselines3 reads them: flat, with choices counted from 0."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -30,6 +30,24 @@ def leaves(tree: Any) -> dict[str, Any]:
     return found
 
 
+def from_zero(space: spaces.Space) -> spaces.Space:
+    """The space with its choices flat and counted from 0, as stable-baselines3 counts them."""
+    if isinstance(space, spaces.MultiDiscrete):
+        return spaces.MultiDiscrete(space.nvec.ravel())
+    return spaces.Discrete(space.n) if isinstance(space, spaces.Discrete) else space
+
+
+def branch_sizes(space: spaces.Space) -> list[int]:
+    """How many values each discrete part of an action has. A button has two, as for MaskablePPO."""
+    sizes: list[int] = []
+    for _, part in parts_of(space):
+        if isinstance(part, spaces.MultiBinary):
+            sizes += [2] * int(np.prod(part.shape))
+        elif isinstance(part, spaces.Discrete | spaces.MultiDiscrete):
+            sizes += np.ravel(part.n if isinstance(part, spaces.Discrete) else part.nvec).tolist()
+    return sizes
+
+
 def readable(space: spaces.Space) -> tuple[spaces.Dict, dict[str, Any]]:
     """The parts of a space that are a fixed count of numbers, and the `start` of those that need one."""
     kept: dict[str, spaces.Space] = {}
@@ -40,10 +58,9 @@ def readable(space: spaces.Space) -> tuple[spaces.Dict, dict[str, Any]]:
         elif isinstance(part, spaces.MultiBinary):
             kept[name] = part
         elif isinstance(part, spaces.Discrete | spaces.MultiDiscrete):
-            single = isinstance(part, spaces.Discrete)
-            kept[name] = spaces.Discrete(part.n) if single else spaces.MultiDiscrete(part.nvec.ravel())  # type: ignore[union-attr]
+            kept[name] = from_zero(part)
             if part.start.any():
-                starts[name] = part.start.tolist() if single else part.start.ravel().tolist()
+                starts[name] = (part.start.ravel() if part.shape else part.start).tolist()
     return spaces.Dict(kept), starts
 
 

@@ -13,7 +13,7 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 from gridworld_sensors.adapters.parallel_games import behaviour_of_agent
 from gridworld_sensors.core.results import terms_in
 from gridworld_sensors.policies.builtin import RandomPolicy, ScriptedPolicy
-from gridworld_sensors.policies.observations import leaves
+from gridworld_sensors.policies.observations import branch_sizes, leaves
 from gridworld_sensors.policies.policy import Policy, Request, consult
 from gridworld_sensors.rollout import seeds
 from gridworld_sensors.rollout.matches import Match
@@ -32,7 +32,7 @@ class Seats:
         self.behaviour, self.sensors = behaviour_of_agent(first), match.sensors(first)
         self.observation_space, own_actions = match.spaces(first)
         self.action_space = copy.deepcopy(own_actions)  # to sample from
-        self.choices = sum(_branches(own_actions))  # the width of a mask
+        self.choices = sum(branch_sizes(own_actions))  # the width of a mask
         self._batched = batch_space(own_actions, len(self.rows))
         self._memory: dict[Any, Any] = {}
 
@@ -97,9 +97,9 @@ class Seats:
         space = self.action_space
         if isinstance(policy, RandomPolicy):  # this and the script suit every kind of space
             masks = self.masks()
-            return (
-                [space.sample() for _ in self.rows] if masks is None else [_allowed(space, m) for m in masks]
-            )
+            if masks is None:
+                return [space.sample() for _ in self.rows]
+            return [_allowed(space, mask) for mask in masks]
         if isinstance(policy, ScriptedPolicy):
             return self._scripted()
         return self.split(consult(policy, self._request()))
@@ -149,26 +149,15 @@ def _stacked(space: spaces.Space, rows: Sequence[Any]) -> Any:
     return concatenate(space, rows, out)
 
 
-def _branches(space: spaces.Space) -> list[int]:
-    """How many values each discrete part of an action has. A button has two, as for MaskablePPO."""
-    sizes: list[int] = []
-    for part in leaves(space).values():
-        if isinstance(part, spaces.MultiBinary):
-            sizes += [2] * int(np.prod(part.shape))
-        elif isinstance(part, spaces.Discrete | spaces.MultiDiscrete):
-            sizes += np.ravel(part.n if isinstance(part, spaces.Discrete) else part.nvec).tolist()
-    return sizes
-
-
 def _allowed(space: Any, mask: np.ndarray) -> Any:
     """Any action that a flat mask allows, each as likely."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
         parts = dict(space) if isinstance(space, spaces.Dict) else dict(enumerate(space))
-        shares = np.split(mask, np.cumsum([sum(_branches(part)) for part in parts.values()]))
+        shares = np.split(mask, np.cumsum([sum(branch_sizes(part)) for part in parts.values()]))
         picked = {key: _allowed(parts[key], share) for key, share in zip(parts, shares, strict=False)}
         return picked if isinstance(space, spaces.Dict) else tuple(picked.values())
     if not len(mask):
         return space.sample()
-    odds = np.split(space.np_random.random(len(mask)) + mask, np.cumsum(_branches(space))[:-1])
+    odds = np.split(space.np_random.random(len(mask)) + mask, np.cumsum(branch_sizes(space))[:-1])
     picks = np.reshape([branch.argmax() for branch in odds], space.shape)
     return (picks + getattr(space, "start", 0)).astype(space.dtype)

@@ -5,7 +5,7 @@ A batch gives world i the seed `seed + i`, so two commands with neighbouring see
 
 import hashlib
 
-# A stream begins below this, which leaves as much room for its worlds. Evaluation's streams lie above all
+# A stream begins below this, which leaves as many seeds for its worlds. Evaluation's streams lie above all
 # that, and still below 2**31, so that any other library takes their seeds.
 SPAN = 2**29
 

@@ -98,12 +98,10 @@ def _describe_assignment(assignment: Assignment) -> dict[str, Any]:
 
 def rebuild(described: dict[str, Any]) -> Simulation:
     task, keywords = described["task"] if isinstance(described["task"], tuple) else (described["task"], {})
-    settings = {name: described[name] for name in SIMULATION_KEYWORDS if name in described} | described[
-        "parameters"
-    ]
-    simulation = Simulation(
-        make_task(task, keywords)[0], described["worlds"], settings, **described["arguments"]
-    )
+    settings = {name: described[name] for name in SIMULATION_KEYWORDS if name in described}
+    settings |= described["parameters"]
+    task, _ = make_task(task, keywords)
+    simulation = Simulation(task, described["worlds"], settings, **described["arguments"])
     simulation.keywords, simulation.ends_with = keywords, described["ends_with"]
     simulation.generators = described["generators"]
     for slots, memory in zip(described["players"], described["memories"], strict=True):

@@ -122,12 +122,13 @@ def remake(record: Record, **keywords: Any) -> gym.Env:
         stored["sensors"] = [sensor_from(settings, registered) for settings in record["sensors"]]
     make: Any = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
     env = make(**spec.kwargs | stored | keywords)
-    if parameters := {
-        key: value for key, value in record.get("parameters", {}).items() if key not in keywords
-    }:
+    parameters = {key: value for key, value in record.get("parameters", {}).items() if key not in keywords}
+    if parameters:
         env.set_parameters(**parameters)
+    if "sensors" in keywords:
+        return env
     sensors = env.get_wrapper_attr("sensors") if env.has_wrapper_attr("sensor_specs") else {}
-    for settings in () if "sensors" in keywords else record["sensors"]:
+    for settings in record["sensors"]:
         if settings["name"] not in sensors or differences(settings, sensors[settings["name"]]):
             env.close()
             raise ValueError(

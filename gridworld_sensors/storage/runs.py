@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from gridworld_sensors.policies.builtin import NAMED
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.storage.records import FORMAT, Record
 
@@ -24,7 +25,7 @@ def current_record(model: ModelPolicy) -> Record:
     keywords = {key: value for key, value in settings["keywords"].items() if key in ("team", "path")}
     if policies := config.get("other") or settings["keywords"].get("policies"):
         keywords["policies"] = {
-            side: name if name in ("scripted", "random") else str((folder if config else Path.cwd()) / name)
+            side: name if name in NAMED else str((folder if config else Path.cwd()) / name)
             for side, name in policies.items()
         }
     file = config.get("env", "")

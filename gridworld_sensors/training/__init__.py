@@ -1,1 +1,1 @@
-"""One training run, and the evaluation of any policy. Importing `train` or `results` loads no torch."""
+"""One training run, and the evaluation of any policy. Importing `train` or `evaluate` loads no torch."""

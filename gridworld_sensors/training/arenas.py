@@ -7,8 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gridworld_sensors.core.results import joined
-from gridworld_sensors.policies.model import from_zero
-from gridworld_sensors.policies.observations import flattened, leaves, readable
+from gridworld_sensors.policies.observations import flattened, from_zero, leaves, readable
 from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.rollout.episodes import Episode, Tally
 
@@ -97,7 +96,9 @@ class Arenas:
 
     def _require_finite(self, arrays: Mapping[str, np.ndarray]) -> None:
         """A task's are checked already. Another game's would pass for training that had diverged."""
-        for name, values in arrays.items() if isinstance(self.arenas[0].envs, Copies) else ():
+        if not isinstance(self.arenas[0].envs, Copies):
+            return
+        for name, values in arrays.items():
             if values.dtype.kind == "f" and not np.isfinite(values).all():
                 raise ValueError(f"the game's {name!r} holds NaN or infinity, which no model can learn from")
 

@@ -119,10 +119,9 @@ def completed(given: Config) -> Config:
         {"self_play": tables["self_play"], "team": True} if "self_play" in given else {},
         *(layer for family, layer in tables["algorithms"].items() if name.endswith(family)),
     ]
-    over = [{key: value for key, value in task.items() if key != "self_play" or key in given}, given]
-    config: Config = functools.reduce(merged, [*under, *over])
+    config: Config = functools.reduce(merged, [*under, task, given])
     if name in ("PPO", "MaskablePPO") and setup_of(config).is_costly():
-        config = functools.reduce(merged, [*under, tables["costly"], *over])
+        config = functools.reduce(merged, [*under, tables["costly"], task, given])
     if "continuous" not in given and not registration.is_task(spec.id):
         config.pop("continuous", None)  # SAC's default, which is a keyword of tasks alone
     if "memory" in given.get("network", ()) and name != "RecurrentPPO":

@@ -29,7 +29,9 @@ class Curriculum:
 
     def check(self) -> None:
         """Let a lesson that could not begin or end fail now, and not an hour into the run."""
-        for index, lesson in enumerate(self.lessons if self.lessons != [{}] else ()):
+        if self.lessons == [{}]:
+            return
+        for index, lesson in enumerate(self.lessons):
             try:
                 with self.setup.with_parameters(self.parameters(index)).open(1) as envs:
                     info = envs.reset(seed=0)[1]

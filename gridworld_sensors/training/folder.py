@@ -1,7 +1,6 @@
 """The folder that a training run writes. One process holds it at a time, and each file is replaced whole."""
 
 import contextlib
-import itertools
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -16,20 +15,20 @@ CONFIG, SETTINGS, LOG, CURVE, GIF = "config.toml", "settings.json", "progress.cs
 FILES = MODEL, BEST, RIVAL, CHECKPOINT, CONFIG, SETTINGS, LOG, CURVE, GIF
 EVENTS = ".gridworld-sensors"  # ends the name of a TensorBoard file that a run wrote
 LOCK = ".lock"
+ERROR = "error.txt"  # the traceback of a sweep's run that failed
 CHECKPOINT_FORMAT = 1
 
 
 def new_folder(name: str) -> Path:
     """Make runs/NAME, or else the first free one of runs/NAME-2, runs/NAME-3 and so on."""
     Path("runs").mkdir(exist_ok=True)
-    for number in itertools.count(1):
-        folder = Path("runs", name if number == 1 else f"{name}-{number}")
-        try:
+    folder, number = Path("runs", name), 1
+    while True:
+        with contextlib.suppress(FileExistsError):
             folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
+            return folder
+        number += 1
+        folder = Path("runs", f"{name}-{number}")
 
 
 @contextlib.contextmanager

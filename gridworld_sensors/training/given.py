@@ -39,12 +39,12 @@ def as_data(value: Any) -> Any:
     return [as_data(each) for each in value] if isinstance(value, list | tuple | range) else value
 
 
-def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def dotted(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """By dotted keys, such as "algorithm.gamma". A keyword's value, or a parameter's, stays whole."""
     flat: dict[str, Any] = {}
     for key, value in config.items():
         if isinstance(value, Mapping) and value and not prefix.endswith(("keywords.", "parameters.")):
-            flat |= flattened(value, f"{prefix}{key}.")
+            flat |= dotted(value, f"{prefix}{key}.")
         else:
             flat[prefix + key] = value
     return flat

@@ -124,7 +124,7 @@ class Learner:
 
 def _model(config: Config, venv: Any, critic_sensors: list[str]) -> Any:
     name, network = config["algorithm"]["name"], config["network"]
-    settings = {key: value for key, value in config["algorithm"].items() if key not in schema.OUR_SETTINGS}
+    settings = schema.library_settings(config["algorithm"])
     layers = {"net_arch": network["layers"], "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
     layers |= {"activation_fn": ACTIVATIONS[network["activation"]], "optimizer_class": sb3_internals.Adam}
     if network["encoders"]:

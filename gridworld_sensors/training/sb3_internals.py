@@ -17,6 +17,7 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.distributions import CategoricalDistribution, MultiCategoricalDistribution
 
 from gridworld_sensors.networks.polar import PolarEncoder
+from gridworld_sensors.policies.observations import branch_sizes
 from gridworld_sensors.training.branches import Branches
 from gridworld_sensors.training.vec_envs import Prepared
 
@@ -168,8 +169,7 @@ def quicken(model: Any) -> None:
     if isinstance(policy, RecurrentActorCriticPolicy):
         vars(policy)["_process_sequence"] = _process_sequence
     if type(policy.action_dist) in (CategoricalDistribution, MultiCategoricalDistribution):
-        space = model.action_space
-        policy.action_dist = Branches(np.ravel(space.nvec if space.shape else space.n).tolist(), model.device)
+        policy.action_dist = Branches(branch_sizes(model.action_space), model.device)
 
 
 def _process_sequence(features: torch.Tensor, states: Any, starts: torch.Tensor, lstm: torch.nn.LSTM) -> Any:

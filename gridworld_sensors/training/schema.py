@@ -223,6 +223,11 @@ def algorithm_class(name: str) -> Any:
     return pkgutil.resolve_name(f"{ALGORITHMS[name]}:{name}")
 
 
+def library_settings(algorithm: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of an [algorithm] table that stable-baselines3 takes."""
+    return {key: value for key, value in algorithm.items() if key not in OUR_SETTINGS}
+
+
 def library_defaults(name: str) -> dict[str, Any]:
     """The settings that an algorithm takes, each with its default in stable-baselines3."""
     parameters = signatures.signature(algorithm_class(name)).parameters

@@ -41,6 +41,10 @@ class Setup:
     keywords: Mapping[str, Any]
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if self.parameters and not self.is_task:
+            raise ValueError(f"{self.name} is not a task, so it has no parameter {min(self.parameters)!r}")
+
     def with_keywords(self, **keywords: Any) -> "Setup":
         return replace(self, keywords={**self.keywords, **keywords})
 
@@ -111,6 +115,8 @@ class Setup:
             return self
         with self.open(1) as envs:
             frames, limit = envs.frameskip, self.time_limit
+        if frames == 1:
+            return self
         policies = {
             side: each_of(given, lambda each: copy.copy(as_policy(each)))
             for side, given in self.policies.items()
@@ -118,7 +124,7 @@ class Setup:
         for policy in (policy for given in policies.values() for policy in listed(given)):
             policy.frameskip = policy.frameskip or frames
         unskipped = self.with_keywords(frameskip=1, max_episode_steps=limit and limit * frames)
-        return self if frames == 1 else unskipped.with_keywords(**{"policies": policies} if policies else {})
+        return unskipped.with_keywords(policies=policies) if policies else unskipped
 
     def with_sensor_settings(self) -> "Setup":
         """The same, with keywords such as "entities.noise" taken into the sensors that they name.
@@ -191,10 +197,6 @@ class Setup:
             if self.parameters:
                 envs.set_parameters(**self.parameters)
             yield envs
-
-    def __post_init__(self) -> None:
-        if self.parameters and not self.is_task:
-            raise ValueError(f"{self.name} is not a task, so it has no parameter {min(self.parameters)!r}")
 
 
 def setup_of(config: Mapping[str, Any], policy: Any = None) -> Setup:

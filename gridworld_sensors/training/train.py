@@ -1,77 +1,15 @@
-"""`gs.train`, and the run that it returns."""
+"""`gs.train`."""
 
-import csv
-import functools
-import json
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from gridworld_sensors import validation
-from gridworld_sensors.storage.runs import current_settings
-from gridworld_sensors.training import folder
-from gridworld_sensors.training.evaluation import Table
 from gridworld_sensors.training.given import as_data, env_name
+from gridworld_sensors.training.run import Run
 
 LIBRARIES = "stable_baselines3", "sb3_contrib", "filelock", "matplotlib", "pydantic", "tomli_w", "tqdm"
-
-
-class Run(os.PathLike):
-    """The `folder` of a training run. It stands for that path wherever one is taken, as a policy too.
-
-    Attributes:
-        folder: Its path.
-    """
-
-    def __init__(self, folder: str | os.PathLike) -> None:
-        self.folder = Path(folder)
-
-    def __fspath__(self) -> str:
-        return str(self.folder)
-
-    def __repr__(self) -> str:
-        return f"Run({str(self.folder)!r})"
-
-    @functools.cached_property
-    def model(self) -> Any:
-        """The last model, as stable-baselines3 loads it, on the CPU."""
-        from gridworld_sensors.training.schema import algorithm_class
-
-        return algorithm_class(self.settings.get("algorithm", "PPO")).load(
-            self.folder / folder.MODEL, device="cpu"
-        )
-
-    @property
-    def progress(self) -> list[dict[str, float]]:
-        """The rows of progress.csv, each without its empty cells."""
-        if not (path := self.folder / folder.LOG).exists():
-            return []
-        with open(path, newline="", encoding="utf-8-sig") as file:
-            return [
-                {key: int(text) if text.isdecimal() else float(text) for key, text in row.items() if text}
-                for row in csv.DictReader(file)
-            ]
-
-    @property
-    def results(self) -> Table:
-        """The final table, without its episodes. It is empty if the run has not been evaluated."""
-        return Table(self.settings.get("results", {}))
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """What settings.json holds."""
-        path = self.folder / folder.SETTINGS
-        try:
-            return current_settings(json.loads(path.read_text("utf-8-sig")))
-        except ValueError as error:
-            raise ValueError(f"{path} is damaged: {error}") from error
-
-    @property
-    def is_finished(self) -> bool:
-        """Whether it has spent its whole budget, and been evaluated."""
-        settings = self.settings if (self.folder / folder.SETTINGS).is_file() else {}
-        return "results" in settings and not settings.get("interrupted")
 
 
 def train(
@@ -106,11 +44,12 @@ def train(
         raise ValueError("give either `overwrite` or `resume`, not both")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of a row, not {callback!r}")
-    from gridworld_sensors.training import run
+    from gridworld_sensors.training.keeper import carry_out
+    from gridworld_sensors.training.plan import Plan
 
     place = None if out is None else Path(out)
-    plan = run.Plan.resumed(place, given) if place and resume else run.Plan.of(given)
-    return Run(run.carry_out(plan, place, overwrite=overwrite, resume=resume, callback=callback, quiet=quiet))
+    plan = Plan.resumed(place, given) if place and resume else Plan.of(given)
+    return Run(carry_out(plan, place, overwrite=overwrite, resume=resume, callback=callback, quiet=quiet))
 
 
 def given_config(env: Any, file: str | os.PathLike | None, settings: dict[str, Any]) -> dict[str, Any]:

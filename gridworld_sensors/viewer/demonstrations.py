@@ -173,9 +173,7 @@ def stored_spec(env: Any) -> EnvSpec | None:
     """A spec that gives an environment back in any process and from any folder, if data can describe it."""
     spec = env.spec if isinstance(env, gym.Env) else None  # `gym.make` would refuse a PettingZoo game
     simulation = simulation_of(env) if spec and not env.has_wrapper_attr("view") else None
-    as_made = isinstance(
-        env, TimeLimit | OrderEnforcing | PassiveEnvChecker
-    )  # with none of its user's wrappers
+    as_made = isinstance(env, TimeLimit | OrderEnforcing | PassiveEnvChecker)  # with no wrapper of its user's
     if spec and (simulation or (as_made and sensors_of(env))):
         record = record_of(spec, sensors_of(env), simulation)
         if set(record["left_out"]) - {"sensors"}:

@@ -40,7 +40,7 @@ def draw_help(canvas: Canvas, session: Session) -> None:
     game = list(session.keys.help) if session.keys else []
     if any(map(session.uses, "wasd")):
         game.append(("Arrows", "the same as W, A, S and D"))
-    room = (canvas.surface.get_height() - 6 * canvas.gap) // canvas.line - len(own) - len(MOUSE) - 2
-    if len(game) > room:
-        game[room - 1 :] = [("", f"and {len(game) - room + 1} more, in a taller window")]
+    lines = (canvas.surface.get_height() - 6 * canvas.gap) // canvas.line - len(own) - len(MOUSE) - 2
+    if len(game) > lines:
+        game[lines - 1 :] = [("", f"and {len(game) - lines + 1} more, in a taller window")]
     canvas.sheet("Keys and mouse", [*game, ("", ""), *own, *MOUSE], None)

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from gridworld_sensors.core.actions import ActionCodec
 from gridworld_sensors.core.keys import ControlKeys, KeySupply
-from gridworld_sensors.policies.observations import parts_of
+from gridworld_sensors.policies.observations import branch_sizes, parts_of
 from gridworld_sensors.rules.controls import Axis, Choice
 from gridworld_sensors.viewer.keyboard import ARROWS, KeyMap, key_name, spelt
 
@@ -172,6 +172,5 @@ def _values(leaf: Any) -> Iterator[list[Any]]:
     elif isinstance(leaf, spaces.MultiBinary):
         yield from [[1]] * int(np.prod(leaf.shape))
     else:
-        sizes = leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec
-        for start, size in zip(np.ravel(leaf.start), np.ravel(sizes), strict=True):
+        for start, size in zip(np.ravel(leaf.start), branch_sizes(leaf), strict=True):
             yield list(range(start + 1, start + min(size, 100))) or [start]

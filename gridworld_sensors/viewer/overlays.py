@@ -75,7 +75,8 @@ class Overlay:
 
     def draw(self) -> None:
         sensor = self.panel.reading.sensor
-        getattr(self, f"_{self.kind}")(sensor)
+        draw: Any = {"grid": self._grid, "camera": self._camera, "links": self._links, "rays": self._rays}
+        draw[self.kind](sensor)
         if (fov := getattr(sensor, "fov", None)) and fov < math.tau:
             border = self._border(sensor)
             edges = 1j * self.axes * np.exp([-0.5j * fov, 0.5j * fov]) * np.abs(border - self.position).max()
@@ -144,9 +145,9 @@ class Overlay:
 
     def _cut(self, ends: np.ndarray, border: np.ndarray) -> np.ndarray:
         """The ends of lines from the observer, cut where they leave a grid's or a camera's border."""
-        for corner, edge in (
-            zip(border, np.roll(border, -1) - border, strict=True) if len(border) == 4 else ()
-        ):
+        if len(border) != 4:  # a buffer's arc
+            return ends
+        for corner, edge in zip(border, np.roll(border, -1) - border, strict=True):
             inside, beyond = -((self.position - corner) / edge).imag, ((ends - corner) / edge).imag
             if inside > 0:
                 ends = self.position + (ends - self.position) * inside / (inside + beyond.clip(0))
@@ -167,18 +168,13 @@ class Overlay:
         rows, detected = self.panel.reading.values, self.panel.reading.detected
         rows = rows[rows[:, 0] > 0].astype(float)
         if not sensor.encode:  # as the observation has them, with any noise and delay
-            tags, (x, y) = (
-                rows[:, 1 : 1 + len(sensor.tags)].argmax(axis=1),
-                rows[:, 1 + len(sensor.tags) :].T[:2],
-            )
-            places = (x + 1j * y) * sensor.range
+            x = 1 + len(sensor.tags)  # the column after the tags'
+            tags, places = rows[:, 1:x].argmax(axis=1), (rows[:, x] + 1j * rows[:, x + 1]) * sensor.range
         elif detected:
             tags, places = detected[0].records["tag"], detected[0].records["position"]
         else:
             return
-        origin, ends = (
-            self.viewport.pixels(self.position + self.axes * each) for each in (np.array(0), places)
-        )
+        origin, *ends = self.viewport.pixels(self.position + self.axes * np.append(0, places))
         areas = detected[0].area if detected else ()
         for row, (values, tag, end) in enumerate(zip(rows, tags, ends, strict=False)):
             age = float(values[-1]) if sensor.memory else 0
@@ -193,10 +189,8 @@ class Overlay:
         """Each ray is as long as the observation says, in the colour of the tag that it reports."""
         table = self.panel.reading.newest.reshape(len(sensor.angles), -1)[:, : len(sensor.tags) + 2]
         (start,), (directions,) = sensor.aim(self.view)
-        origin, ends = (
-            self.viewport.pixels(np.array(start)),
-            start + directions * sensor.length * table[:, -1],
-        )
+        origin = self.viewport.pixels(np.array(start))
+        ends = start + directions * sensor.length * table[:, -1]
         if any(sensor.offset):
             pygame.draw.aacircle(self.surface, self.color, origin, 2)
         for ray, (row, end) in enumerate(zip(table, self.viewport.pixels(ends), strict=True)):

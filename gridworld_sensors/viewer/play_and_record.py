@@ -22,12 +22,11 @@ from gridworld_sensors.viewer.app import App
 from gridworld_sensors.viewer.demonstrations import Demonstrations, dataset_id, stored_spec
 from gridworld_sensors.viewer.screen import SIZE, SMALLEST, Screen
 from gridworld_sensors.viewer.sessions import Player, Session, open_session
-from gridworld_sensors.viewer.world_pane import WorldAlone
+from gridworld_sensors.viewer.world_alone import WorldAlone
 
 STEPS = {".gif": 100, ".mp4": 100, ".png": 20}  # by default
 EPISODES = 10  # by default, for a dataset alone
 LONGEST_EPISODE = 10_000  # steps, where episodes are counted or stored and the environment has no time limit
-WORLD_SIDE = 512  # pixels along the longer side of the world alone, by default
 SMALLEST_WORLD = (64, 64)
 
 
@@ -96,23 +95,31 @@ def record(
     with contextlib.closing(open_session(env, policy, seed)) as session:
         if episodes:
             _limit_episodes(session)
-        picture = path and (WorldAlone(session, size, WORLD_SIDE) if world_only else _screen(session, size))
-        kind = path and path.suffix.lower()
-        if picture and kind == ".gif":
-            _require_room(picture, steps or 0)
+        if path:
+            picture = WorldAlone(session, size) if world_only else _screen(session, size)
+            if path.suffix.lower() == ".gif":
+                _check_gif_size(picture, steps or 0)
         with _collecting(session, dataset) as received:
             moments = _moments(session, steps, episodes, received)
-            if path and picture and kind == ".gif":
-                write_gif(path, _frames(picture, moments), session.fps)
-            elif path and picture and kind == ".mp4":
-                write_mp4(path, (pixels_of(picture.draw()) for _ in moments), session.fps)
+            if path:
+                _write(path, picture, moments)
             else:
                 for _ in moments:
                     pass
-                if picture and path:
-                    with replacing(path) as partial:
-                        Image.fromarray(pixels_of(picture.draw())).save(partial, "PNG")
     return path
+
+
+def _write(path: Path, picture: Screen | WorldAlone, moments: Iterator[int]) -> None:
+    match path.suffix.lower():
+        case ".gif":
+            write_gif(path, _frames(picture, moments), picture.session.fps)
+        case ".mp4":
+            write_mp4(path, (pixels_of(picture.draw()) for _ in moments), picture.session.fps)
+        case _:
+            for _ in moments:
+                pass
+            with replacing(path) as partial:
+                Image.fromarray(pixels_of(picture.draw())).save(partial, "PNG")
 
 
 def _screen(session: Session, size: tuple[int, int] | None) -> Screen:
@@ -138,11 +145,11 @@ def _moments(
 
 def _frames(picture: Screen | WorldAlone, moments: Iterator[int]) -> Iterator[np.ndarray]:
     for steps in moments:
-        _require_room(picture, steps)
+        _check_gif_size(picture, steps)
         yield pixels_of(picture.draw())
 
 
-def _require_room(picture: Screen | WorldAlone, steps: int) -> None:
+def _check_gif_size(picture: Screen | WorldAlone, steps: int) -> None:
     width, height = picture.surface.get_size()
     validation.whole(
         f"steps, at {width} by {height} pixels,", steps, limits.GIF_PIXELS // (width * height), 0

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 import pygame
+from pygame import Rect
 
 from gridworld_sensors.compiling import progress
 from gridworld_sensors.drawing import theme
@@ -11,6 +12,7 @@ from gridworld_sensors.drawing.text import Typeface
 from gridworld_sensors.drawing.window import has_display, open_window
 
 SIZE = 460, 110
+NOTE = "Later runs need not wait."
 
 
 @contextlib.contextmanager
@@ -24,10 +26,8 @@ def explained() -> Iterator[Callable[[], None]]:
         for window in windows:
             surface = window.get_surface()
             surface.fill(theme.BACK)
-            Typeface(22).write(surface, line, pygame.Rect(24, 20, 412, 36), theme.TEXT, "midleft")
-            Typeface(16).write(
-                surface, "Later runs need not wait.", pygame.Rect(24, 60, 412, 30), theme.DIM, "midleft"
-            )
+            Typeface(22).write(surface, line, Rect(24, 20, 412, 36), theme.TEXT, "midleft")
+            Typeface(16).write(surface, NOTE, Rect(24, 60, 412, 30), theme.DIM, "midleft")
             window.flip()
             pygame.event.pump()
 

@@ -6,13 +6,12 @@ import numpy as np
 import pygame
 from pygame import Rect
 
-from gridworld_sensors.drawing import scoreboard, theme
-from gridworld_sensors.drawing.text import Typeface
+from gridworld_sensors.drawing import theme
 from gridworld_sensors.drawing.viewport import Viewport, bounds_of, is_walled
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer import parameters
 from gridworld_sensors.viewer.backdrop import Backdrop, backdrop_of, draw_backdrop
-from gridworld_sensors.viewer.canvas import Canvas, draw_image
+from gridworld_sensors.viewer.canvas import Canvas
 from gridworld_sensors.viewer.legends import Legend, describe_body, entry_name
 from gridworld_sensors.viewer.overlays import Overlay, draw_overlays
 from gridworld_sensors.viewer.panels.panel import SensorPanel
@@ -94,10 +93,8 @@ class WorldPane:
 
     def _contents(self, canvas: Canvas, view: View, backdrop: Backdrop | None) -> None:
         world, viewport, surface = view.world, self.viewport, canvas.surface
-        slot = (
-            viewport.body_at(world, canvas.mouse) if canvas.mouse and canvas.hovers(viewport.rect) else None
-        )
-        if slot is not None:
+        mouse = canvas.mouse if canvas.hovers(viewport.rect) else None
+        if mouse and (slot := viewport.body_at(world, mouse)) is not None:
             canvas.focus = describe_body(world, slot)
         surface.set_clip(viewport.rect)
         surface.fill(theme.FLOOR)
@@ -166,29 +163,3 @@ def _mark_observer(surface: pygame.Surface, viewport: Viewport, view: View) -> N
     if not hull["pointed"]:
         ahead = 1j * observer["axes"] * np.array([0, hull["reach"] + HEADING / viewport.scale])
         pygame.draw.aaline(surface, theme.WHITE, *viewport.pixels(observer["position"] + ahead))
-
-
-class WorldAlone:
-    """The world with nothing beside it. It draws as a Screen does."""
-
-    def __init__(self, session: Session, size: tuple[int, int] | None, longest: int) -> None:
-        self.session, self.face = session, Typeface(scoreboard.LETTERS, bold=True)
-        view, picture = session.view, session.picture
-        if view is None and picture is None:
-            raise ValueError(
-                f'{session.title} has no world to show: it has no bodies, and no "rgb_array" render_mode'
-            )
-        sides = bounds_of(view.world)[1] if view and picture is None else picture.shape[1::-1]  # type: ignore[union-attr]
-        self.has_line = session.caption is not None
-        self.surface = pygame.Surface(
-            size or scoreboard.fitting_size(sides, longest, self.has_line), depth=32
-        )
-
-    def draw(self) -> pygame.Surface:
-        session, surface = self.session, self.surface
-        area = scoreboard.write_line(surface, (session.caption or "") if self.has_line else None, self.face)
-        if session.picture is not None:
-            draw_image(surface, session.picture, area)
-        elif session.view is not None:
-            scoreboard.draw_whole(surface, area, session.view.world, session.finished, self.face)
-        return surface

@@ -2,7 +2,7 @@ import pytest
 from runs import DEFAULTS
 
 from gridworld_sensors import cli
-from gridworld_sensors.training import config, logs, run
+from gridworld_sensors.training import config, keeper, logs
 
 
 @pytest.fixture
@@ -16,14 +16,14 @@ def small_runs(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(config, "defaults", few_worlds)
-    monkeypatch.setattr(run, "FRAMES", 3)
+    monkeypatch.setattr(keeper, "FRAMES", 3)
 
 
 @pytest.fixture
 def no_pictures(small_runs, monkeypatch):
     """They take most of a small run's time."""
     monkeypatch.setattr(logs, "save_curve", lambda *_: None)
-    monkeypatch.setattr(run, "write_gif", lambda *_: None)
+    monkeypatch.setattr(keeper, "write_gif", lambda *_: None)
 
 
 @pytest.fixture

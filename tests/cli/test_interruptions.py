@@ -17,7 +17,7 @@ from stable_baselines3 import PPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from gridworld_sensors import cli
-from gridworld_sensors.training import config, curriculum, run
+from gridworld_sensors.training import config, curriculum, keeper
 from gridworld_sensors.training.trainer import Trainer
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -161,8 +161,10 @@ def test_a_damaged_checkpoint_is_named_and_the_folder_is_left_alone(command, ref
 
 def test_checkpoints_come_as_often_as_promised(command, monkeypatch):
     saved, updates = [], []
-    monkeypatch.setattr(run, "time", types.SimpleNamespace(monotonic=lambda: 10.0 * len(updates)))
+    monkeypatch.setattr(keeper, "time", types.SimpleNamespace(monotonic=lambda: 10.0 * len(updates)))
     monkeypatch.setattr(PPO, "train", lambda _: updates.append(1))
-    monkeypatch.setattr(run.folder, "save_checkpoint", lambda _, state: saved.append(state["steps"] // 256))
+    monkeypatch.setattr(
+        keeper.folder, "save_checkpoint", lambda _, state: saved.append(state["steps"] // 256)
+    )
     command(*TRAIN, "--steps", 1300, "--out", "run")
     assert saved == [1, 3, 5, 5]

@@ -12,7 +12,7 @@ from runs import settings_of, weights_of
 
 import gridworld_sensors as gs
 from gridworld_sensors import cli
-from gridworld_sensors.training.run import Keeper
+from gridworld_sensors.training.keeper import Keeper
 
 pytestmark = pytest.mark.usefixtures("small_runs")
 

@@ -24,10 +24,8 @@ class CellsPanel(SensorPanel):
         width, height = place.width / columns, place.height / rows
         marked = self.reading.cells_of(canvas.focus.slots)
         if canvas.mouse and canvas.hovers(place):
-            row, column = (
-                int((canvas.mouse[1] - place.top) / height),
-                int((canvas.mouse[0] - place.left) / width),
-            )
+            x, y = canvas.mouse
+            row, column = int((y - place.top) / height), int((x - place.left) / width)
             marked = [cell := row * columns + column]
             values = listing(self.spec.channels, self.reading.values[row, column])
             title = f"{self.name}[{row}, {column}]"

@@ -40,10 +40,10 @@ class Panel(ABC):
     def scroll(self, right: int, down: int) -> None:
         self.top += down
 
-    def window(self, count: int, room: int) -> range:
+    def window(self, count: int, capacity: int) -> range:
         """Which of `count` rows are in sight."""
-        self.top = max(min(self.top, count - room), 0)
-        return range(self.top, min(self.top + room, count))
+        self.top = max(min(self.top, count - capacity), 0)
+        return range(self.top, min(self.top + capacity, count))
 
 
 class SensorPanel(Panel):

@@ -64,7 +64,7 @@ class TablePanel(SensorPanel):
             if canvas.hovers(line) or row in marked:
                 pygame.draw.rect(canvas.surface, theme.WHITE, line, 1, 3)
 
-        room = rect.width - canvas.bold.width(self.name) - canvas.gap
+        spare = rect.width - canvas.bold.width(self.name) - canvas.gap
         in_sight = {
             "rows": (shown, self.count),
             "columns": (range(min(cells), max(cells) + 1), len(self.columns)),
@@ -73,7 +73,7 @@ class TablePanel(SensorPanel):
         dropped = [f"{self.reading.dropped} dropped"] if self.reading.dropped else []
         filled = [f"{np.count_nonzero(present)} of {self.count} filled"] if self.padded else []
         note = ", ".join([*dropped, *filled, *(f"{name} {span(*cut[name])}" for name in cut)])
-        if canvas.plain.width(note) > room and cut:
+        if canvas.plain.width(note) > spare and cut:
             note = ", ".join(
                 [*dropped, *(f"{len(part)}/{count} {name}" for name, (part, count) in cut.items())]
             )
@@ -82,9 +82,9 @@ class TablePanel(SensorPanel):
     def _columns(self, canvas: Canvas, rect: Rect) -> dict[int, Rect]:
         """Where the columns in sight go. Names are cut short only as far as lets more columns fit."""
         least = max(map(canvas.plain.width, ("-8888", "-8e88"))) + canvas.gap
-        room = max(rect.width // least, 1)
-        self.left = max(min(self.left, len(self.columns) - room), 0)
-        shown = range(self.left, min(self.left + room, len(self.columns)))
+        capacity = max(rect.width // least, 1)
+        self.left = max(min(self.left, len(self.columns) - capacity), 0)
+        shown = range(self.left, min(self.left + capacity, len(self.columns)))
         wanted = np.array([max(canvas.plain.width(self.columns[c]) + canvas.gap + 2, least) for c in shown])
         caps = range(least, rect.width + 1)  # the longest names give way first
         fitting = bisect.bisect(caps, rect.width, key=lambda cap: np.minimum(wanted, cap).sum())

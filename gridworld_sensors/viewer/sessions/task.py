@@ -84,10 +84,8 @@ class TaskSession(Session):
 
     @property
     def view(self) -> View:
-        agents, view = (
-            self._watched_among,
-            View.of(self.simulation.world, slice(self.watched, self.watched + 1)),
-        )
+        agents = self._watched_among
+        view = View.of(self.simulation.world, slice(self.watched, self.watched + 1))
         return agents.suite.lend(view, agents.slots.tolist().index(self.watched))
 
     @property

@@ -43,7 +43,7 @@ def evaluate(
         policy = env
     elif env is not None:
         config["env"] = env_name(env)
-    model = chosen("scripted" if policy is None else policy, config)
+    model = policy_for("scripted" if policy is None else policy, config)
     record = current_record(model) if isinstance(model, ModelPolicy) else {}
     ended = record.get("evaluation", {})
     episodes = (ended.get("episodes") or evaluation.EPISODES) if episodes is None else episodes
@@ -58,7 +58,7 @@ def evaluate(
         isinstance(policy, str | os.PathLike) and Path(policy).is_dir() and record.get("env") == setup.env_id
     )
     if is_run and ended.get("sides") and not {"player", "other"} & {*config, *config.get("keywords", ())}:
-        models = {side: chosen(policy, {"player": side}) for side in ended["sides"]}
+        models = {side: policy_for(policy, {"player": side}) for side in ended["sides"]}
         contests = {side: (each, setup_of({**config, "player": side}, each)) for side, each in models.items()}
     tables = {}
     for side, (each, setup) in contests.items():
@@ -79,7 +79,7 @@ def is_model(given: Any) -> bool:
     return isinstance(given, ModelPolicy) or (hasattr(given, "predict") and not isinstance(given, type))
 
 
-def chosen(policy: Any, config: Mapping[str, Any]) -> Any:
+def policy_for(policy: Any, config: Mapping[str, Any]) -> Any:
     """The policy, which for the folder of a run is the model of the player that `config` names."""
     player = config.get("player") or config.get("keywords", {}).get("player")
     return as_policy(policy, player and Side.parse(player).behaviour)

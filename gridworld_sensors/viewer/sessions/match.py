@@ -19,7 +19,7 @@ from gridworld_sensors.viewer.sensor_readings import Reading, read
 from gridworld_sensors.viewer.sessions.session import Player, Score, Session, choose_policy, describe
 
 
-class GameSession(Session):
+class MatchSession(Session):
     """`policy` may be a dict by behaviour, whose first is the player's. The episode ends with its agents.
 
     The player is the first of them. Only agents that have an observation can be watched.
