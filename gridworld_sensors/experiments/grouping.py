@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from gridworld_sensors.experiments.points import Point, text_of
+from gridworld_sensors.policies.model import SCENE_KEYWORDS
 from gridworld_sensors.registration import SCENE_ID
 from gridworld_sensors.training import folder
 from gridworld_sensors.training.given import dotted
 from gridworld_sensors.training.run import Run
-from gridworld_sensors.training.setup import ALSO_KEYWORDS
+from gridworld_sensors.training.setup import ALSO_KEYWORDS, OPEN_TABLES
 
-IGNORED = "env", "seed", "device", "evaluation.episodes", "keywords.path"  # none changes what is estimated
-SCENE = "text", "map_text"
-EMPTY: list[Any] = [(table, {}) for table in ("keywords", "parameters", "other")]  # which say nothing
+IGNORED = "env", "seed", "device", "evaluation.episodes"  # none changes what is estimated
+EMPTY: list[Any] = [(table, {}) for table in OPEN_TABLES]  # which say nothing
 SENSOR = "sensor "  # starts the key of each setting of a sensor
 DEFAULT = "default"  # for a setting that a run does not have
 
@@ -38,7 +38,7 @@ def finished_runs(places: Iterable[str | os.PathLike]) -> list[Run]:
         else:
             left.append(str(run.folder))
     if not runs:
-        raise ValueError(f"there is no finished run to compare{', only unfinished ones' * bool(found)}")
+        raise ValueError(f"there is no finished run to compare{', only unfinished ones' if found else ''}")
     if left:
         names = ", ".join(left[:5]) + (f" and {len(left) - 5} more" if len(left) > 5 else "")
         warnings.warn(f"these runs failed or are not finished, and are left out: {names}", stacklevel=3)
@@ -98,14 +98,17 @@ def _settings(run: Run) -> tuple[Point, set[str]]:
         config = {"algorithm": stored.get("ppo", {}), **stored.get("budget", {})}
         recorded = stored["keywords"]
     version = config.pop("versions", {}).get("gridworld-sensors")
-    own = dotted({"keywords": {key: recorded[key] for key in recorded if key not in SCENE}})
+    own, ignored = dotted({"keywords": recorded}), list(IGNORED)
     own |= {"version": version} if version else {}
-    if "text" in recorded:
-        own["scene"] = f"#{zlib.crc32(text_of([recorded.get(key) for key in SCENE]).encode()):08x}"
+    if stored["env"] == SCENE_ID or "map_text" in recorded:  # a scene is its text, wherever its file was
+        ignored += [f"keywords.{key}" for key in SCENE_KEYWORDS]
+        if "text" in recorded:
+            texts = text_of([recorded["text"], recorded.get("map_text")])
+            own["scene"] = f"#{zlib.crc32(texts.encode()):08x}"
     sensors = {each["name"]: each for each in stored.get("sensors") or () if isinstance(each, Mapping)}
     config = dotted(config)
     settings = config | own | dotted(sensors, SENSOR)
-    kept = {key: value for key, value in settings.items() if key not in IGNORED and (key, value) not in EMPTY}
+    kept = {key: value for key, value in settings.items() if key not in ignored and (key, value) not in EMPTY}
     return kept, {*own, *(stored.get("given") or config)}
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from gridworld_sensors import validation
 from gridworld_sensors.rules.parameters import as_uniform
 from gridworld_sensors.training.given import as_data
+from gridworld_sensors.training.setup import OPEN_TABLES
 
 Point = dict[str, Any]
 
@@ -42,7 +43,7 @@ def settings_at(key: str, value: Any, known: Collection[str]) -> dict[str, Any]:
     first, _, rest = key.partition(".")
     if first not in known:
         first, rest = "parameters" if as_uniform(value) else "keywords", key
-    inner = [rest] if first in ("keywords", "parameters", "other") else rest.split(".")
+    inner = [rest] if first in OPEN_TABLES else rest.split(".")
     path = [first, *filter(None, inner)]
     return functools.reduce(lambda inside, name: {name: inside}, reversed(path), value)
 

@@ -71,8 +71,8 @@ def sweep(
         first = given.get("seed", 0)
         seeds = range(first, first + validation.whole("seeds", seeds, 2**31 - 1))
     seeds = [validation.whole("a seed", seed, 2**31 - 1, low=0) for seed in distinct("seeds", seeds)]
-    if "env" in over:
-        over = {**over, "env": [env_name(each) for each in over["env"]]}
+    if isinstance(over, Mapping) and "env" in over:
+        over = {**over, "env": [env_name(each) for each in distinct("the values of env", over["env"])]}
     points = points_of(over, len(seeds))
     over = {key: list({text_of(point[key]): point[key] for point in points}.values()) for key in over}
     if "seed" in over and len(seeds) > 1:

@@ -24,8 +24,7 @@ from gridworld_sensors.world.sides import Side
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
-# The keywords of a record that `trained_with` leaves to its caller.
-_CALLERS = ("policies", "team", "path", "text", "map_text")
+SCENE_KEYWORDS = "path", "text", "map_text"  # a scene file's; another game may have its own of these names
 
 
 class ModelPolicy(Policy):
@@ -142,10 +141,12 @@ class ModelPolicy(Policy):
         if self.record.get("env") != env_id:
             return {}
         registered = gym.registry[env_id].kwargs if env_id in gym.registry else {}
+        recorded = self.record["keywords"]
+        left_out = "policies", "team", *(SCENE_KEYWORDS if "map_text" in recorded else ())
         keywords = {
             key: value
-            for key, value in self.record["keywords"].items()
-            if key not in _CALLERS and not (key in registered and np.array_equal(value, registered[key]))
+            for key, value in recorded.items()
+            if key not in left_out and not (key in registered and np.array_equal(value, registered[key]))
         }
         return keywords | ({"sensors": self.sensors} if "behaviour" in self.record else {})
 

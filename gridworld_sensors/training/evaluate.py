@@ -15,10 +15,10 @@ from gridworld_sensors.storage.runs import current_record
 from gridworld_sensors.training import evaluation
 from gridworld_sensors.training.evaluation import Table
 from gridworld_sensors.training.given import env_name
-from gridworld_sensors.training.setup import ALSO_KEYWORDS, setup_of
+from gridworld_sensors.training.setup import ALSO_KEYWORDS, OPEN_TABLES, setup_of
 from gridworld_sensors.world.sides import Side
 
-SETTINGS = "seed", *ALSO_KEYWORDS, "other", "keywords", "parameters"  # of a configuration, those that count
+SETTINGS = "seed", *ALSO_KEYWORDS, *OPEN_TABLES  # of a configuration, those that count
 
 
 def evaluate(
@@ -37,8 +37,10 @@ def evaluate(
             as in a configuration file. They replace what a model remembers.
     """
     config = {key: value for key, value in settings.items() if value is not None}
-    for key in config:
+    for key, value in config.items():
         validation.one_of("setting of an evaluation", key, SETTINGS)
+        if key in OPEN_TABLES and not isinstance(value, Mapping):
+            raise TypeError(f"{key} must be a dict by name, not {value!r}")
     if policy is None and is_model(env):
         policy = env
     elif env is not None:

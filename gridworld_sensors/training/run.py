@@ -50,7 +50,9 @@ class Run(os.PathLike):
     @property
     def results(self) -> Table:
         """The final table, without its episodes. It is empty if the run has not been evaluated."""
-        return Table(self.settings.get("results", {}))
+        settings = self.settings
+        sides = {side: Table(rows, heading=f"as {side}") for side, rows in settings.get("sides", {}).items()}
+        return Table(settings.get("results", {}), sides=sides)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from typing_extensions import TypedDict  # which pydantic needs before Python 3.12
 
 from gridworld_sensors import limits, signatures, validation
+from gridworld_sensors.policies.builtin import listed
 from gridworld_sensors.rules.parameters import as_uniform
 from gridworld_sensors.sensors.sensor_list import from_dict
 
@@ -50,6 +51,12 @@ def _sensor(what: str, value: Any) -> Any:
 def _parameter(what: str, value: Any) -> Any:
     if not (isinstance(value, int | float) or as_uniform(value)):
         raise TypeError(f"{what} must be a number, or a range such as {{ low = 2, high = 6 }}, not {value!r}")
+    return value
+
+
+def _policies(what: str, value: Any) -> Any:
+    if not (value and all(isinstance(each, str) and each for each in listed(value))):
+        raise TypeError(f"{what} must be scripted, random, a model's path or a list of those, not {value!r}")
     return value
 
 
@@ -161,7 +168,7 @@ class Configuration(TypedDict, total=False):
     continuous: bool
     player: Text
     team: bool
-    other: dict[str, Text | list[Text]]
+    other: dict[str, Annotated[Any, _by(_policies)]]
     keywords: dict[str, Any]
     parameters: Parameters
     algorithm: Algorithm

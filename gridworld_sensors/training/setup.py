@@ -31,6 +31,7 @@ from gridworld_sensors.world.sides import Side
 STEPS = 1_000  # ends the episodes of an environment that has no time limit
 CROWD = 2  # the most agents of the player in each world, for a default number of worlds to stand
 ALSO_KEYWORDS = ("sensors", "continuous", "player", "team")  # of the keys of a configuration
+OPEN_TABLES = ("other", "keywords", "parameters")  # of its tables, those whose keys are the game's
 
 
 @dataclass(frozen=True)
@@ -216,6 +217,8 @@ def setup_of(config: Mapping[str, Any], policy: Any = None) -> Setup:
     if env_id.startswith(f"{versionless}-v") and versionless.endswith(str(config.get("env"))):
         env_id = record["env"] if record["env"] in gym.registry else env_id  # the model's, not the newest
     asked = config.get("keywords", {}) | {key: config[key] for key in ALSO_KEYWORDS if key in config}
+    if isinstance(asked.get("sensors"), tuple):
+        asked["sensors"] = list(asked["sensors"])
     asked["policies"] = (asked.get("policies") or {}) | config.get("other", {})
     keywords, parameters = records.registered_keywords(env_id), {}
     if model and record.get("env") == env_id:

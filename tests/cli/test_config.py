@@ -223,6 +223,8 @@ def test_the_defaults_keep_the_format_and_name_real_tasks():
             "[[lessons]]\nuntil.aim = 1\n[[lessons]]\nparameters.wage = 0.5",
             "lesson 2: parameter 'wage' must be",
         ),
+        ("[other]\nrunner = 3", "line 2: other.runner must be scripted, random, a model's path or a list"),
+        ("other.runner = []", "other.runner must be scripted"),
         ("[self_play]", "needs one side on another team"),
     ],
 )

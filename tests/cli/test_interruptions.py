@@ -17,7 +17,7 @@ from stable_baselines3 import PPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from gridworld_sensors import cli
-from gridworld_sensors.training import config, curriculum, keeper
+from gridworld_sensors.training import config, curriculum, folder, keeper
 from gridworld_sensors.training.trainer import Trainer
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -163,8 +163,6 @@ def test_checkpoints_come_as_often_as_promised(command, monkeypatch):
     saved, updates = [], []
     monkeypatch.setattr(keeper, "time", types.SimpleNamespace(monotonic=lambda: 10.0 * len(updates)))
     monkeypatch.setattr(PPO, "train", lambda _: updates.append(1))
-    monkeypatch.setattr(
-        keeper.folder, "save_checkpoint", lambda _, state: saved.append(state["steps"] // 256)
-    )
+    monkeypatch.setattr(folder, "save_checkpoint", lambda _, state: saved.append(state["steps"] // 256))
     command(*TRAIN, "--steps", 1300, "--out", "run")
     assert saved == [1, 3, 5, 5]

@@ -152,3 +152,26 @@ def test_sampled_actions_follow_the_models_odds_and_the_seed_alone(run):
     assert gs.evaluate(Clock, gs.ModelPolicy(run.model, sample=True), **common).episodes == sampled.episodes
     assert gs.evaluate(Clock, run.model, **common)["trained"]["aim"] == 2
     assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_games_own_keyword_named_path_is_not_taken_for_a_scene_file():
+    class Route(Clock):
+        def __init__(self, path=(0,)):
+            self.path = path
+
+    runs = gs.sweep(Route, {"path": [[1, 2], [3]]}, quiet=True, **BRIEF)
+    assert [group.settings for group in gs.compare(runs).groups] == [{"path": [1, 2]}, {"path": [3]}]
+    id = runs[0].settings["env"]
+    keywords = gs.ModelPolicy(runs[0]).trained_with(id)
+    assert keywords["path"] == [1, 2]
+    assert gs.record(gym.make(id, **keywords), "route.png", steps=0).is_file()
+
+
+def test_a_setting_of_the_wrong_kind_is_named():
+    for table in ("other", "keywords", "parameters"):
+        with pytest.raises(TypeError, match=f"{table} must be a dict by name, not 'random'"):
+            gs.evaluate(Clock, **{table: "random"})
+    with pytest.raises(TypeError, match="the values of env must be a list, not 'Tag'"):
+        gs.sweep(over={"env": "Tag"})
+    with pytest.raises(TypeError, match="a sweep is a dict of lists"):
+        gs.sweep(Clock, 5)

@@ -33,6 +33,7 @@ def test_a_run_keeps_its_changes_and_is_evaluated_with_others(command):
     for asked in (
         {"keywords": {"entities.noise": 0}},
         {"sensors": ["state", {"name": "entities", "noise": 0}]},
+        {"sensors": ("state", {"name": "entities", "noise": 0})},
     ):
         changed = sensors_of(asked, model)
         assert (changed["entities"].range, changed["entities"].noise, changed["state"].delay) == (8, 0, 1)

@@ -129,6 +129,8 @@ def test_unlike_teams_get_a_model_each(command):
     )
     assert "rival.zip as seller:" in out
     assert [each["trained"]["wins"] for each in settings_of("run")["sides"].values()] == [100, 100]
+    assert gs.Run("run").results.sides == settings_of("run")["sides"]
+    assert "as seller:" in str(gs.Run("run").results)
     assert gs.ModelPolicy("run/rival.zip").trained_with(BIDDING)["player"] == "seller"
 
 

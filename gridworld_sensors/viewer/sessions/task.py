@@ -17,6 +17,7 @@ from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.policies.model import ModelPolicy
 from gridworld_sensors.policies.policy import Policy
 from gridworld_sensors.rules.controls import Button, Control, Moves
+from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.sensors.suite import Observed
 from gridworld_sensors.sensors.view import View
 from gridworld_sensors.viewer.key_maps import TaskKeys, check_table, in_words, keys_for
@@ -46,7 +47,7 @@ class TaskSession(Session):
         else:
             self.keys = keys_for(env.action_space, keys and check_table(keys, env.action_space), {})
         self._player_keys, self.waits_for_keys = self.keys, _takes_turns(simulation, self.own.codec)
-        if env.spec and "path" in env.spec.kwargs:
+        if isinstance(simulation.task, SceneTask) and env.spec and "path" in env.spec.kwargs:
             self.title = Path(env.spec.kwargs["path"]).stem
         self.movable = env.observation_space is env.unwrapped.observation_space  # no wrapper changes it
         others = [slots[slots != self.player] for slots in simulation.task.scene.layout.sides.values()]
