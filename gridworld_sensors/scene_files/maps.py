@@ -30,6 +30,7 @@ from gridworld_sensors.world.placement.tiles import TileGrid
 WALL, FLOOR = "wall", "floor"
 PLAIN = {"#": [WALL], ".": [FLOOR], " ": [FLOOR]}
 MOVING_AI = {each: [FLOOR] for each in MOVING_AI_FLOOR} | {each: [WALL] for each in MOVING_AI_WALLS}
+_BARE = "\0"  # floor, as no legend can give it a meaning
 _DRAWN = re.compile(r"; tile_size (\S+)\n")  # starts the text that stands for a picture
 TILE_SIZE = 2.0
 
@@ -47,23 +48,20 @@ class MapText:
             self.levels = self._read()
             self.codes = self.levels[0].codes()
         self.legend = (MOVING_AI if self.levels[0].moving_ai else PLAIN) | self.own
-        height, width = (
-            max(sides)
-            for sides in zip(
-                *((len(each.rows), max(map(len, each.rows))) for each in self.levels), strict=True
-            )
-        )
+        height = max(len(level.rows) for level in self.levels)
+        width = max(max(map(len, level.rows)) for level in self.levels)
         self.grid = TileGrid(height, width, tile_size or self.usual_size)
 
     def level(self, number: int) -> Self:
-        """One level of a collection, in the middle of the grid that holds any."""
+        """One level of a collection, in the middle of the grid that holds any. No body stands round it."""
         twin = copy.copy(self)
         codes, twin.number = self.levels[number].codes(), number
         spare = [
             ((most - side) // 2, (most - side + 1) // 2)
             for most, side in zip(self.grid[:2], codes.shape, strict=True)
         ]
-        twin.codes = np.pad(codes, spare, constant_values=ord(" "))
+        margin = " " if set(self.own.get(" ", [])) <= {WALL, FLOOR} else _BARE
+        twin.codes = np.pad(codes, spare, constant_values=ord(margin))
         return twin
 
     def counts(self, symbols: list[str]) -> list[int]:
@@ -75,10 +73,8 @@ class MapText:
         if self.key == "map":
             return [plain_rows(_inline(source), blank_is_floor)]
         name = validation.text("map_file", source.document["map_file"])
-        self.path, pictured = (
-            os.path.join(os.path.dirname(source.path), name),
-            name.lower().endswith(PICTURES + YAML),
-        )
+        self.path = os.path.join(os.path.dirname(source.path), name)
+        pictured = name.lower().endswith(PICTURES + YAML)
         if source.map_text is None:
             source.map_text = (
                 _picture_as_text(source, name) if pictured else read_map_text(source.beside(name))
@@ -206,7 +202,7 @@ def _load_legend(source: Source) -> dict[str, list[str]]:
     legend = {}
     for symbol, given in table.items():
         with source.at("legend", symbol):
-            if len(symbol) != 1 or (symbol != " " and (symbol.isspace() or symbol == "\0")):
+            if len(symbol) != 1 or (symbol != " " and (symbol.isspace() or symbol == _BARE)):
                 raise ValueError(f"each key of the legend must be one character of the map, not {symbol!r}")
             if not given or not isinstance(given, str | list):
                 raise TypeError(

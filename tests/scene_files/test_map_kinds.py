@@ -82,6 +82,13 @@ def test_a_body_with_a_count_stands_on_a_drawn_tile_of_the_level(levels):
     assert found == {(-2, 2), (4, 2)}
 
 
+def test_a_body_that_stands_on_spaces_stays_inside_a_level_that_is_smaller_than_the_arena(levels):
+    env = levels(SOKOBAN.replace('"." = "goal"', '" " = "goal"'), level=0)
+    env.reset(seed=0)
+    goals = env.world.group("goal")
+    assert goals.position[goals.alive].tolist() == [[0, 0]]
+
+
 def test_a_level_past_the_end_is_refused_and_changes_nothing(levels):
     env = levels(level=1)
     env.reset(seed=0)
