@@ -11,7 +11,7 @@ from gridworld_sensors.compiling import kernel
 from gridworld_sensors.drawing.resizing import resized
 from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
 from gridworld_sensors.sensors.camera.camera import draw_views
-from gridworld_sensors.sensors.camera.projection import Lens
+from gridworld_sensors.sensors.camera.lens import Lens
 from gridworld_sensors.sensors.painting import bounds_of
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import View

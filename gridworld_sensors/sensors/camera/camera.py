@@ -11,18 +11,10 @@ from gridworld_sensors.geometry.arrays import OBSERVER, read_only
 from gridworld_sensors.geometry.sight import ALL_ROUND
 from gridworld_sensors.geometry.teams import ALLY, ENEMY
 from gridworld_sensors.sensors.camera.hidden import clear_hidden, masks_for
-from gridworld_sensors.sensors.camera.projection import (
-    OUTLINE_POINTS,
-    POLYGON,
-    SHOWN,
-    THING,
-    TILE,
-    Lens,
-    disc_of,
-    project,
-    tile_of,
-)
+from gridworld_sensors.sensors.camera.lens import Lens
+from gridworld_sensors.sensors.camera.projection import SHOWN, project
 from gridworld_sensors.sensors.camera.seams import FLOOR, close_seams
+from gridworld_sensors.sensors.camera.things import OUTLINE_POINTS, POLYGON, THING, TILE, disc_of, tile_of
 from gridworld_sensors.sensors.detect.draws import NO_DROPOUT, Dropout
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import roles_of
@@ -91,8 +83,8 @@ def _palette(tags: tuple[str, ...], sided: tuple[str, ...]) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=64)
-def _room_for(thread: int, bits: int) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
-    """A thread's DrawList, its things as a table of whole numbers, and the boxes of `close_seams`."""
+def _lists_for(thread: int, bits: int) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
+    """A thread's DrawList for 2**bits things, those as a table of numbers, and `close_seams`' boxes."""
     size = 1 << bits
     points, outline = np.empty((OUTLINE_POINTS + size, 2), np.int32), np.empty((2, OUTLINE_POINTS), complex)
     things = np.empty(size, THING)
@@ -114,19 +106,19 @@ def draw_views(
     Bodies with a tag in `sided` are coloured as the observer's allies or enemies.
     """
     thread, bits, palette = get_ident(), bodies.records.shape[1].bit_length(), _palette(bodies.tags, sided)
-    scratch, views, room = scratch_for(thread, bits), max(ROWS // lens.height, 1), 12
+    scratch, views, list_bits = scratch_for(thread, bits), max(ROWS // lens.height, 1), 12
     roles = roles_of(bodies.tags, (), occluders)
     settings, worlds, shapes = lens[:], bodies.records, bodies.shapes[:]
     for first in range(0, len(observers), views):
         pixels, some = out[first : first + views], observers[first : first + views]
         while True:
-            listed, table, boxes = _room_for(thread, room)
+            listed, table, boxes = _lists_for(thread, list_bits)
             count, shown, used = _PROJECT[False](
                 worlds, shapes, some, roles, dropout, palette, settings, scratch, listed
             )
             if count >= 0:
                 break
-            room += 2
+            list_bits += 2
         things = (
             table[:count] if len(pixels) == 1 else table.take(table[:count, -1].argsort(kind="stable"), 0)
         )

@@ -11,7 +11,8 @@ from gridworld_sensors.geometry.arrays import ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, from_core
 from gridworld_sensors.geometry.sight import ALL_ROUND, in_cone
 from gridworld_sensors.geometry.vectors import length, scaled
-from gridworld_sensors.sensors.camera.projection import Lens, camera_of, color_of, packed, to_offset
+from gridworld_sensors.sensors.camera.lens import Lens, camera_of, to_offset
+from gridworld_sensors.sensors.camera.projection import color_of, packed
 from gridworld_sensors.sensors.camera.seams import BARE, FLOOR, STRAY
 from gridworld_sensors.sensors.detect.masks import COLUMNS, cover_body, padded, run_of, strip_at
 from gridworld_sensors.sensors.detect.nearby import Scratch, find_near, hash_bodies, starts_world
@@ -82,10 +83,8 @@ def clear_hidden(
             whole, waiting = run_of(0, strip.columns), 0
             fill_shade(origin, strip, 0.0, shadows.records, shade)
             for row in range(lens.height):
-                kept[row], unsure = (
-                    ~shade[ONCE, DIM, row],
-                    whole & shade[ONCE, DIM, row] & ~shade[ONCE, DARK, row],
-                )
+                kept[row] = ~shade[ONCE, DIM, row]
+                unsure = whole & shade[ONCE, DIM, row] & ~shade[ONCE, DARK, row]
                 while unsure:
                     column, unsure = lowest_bit(unsure), unsure & unsure - 1
                     offset = centre + to_offset(left + column, row, axes, lens) - origin
@@ -107,11 +106,8 @@ def clear_hidden(
                         if packed(picture[row, left + column]) != color:
                             continue
                         place = centre + to_offset(left + column, row, axes, lens)
-                        if (
-                            from_core((place - body.position) * turn.conjugate(), hull, corners)[1]
-                            - hull.radius
-                            > slack
-                        ):
+                        local = (place - body.position) * turn.conjugate()
+                        if from_core(local, hull, corners)[1] - hull.radius > slack:
                             continue
                         if not dim >> column & 1:
                             kept[row] |= 1 << column

@@ -9,13 +9,8 @@ from gridworld_sensors.compiling import helper, kernel, routine
 from gridworld_sensors.geometry.arrays import Shapes, ShapeTables, shapes_of
 from gridworld_sensors.geometry.distance import axes_of, from_body, is_round
 from gridworld_sensors.geometry.vectors import clamp, dot, scaled, within
-from gridworld_sensors.sensors.camera.projection import (
-    Lens,
-    camera_of,
-    packed,
-    to_offset,
-    to_pixels,
-)
+from gridworld_sensors.sensors.camera.lens import Lens, camera_of, to_offset, to_pixels
+from gridworld_sensors.sensors.camera.projection import packed
 from gridworld_sensors.sensors.detect.ranking import put, sort_least
 
 FLOOR = 24  # a dark grey
@@ -125,10 +120,8 @@ def _close_seam(
 ) -> None:
     """Mend the pixels along the stretch that two sides share, if they touch."""
     along, lens = ours.normal * -1j, picture.lens
-    near, far = (
-        theirs.start - ours.start,
-        theirs.start - ours.start + scaled(theirs.normal * -1j, theirs.length),
-    )
+    near = theirs.start - ours.start
+    far = near + scaled(theirs.normal * -1j, theirs.length)
     gaps = dot(near, ours.normal), dot(far, ours.normal)
     begins, ends = max(dot(far, along), 0.0) - TOUCH, min(dot(near, along), ours.length) + TOUCH
     if min(gaps) > TOUCH or max(gaps) < -2 * STRAY or ends - begins < 3 * TOUCH:
@@ -142,10 +135,8 @@ def _close_seam(
         x, half = a.real - (row + 0.5 - a.imag) * ours.normal.imag * rate, STRAY * abs(rate)
         first, last = _pixels_in(max(x - half, left), min(x + half, right), lens.width)
         for column in range(first, last):
-            color, at = (
-                packed(picture.pixels[row, column]),
-                dot(complex(column + 0.5, row + 0.5) - ours.start, along),
-            )
+            color = packed(picture.pixels[row, column])
+            at = dot(complex(column + 0.5, row + 0.5) - ours.start, along)
             if (color != colors[0]) & (color != colors[1]) & (begins <= at) & (at <= ends):
                 _mend(column, row, lower, upper, camouflaged, picture)
 
