@@ -1,19 +1,17 @@
 """Environment ids, and the names that the command takes for them."""
 
-import importlib.util
+import importlib
 import os
 import re
 import sys
-import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
-from gridworld_sensors import signatures, validation
+from gridworld_sensors import task_scripts, validation
 from gridworld_sensors.catalogue import NAMESPACE, OLDER, PATHS, TASKS
 from gridworld_sensors.rules.factory import ENVIRONMENT_KEYWORDS, Factory, make_task
 from gridworld_sensors.rules.game import Game
@@ -39,7 +37,7 @@ def register(
             raise TypeError(f"register takes a Game or Task class, not {task!r}")
         module, name = task.__module__, getattr(task, "__qualname__", "")
         found = sys.modules.get(module)
-        if module != "__main__" and getattr(found, name, None) is task and not hasattr(found, "_from_path"):
+        if module != "__main__" and getattr(found, name, None) is task and not task_scripts.is_script(found):
             task = f"{module}:{name}"  # so that the EnvSpec has a JSON form
     if max_episode_steps is not None:
         validation.time_limit(max_episode_steps)
@@ -121,7 +119,7 @@ def resolve(name: str | os.PathLike) -> tuple[str, dict[str, Any]]:
     if suffix == ".toml":
         return SCENE_ID, {"path": name}
     if suffix == ".py":
-        return _run_script(Path(name).resolve()), {}
+        return task_scripts.run(Path(name).resolve()), {}
     if ":" in name or "/" in name or name in gym.registry:
         return find_spec(name).id, {}
     short = {}
@@ -131,46 +129,13 @@ def resolve(name: str | os.PathLike) -> tuple[str, dict[str, Any]]:
     return short[validation.one_of("environment", name, short if name in short else bare)], {}
 
 
-def _run_script(path: Path) -> str:
-    """Run a script, once, and give the last id that it registers. Its `__main__` block does not run."""
-    if not path.is_file():
-        raise FileNotFoundError(f"there is no task script {path}")
-    name = "gridworld_sensors_script_" + path.stem.replace(".", "_")
-    if getattr(sys.modules.get(name), "__file__", None) != str(path):
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec
-        module = importlib.util.module_from_spec(spec)
-        specs: dict[str, EnvSpec] = {}
-        vars(module)["_from_path"], sys.modules[name] = specs, module
-        if str(path.parent) not in sys.path:  # so that it can import the files beside it
-            sys.path.append(str(path.parent))
-        before = dict(gym.registry)
-        try:
-            exec(compile(path.read_bytes(), path, "exec", signatures.SCRIPT_FLAGS), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-        cloudpickle.register_pickle_by_value(module)  # a worker that is not forked could not import it
-        specs |= {id: each for id, each in gym.registry.items() if before.get(id) is not each}
-    specs = sys.modules[name]._from_path
-    gym.registry.update(specs)  # another script may have taken an id since
-    if not specs:
-        del sys.modules[name]
-        raise ValueError(
-            f"{path} registers no environment. End it with gs.register(id, task), outside any "
-            '`if __name__ == "__main__":` block, as that is not run.'
-        )
-    return list(specs)[-1]
-
-
 def source_of(id: str) -> dict[str, str]:
     """What registers an id in another process: its "script", or an importable "task" or "entry_point"."""
     spec = gym.registry.get(id)
     if id in _ADOPTED and _ADOPTED[id][0] is spec:
         return _ADOPTED[id][1]
-    for name, module in list(sys.modules.items()):
-        if name.startswith("gridworld_sensors_script_") and module._from_path.get(id, 0) is spec:
-            return {"script": str(module.__file__)}
+    if script := task_scripts.path_of(id):
+        return {"script": script}
     source = spec and ({"task": spec.kwargs["task"]} if is_task(id) else {"entry_point": spec.entry_point})
     return {
         key: name
@@ -185,39 +150,18 @@ def adopt(spec: EnvSpec, source: dict[str, str]) -> None:
     _ADOPTED[spec.id] = spec, source
 
 
-def modules_beside(spec: EnvSpec) -> list[Any]:
-    """If a script registered it, the loaded modules of that folder, which the script may have imported."""
-    script = sys.modules.get(getattr(spec.kwargs.get("task", spec.entry_point), "__module__", ""))
-    if not (script and hasattr(script, "_from_path")):
-        return []
-    folder, modules = Path(script.__file__ or "").parent, list(sys.modules.values())
-    return [
-        each for each in modules if Path(getattr(each, "__dict__", {}).get("__file__") or "").parent == folder
-    ]
-
-
 def register_from(id: str, source: Mapping[str, str]) -> None:
     """See that an id is registered, given its `source_of`."""
     if script := source.get("script"):
         is_taken = source_of(id).get("script", script) != script and Path(script).is_file()
         if is_taken or id not in gym.registry:
-            _run_script(Path(script))
+            task_scripts.run(Path(script))
     for key, add in (("task", register), ("entry_point", gym.register)):
         if key in source and id not in gym.registry:
             importlib.import_module(source[key].partition(":")[0])  # which usually registers it
             if id not in gym.registry:
                 add(id, source[key])
     find_spec(id)
-
-
-def script_line(error: BaseException) -> str | None:
-    """The last line of a task script that an error passed through, if there was one."""
-    lines = [
-        f"{frame.f_code.co_filename}, line {line}"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if "_from_path" in frame.f_globals
-    ]
-    return lines[-1] if lines else None
 
 
 def register_catalogue() -> None:

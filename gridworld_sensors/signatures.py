@@ -1,14 +1,9 @@
 """The signatures of users' functions, whose annotations may name what only type checkers import."""
 
-import __future__
-
 import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
-
-# Compiler flags for a task script. Lazy annotations become strings, as cloudpickle would evaluate them.
-SCRIPT_FLAGS = __future__.annotations.compiler_flag if sys.version_info >= (3, 14) else 0
 
 
 def signature(function: Callable[..., Any]) -> inspect.Signature:

@@ -12,7 +12,7 @@ from importlib.metadata import version
 
 import gymnasium as gym
 
-from gridworld_sensors.registration import script_line
+from gridworld_sensors.task_scripts import script_line
 
 __all__ = ["main"]
 

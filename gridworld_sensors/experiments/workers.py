@@ -15,7 +15,7 @@ import cloudpickle
 import joblib
 from joblib.externals import loky
 
-from gridworld_sensors import registration
+from gridworld_sensors import registration, task_scripts
 from gridworld_sensors.training.sb3_internals import quick_torch
 
 Call = tuple[str, Callable[[], Any]]  # with the id of the environment that it makes
@@ -65,7 +65,7 @@ def _attempt(call: Callable[[], Any]) -> Any:
 def _packed(env_id: str, call: Callable[[], Any], far: bool) -> bytes:
     """With the id's registration, and for a worker that is `far`, the code of the files beside its script."""
     spec = registration.find_spec(env_id)
-    for module in registration.modules_beside(spec) if far else ():
+    for module in task_scripts.modules_beside(spec) if far else ():
         cloudpickle.register_pickle_by_value(module)
     return cloudpickle.dumps((spec, registration.source_of(env_id), call))
 

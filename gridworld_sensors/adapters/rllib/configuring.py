@@ -13,7 +13,7 @@ from ray.rllib.core.rl_module.multi_rl_module import MultiRLModuleSpec
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.tune.registry import register_env
 
-from gridworld_sensors import registration
+from gridworld_sensors import registration, task_scripts
 from gridworld_sensors.adapters.rllib import environments
 from gridworld_sensors.adapters.rllib.module import SensorModule
 from gridworld_sensors.networks import describe
@@ -100,6 +100,6 @@ def _portable(env_id: str | os.PathLike, keywords: dict[str, Any]) -> tuple[EnvS
         carried["policies"] = {
             name: each_of(given, lambda each: as_given(as_policy(each))) for name, given in policies.items()
         }
-    for module in registration.modules_beside(spec):
+    for module in task_scripts.modules_beside(spec):
         cloudpickle.register_pickle_by_value(module)
     return dataclasses.replace(spec, kwargs=spec.kwargs | carried), keywords
