@@ -14,7 +14,7 @@ ENDING = [getattr(signal, name) for name in NAMES.split() if hasattr(signal, nam
 def deferred() -> Iterator[list[int]]:
     """Gathers the signals in a list, so that none lands in the middle of an update or a save.
 
-    One that is ignored, as under `nohup`, or that the program handles itself, is left so.
+    But for SIGINT, one that is ignored, as under `nohup`, or that the program handles itself, is left so.
     """
     received: list[int] = []
     taken = [each for each in ENDING if each == signal.SIGINT or signal.getsignal(each) == signal.SIG_DFL]

@@ -40,11 +40,8 @@ def check_detectable(scene: Scene, names: Any, reader: str) -> None:
                 f'{reader} looks for {name!r}, which is decor and only ever drawn. Give it kind="trigger".'
             )
         launched = any(not body.alive for body in bodies)  # `emit` gives those their source's team
-        if (
-            tag not in (None, name, *scene.tags)
-            and not launched
-            and all(body.team is None for body in bodies)
-        ):
+        needs_team = tag not in (None, name, *scene.tags)
+        if needs_team and not launched and all(body.team is None for body in bodies):
             raise Mistake(
                 f"{reader} looks for {name!r}, but no body {tag!r} has a team. Give it one, or use {tag!r}."
             )

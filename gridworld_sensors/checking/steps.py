@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gridworld_sensors.checking.declarations import (
-    Mistake,
-)
+from gridworld_sensors.checking.declarations import Mistake
 from gridworld_sensors.core.results import Result
 from gridworld_sensors.core.simulation import Simulation
 from gridworld_sensors.rules.declarations import Declarations
@@ -53,9 +51,9 @@ def look(simulation: Simulation, careful: bool) -> Arrays:
         unchanged("`action_mask`")
         for name, branch in player.codec.branches.items():
             if not mask[:, branch].any(axis=-1).all():
-                what = f"value of {name!r}"
                 raise Mistake(
-                    f"`action_mask` forbids every {what} for an agent. Always allow one, such as idling."
+                    f"`action_mask` forbids every value of {name!r} for an agent. Always allow one, such as "
+                    "idling."
                 )
         arrays[f"the action mask of {player.behaviour!r}"] = mask.reshape(worlds, -1)
         for name, values in player.observe().observations.items():
@@ -78,16 +76,13 @@ def world_arrays(world: World) -> Arrays:
 def result_arrays(result: Result) -> Arrays:
     terms = {f"reward term {name!r}": term for name, term in result.terms.items()}
     info = {f"info {key!r}": values for key, values in result.info.items()}
-    return (
-        terms
-        | info
-        | {
-            "`finished`": result.finished,
-            "the reward": result.reward,
-            "`terminated`": result.terminated,
-            "`truncated`": result.truncated,
-        }
-    )
+    outcome = {
+        "`finished`": result.finished,
+        "the reward": result.reward,
+        "`terminated`": result.terminated,
+        "`truncated`": result.truncated,
+    }
+    return terms | info | outcome
 
 
 def check_reports(task: Declarations, result: Result, first: Result) -> None:

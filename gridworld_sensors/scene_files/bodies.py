@@ -197,14 +197,14 @@ def walls_for(written: MapText, entries: list[Entry], walled: bool) -> TileMap:
     for shape, _, places, count in entries:
         if isinstance(shape, Box) and shape.resolved_kind == "static" and count in (None, len(places)):
             solid[*tilemap.grid.tiles(places).T] |= min(_breadth(shape)) >= tilemap.grid.side
-    room_for = functools.cache(TileMap(solid, tilemap.grid.side).room_for)
+    space_for = functools.cache(TileMap(solid, tilemap.grid.side).space_for)
     for index, (shape, _, places, _) in enumerate(entries):
         if shape.resolved_kind != "dynamic":
             continue
         points = places if len(places) or not shape.position else np.array([shape.position])
         tiles = tilemap.grid.tiles(points[tilemap.grid.holds(points)])
         width, height = _breadth(shape)
-        wedged = tiles[~room_for((width, height), walled)[*tiles.T]] if len(tiles) else tiles
+        wedged = tiles[~space_for((width, height), walled)[*tiles.T]] if len(tiles) else tiles
         if len(wedged):
             row, column = wedged[0]
             problem = (
@@ -256,5 +256,5 @@ def _assemble(
 
 
 def arena_key(source: Source) -> str:
-    """The key to blame for a lack of room."""
+    """The key to blame for a lack of space."""
     return next((key for key in ("map", "map_file") if key in source.document), "size")

@@ -48,14 +48,9 @@ class Collection:
         written, layout = self.written.level(number), self.scene.layout
         entries = [entry._replace(places=written.places(entry.symbols)) for entry in self.entries]
         tilemap = walls_for(written, entries, self.scene.walls)
-        positions = [
-            np.pad(
-                entry.places[: len(slots)] @ (1, 1j),
-                (0, max(len(slots) - len(entry.places), 0)),
-                constant_values=np.nan,
-            )
-            for entry, slots in zip(entries, self.slots, strict=True)
-        ]
+        positions = [np.full(len(slots), np.nan, complex) for slots in self.slots]
+        for entry, own in zip(entries, positions, strict=True):
+            own[: len(entry.places)] = entry.places[: len(own)] @ (1, 1j)
         draws = [(self.slots[index], entries[index].places @ (1, 1j)) for index in draws_of(entries)]
         placer = Placer(layout.start, layout.scattered[:0], layout.spun[:0], draws=draws)
         return Level(tilemap.walls, np.concatenate(positions), placer)

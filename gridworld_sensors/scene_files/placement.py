@@ -61,7 +61,7 @@ def _survey(scene: Scene, tilemap: TileMap | None, roles: Roles, random: np.ndar
     by_tile = bool(tilemap and not cornered and _fills_tiles(scene, tilemap.grid, barriers, radius))
     grid = _cells(scene, tilemap, radius, by_tile, CHANGING_CELLS if changing.any() else CELLS)
 
-    # Half a cell at least, so that no barrier is thin enough to slip between two open cells.
+    # Half a cell at least, so that no barrier is thin enough to fit between two open cells.
     berth = max(radius - grid.side / 2, 0.499 * grid.side)
     fixed = Barriers(np.flatnonzero(barriers & ~changing), berth, 2 * radius * SQUEEZE)
     areas = bordered(np.zeros(grid[:2], bool))
@@ -82,7 +82,7 @@ def _cells(scene: Scene, tilemap: TileMap | None, radius: float, by_tile: bool, 
     if tilemap and (by_tile or radius < 4 * tilemap.grid.side):
         side = tilemap.grid.side / (1 if by_tile else max(round(tilemap.grid.side / side), 1))
     closed = scene.walls or (tilemap and tilemap.enclosed)
-    margin = 0 if closed else math.ceil(2 * radius / side) + 1  # room to walk round the outside
+    margin = 0 if closed else math.ceil(2 * radius / side) + 1  # space to walk round the outside
     columns, rows = (max(round(extent / side), 1) + 2 * margin for extent in scene.size)
     return TileGrid(rows, columns, side)
 

@@ -21,7 +21,7 @@ from gridworld_sensors.world.placement.tiles import TileGrid, bordered
 from gridworld_sensors.world.scene import Scene
 
 MARGIN = 0.6  # the gap that it tries to leave to a hazard
-COSTLY, NARROW, SHUT = 1, 2, 3  # the danger of a tile: it costs, it can be slipped through, or it cannot
+COSTLY, NARROW, SHUT = 1, 2, 3  # the danger of a tile: it costs, an agent can squeeze past, or it cannot
 
 
 class Player(NamedTuple):

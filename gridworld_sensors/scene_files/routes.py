@@ -79,13 +79,9 @@ def _downhill(steps: np.ndarray, row: int, column: int) -> tuple[int, int]:
 def _nearest(bodies: np.ndarray, landmarks: np.ndarray, goal: int, point: complex) -> complex:
     place, least = point, math.inf
     for mark in landmarks:
-        if (
-            mark.goal == goal
-            and bodies[mark.slot].alive
-            and length(bodies[mark.slot].position - point) < least
-        ):
-            place = bodies[mark.slot].position
-            least = length(place - point)
+        body = bodies[mark.slot]
+        if mark.goal == goal and body.alive and length(body.position - point) < least:
+            place, least = body.position, length(body.position - point)
     return place
 
 
@@ -93,18 +89,12 @@ def _nearest(bodies: np.ndarray, landmarks: np.ndarray, goal: int, point: comple
 def _is_clear(bodies: np.ndarray, atlas: Atlas, agent: int, target: complex) -> bool:
     """Whether an agent would pass everything deadly, going straight to a point."""
     start, berth = bodies[agent].position, 1.2 * atlas.hulls[agent].radius
+    way = target - start
     for mark in atlas.landmarks:
         body, hull = bodies[mark.slot], atlas.hulls[mark.slot]
-        if (
-            mark.deadly
-            and body.alive
-            and within(body.position - start, hull.reach + berth + length(target - start))
-        ):
+        if mark.deadly and body.alive and within(body.position - start, hull.reach + berth + length(way)):
             for tenth in range(1, 10):
-                if (
-                    from_body(start + scaled(target - start, tenth / 10), body, hull, atlas.corners)[1]
-                    < berth
-                ):
+                if from_body(start + scaled(way, tenth / 10), body, hull, atlas.corners)[1] < berth:
                     return False
     return True
 

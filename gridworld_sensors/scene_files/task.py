@@ -70,7 +70,7 @@ class SceneTask(Game):
             self.prepare(tilemap, {"path": source.path, "text": source.text, "map_text": source.map_text})
             fields = {"level": 0} if self._collection else {}
             trial, rng = World(self.scene, 1, fields, self.placer), np.random.default_rng(0)
-            fresh = trial.fresh(np.zeros(1, np.uint64), [rng])  # finds out whether there is room
+            fresh = trial.fresh(np.zeros(1, np.uint64), [rng])  # finds out whether the bodies fit
             if self._collection:
                 self._collection.lay_out(fresh, rng)
 
@@ -144,5 +144,5 @@ def _apply(rule: Any, world: OneWorld, earned: np.ndarray) -> None:
     if touched and (rule["ends"] or (rule["last"] and not group.count_alive())):
         world.end()
     for index in range(len(group) if rule["respawns"] else 0):
-        if not group[index].alive:  # one that found no room tries again
+        if not group[index].alive:  # one that found no space tries again
             group[index].respawn()

@@ -1,4 +1,4 @@
-"""A scene file's map: its walls as shapes, and the room that they leave."""
+"""A scene file's map: its walls as shapes, and the space that they leave."""
 
 import math
 
@@ -34,7 +34,7 @@ class TileMap:
             for centre, size in zip(centres.tolist(), sizes.tolist(), strict=True)
         ]
 
-    def room_for(self, size: tuple[float, float], walled: bool) -> np.ndarray:
+    def space_for(self, size: tuple[float, float], walled: bool) -> np.ndarray:
         """The tiles that lie in some clear rectangle of a size. Off the map is clear, unless `walled`."""
         clear = ~self.walls
         # A hundredth of a tile is squeezed in, as physics lets bodies overlap a little.

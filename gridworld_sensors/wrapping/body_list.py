@@ -52,7 +52,7 @@ class BodyList(Sequence[Shape]):
     def __init__(
         self, kinds: tuple[Kinds, ...], records: np.ndarray, fields: Fields, sources: Any = None
     ) -> None:
-        require_room(len(records))
+        check_body_count(len(records))
         self.kinds = kinds  # a record's `kind` counts through all of these
         self.records = records  # of GIVEN
         self.fields, self.sources = fields, sources
@@ -67,7 +67,7 @@ class BodyList(Sequence[Shape]):
             )
         bodies = list(bodies)
         kinds: dict[Kind, int] = {}
-        require_room(len(bodies))
+        check_body_count(len(bodies))
         records = np.array([_record(body, kinds) for body in bodies], GIVEN)
         return cls((kinds_of(tuple(kinds)),), records, columns_of([body.fields for body in bodies]), bodies)
 
@@ -138,7 +138,7 @@ class BodyList(Sequence[Shape]):
         return listed
 
 
-def require_room(bodies: int) -> None:
+def check_body_count(bodies: int) -> None:
     if bodies > limits.BODIES:
         validation.whole("the number of bodies", bodies, limits.BODIES)
 

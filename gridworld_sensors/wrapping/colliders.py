@@ -10,7 +10,7 @@ from gridworld_sensors import limits, validation
 from gridworld_sensors.geometry.outline import Outline, measure
 from gridworld_sensors.geometry.polygons import core_of
 from gridworld_sensors.world.shapes import starting_values
-from gridworld_sensors.wrapping.body_list import BodyList, Kinds, columns_of, require_room
+from gridworld_sensors.wrapping.body_list import BodyList, Kinds, check_body_count, columns_of
 from gridworld_sensors.wrapping.body_records import GIVEN, attach
 
 TeamOf = Callable[[Any], int | None] | None
@@ -70,14 +70,14 @@ def _checked_tag(tag: Any) -> str:
 
 @functools.lru_cache(maxsize=64)
 def _lay_out(tags: tuple[str, ...], colliders: tuple[Collider, ...]) -> tuple[Kinds, np.ndarray]:
-    require_room(len(tags))
-    placed = list(map(_place, tags, colliders))
+    check_body_count(len(tags))
+    placed = list(map(_centred, tags, colliders))
     kinds = Kinds([(tag, outline) for tag, (outline, _) in zip(tags, placed, strict=True)])
     return kinds, np.array([offset for _, offset in placed], complex)
 
 
 @functools.lru_cache(maxsize=4096)
-def _place(tag: str, collider: Collider) -> tuple[Outline, complex]:
+def _centred(tag: str, collider: Collider) -> tuple[Outline, complex]:
     """A shape's outline about its position, and that position in its parent's frame.
 
     A polygon that covers its parent's origin is there. Any other shape is at its own centre.

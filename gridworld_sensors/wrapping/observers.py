@@ -234,7 +234,7 @@ class Observers:
         self._listed = state["listed"] and BodyList.restored(state["listed"])
         self._arena = state["arena"] and Arena(*state["arena"])
         self._started, self._stepped = state["started"], state["stepped"]
-        self._key, self._steps = state.get("episode", (0, 0))
+        self._key, self._steps = state.get("episode", (0, 0))  # 1.1.0 stored neither this nor "ended"
         self._slots, self._ended = state["slots"], state.get("ended", set())
         return self
 

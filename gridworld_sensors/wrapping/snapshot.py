@@ -123,10 +123,8 @@ def _with_origins(listed: BodyList) -> tuple[BodyList, np.ndarray]:
     _, firsts, groups = np.unique(listed.records["parent"][parts], return_index=True, return_inverse=True)
     count = len(listed)
     rows = np.concatenate([np.arange(count), parts[firsts]])
-    records, fields = (
-        listed.records.take(rows),
-        {name: column[rows] for name, column in listed.fields.items()},
-    )
+    records = listed.records.take(rows)
+    fields = {name: column[rows] for name, column in listed.fields.items()}
     origins, owners = records[count:], np.arange(len(rows))
     origins["position"], origins["velocity"] = origins["origin"], origins["origin_velocity"]
     origins["alive"], origins["parent"], owners[parts] = False, 0, count + groups

@@ -10,7 +10,7 @@ import numpy as np
 from gridworld_sensors import limits, validation
 from gridworld_sensors.world.placement.walls import LONGEST_SIDE, rectangles
 from gridworld_sensors.world.shapes import Box
-from gridworld_sensors.wrapping.body_list import BodyList, Kinds, require_room
+from gridworld_sensors.wrapping.body_list import BodyList, Kinds, check_body_count
 from gridworld_sensors.wrapping.body_records import GIVEN, lay_tiles
 
 _ORIGIN = (0.0, 0.0)
@@ -48,7 +48,7 @@ def from_tiles(
         tiles = numbers == (number := int(np.bincount(numbers.ravel())[1:].argmax()) + 1)
         merged.append((kinds.listed[number - 1][0], rectangles(tiles)))
         count, more, numbers[tiles] = count - int(np.count_nonzero(tiles)), more + len(merged[-1][1]), 0
-    require_room(count + more)
+    check_body_count(count + more)
     records = np.zeros(count, GIVEN)
     lay_tiles(numbers, width, height, records)
     listed = BodyList((kinds,), records, {} if fields is None else _columns(fields, numbers != 0))

@@ -44,11 +44,11 @@ def test_an_agent_slides_past_a_junction_as_along_one_box():
     np.testing.assert_allclose(slide(junctions), slide([gs.Box(tag="wall", position=(0, 0), size=(18, 2))]))
 
 
-def test_room_for_a_rectangle_matches_trying_every_place():
+def test_space_for_a_rectangle_matches_trying_every_place():
     for walls, tilemap in random_maps(30):
         expected = np.zeros_like(walls)
         for row, column in np.ndindex(max(len(walls) - 1, 0), max(walls.shape[1] - 2, 0)):
             expected[row : row + 2, column : column + 3] |= not walls[
                 row : row + 2, column : column + 3
             ].any()
-        np.testing.assert_array_equal(tilemap.room_for((4, 3), walled=True), expected)
+        np.testing.assert_array_equal(tilemap.space_for((4, 3), walled=True), expected)

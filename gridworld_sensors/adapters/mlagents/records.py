@@ -12,7 +12,7 @@ from gridworld_sensors.sensors.spec import ObservationSpec
 
 Writer = Callable[[Message, np.ndarray], None]
 
-_RECORD_BYTES = 256  # room beside an agent's observations, for its rewards and the frames of its message
+_RECORD_BYTES = 256  # beside an agent's observations, for its rewards and the frames of its message
 _STAT_BYTES = 48  # of a reward term's total, beside the names in its key
 
 

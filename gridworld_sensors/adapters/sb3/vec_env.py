@@ -149,11 +149,9 @@ class BatchVecEnv(VecEnv):
         return [False for _ in self._chosen(indices)]
 
     def _chosen(self, indices: VecEnvIndices) -> list[int]:
-        return (
-            [indices]
-            if isinstance(indices, int)
-            else list(range(self.num_envs) if indices is None else indices)
-        )
+        if indices is None:
+            return list(range(self.num_envs))
+        return [indices] if isinstance(indices, int) else list(indices)
 
     def _require_all_rows(self, name: str, indices: VecEnvIndices) -> None:
         if sorted(self._chosen(indices)) != list(range(self.num_envs)):
