@@ -5,6 +5,7 @@ A script becomes a module, which keeps the specs that it registered, by id, in `
 
 import __future__
 
+import dataclasses
 import importlib.util
 import sys
 import traceback
@@ -13,7 +14,7 @@ from typing import Any
 
 import cloudpickle
 import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 _PREFIX = "gridworld_sensors_script_"  # of those modules' names
 # Lazy annotations become strings, as cloudpickle would evaluate them.
@@ -64,15 +65,26 @@ def path_of(id: str) -> str | None:
     return None
 
 
-def modules_beside(spec: EnvSpec) -> list[Any]:
-    """If a script registered it, the loaded modules of that folder, which the script may have imported."""
-    script = sys.modules.get(getattr(spec.kwargs.get("task", spec.entry_point), "__module__", ""))
-    if not (script and is_script(script)):
-        return []
-    folder, modules = Path(script.__file__ or "").parent, list(sys.modules.values())
-    return [
-        each for each in modules if Path(getattr(each, "__dict__", {}).get("__file__") or "").parent == folder
-    ]
+def portable(spec: EnvSpec, pickler: Any) -> EnvSpec:
+    """A spec that needs none of its script's files, if a script made it.
+
+    `pickler` is a cloudpickle module. From now on it sends the code of the modules beside that script.
+    """
+    module = sys.modules.get(getattr(spec.kwargs.get("task", spec.entry_point), "__module__", ""))
+    if not (script := vars(module)["__file__"] if is_script(module) else path_of(spec.id)):
+        return spec
+    folder = Path(script).parent
+
+    def loaded(maker: Any) -> Any:
+        is_beside = isinstance(maker, str) and (folder / f"{maker.partition(':')[0]}.py").is_file()
+        return load_env_creator(maker) if is_beside else maker
+
+    task = {"task": loaded(spec.kwargs["task"])} if "task" in spec.kwargs else {}
+    spec = dataclasses.replace(spec, entry_point=loaded(spec.entry_point), kwargs=spec.kwargs | task)
+    for each in list(sys.modules.values()):
+        if Path(getattr(each, "__dict__", {}).get("__file__") or "").parent == folder:
+            pickler.register_pickle_by_value(each)
+    return spec
 
 
 def script_line(error: BaseException) -> str | None:

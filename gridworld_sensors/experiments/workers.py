@@ -65,8 +65,7 @@ def _attempt(call: Callable[[], Any]) -> Any:
 def _packed(env_id: str, call: Callable[[], Any], far: bool) -> bytes:
     """With the id's registration, and for a worker that is `far`, the code of the files beside its script."""
     spec = registration.find_spec(env_id)
-    for module in task_scripts.modules_beside(spec) if far else ():
-        cloudpickle.register_pickle_by_value(module)
+    spec = task_scripts.portable(spec, cloudpickle) if far else spec
     return cloudpickle.dumps((spec, registration.source_of(env_id), call))
 
 

@@ -92,7 +92,7 @@ def _behaviour(behaviours: Mapping[str, str], agent: str, *episode: Any, **more:
 def _portable(env_id: str | os.PathLike, keywords: dict[str, Any]) -> tuple[EnvSpec, dict[str, Any]]:
     """A spec that carries all that would be read from disk: a scene file, a script's code, and models."""
     env_id, located = registration.resolve(env_id)
-    spec, keywords = registration.find_spec(env_id), located | keywords
+    spec, keywords = task_scripts.portable(registration.find_spec(env_id), cloudpickle), located | keywords
     carried: dict[str, Any] = {}
     if env_id == registration.SCENE_ID:
         carried["task"], _ = registration.load_task(env_id, path=keywords.pop("path", None))
@@ -100,6 +100,4 @@ def _portable(env_id: str | os.PathLike, keywords: dict[str, Any]) -> tuple[EnvS
         carried["policies"] = {
             name: each_of(given, lambda each: as_given(as_policy(each))) for name, given in policies.items()
         }
-    for module in task_scripts.modules_beside(spec):
-        cloudpickle.register_pickle_by_value(module)
     return dataclasses.replace(spec, kwargs=spec.kwargs | carried), keywords
