@@ -193,6 +193,11 @@ def compile_for(dispatcher: Any, kinds: tuple[Any, ...]) -> Any:
     return dispatcher.overloads[kinds]
 
 
+def address_of(compiled: Any) -> int:
+    """Where compiled code can call a result of `compile_for`."""
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
 def unchecked(compiled: Any, *arguments: Any) -> Callable[..., Any]:
     """A kernel that starts a microsecond or two sooner, as it takes its arguments' types on trust.
 
@@ -201,22 +206,26 @@ def unchecked(compiled: Any, *arguments: Any) -> Callable[..., Any]:
     return compiled if INTERPRETED else compiled.compile(tuple(map(numba.typeof, arguments)))
 
 
-class Entries(dict[bool, Callable[..., Any]]):
+class Entries(dict[Any, Callable[..., Any]]):
     """An `unchecked` kernel, as `entries[variant](*arguments)`. `variant` tells two sets of types apart.
 
     A variant's first call settles its types. So every array must be contiguous, and keep its dtype and axes:
     a `World`'s always are, `View` checks its own, and `BuiltInSensor` sees to `out`.
     """
 
-    def __init__(self, kernel: Callable[..., Any]) -> None:
+    def __init__(self, kernel: Any) -> None:
         self.kernel = kernel
 
-    def __missing__(self, variant: bool) -> Callable[..., Any]:
+    def __missing__(self, variant: Any) -> Callable[..., Any]:
         def first(*arguments: Any) -> Any:
             self[variant] = unchecked(self.kernel, *arguments)
             return self[variant](*arguments)
 
         return first
+
+    def compiled(self, variant: Any) -> Any:
+        """Numba's result of compiling a variant that has been called."""
+        return next(each for each in self.kernel.overloads.values() if each.entry_point is self[variant])
 
     def bind(self, fixed: tuple[Any, ...], *examples: Any, variant: bool = False) -> Callable[..., Any]:
         """The kernel with its first arguments `fixed`. The rest must have the types of the `examples`."""

@@ -72,6 +72,10 @@ class Pack:
     def pointer(self) -> int:
         return self.words.ctypes.data
 
+    def __index__(self) -> int:
+        """What a kernel takes it as."""
+        return self.pointer
+
     @functools.cached_property
     def _numba_type_(self) -> "PackType":
         return _pack_type(
@@ -136,6 +140,13 @@ def _words(values: Any) -> Iterator[int]:
             yield from _words(_parts(value))
 
 
+def words_of(kind: Any, value: Any) -> list[int]:
+    """The words of a value that is no tuple, as a member of this `kind`."""
+    if isinstance(kind, types.Number):
+        return np.array([value], kind.name).view(np.int64).tolist()
+    return list(_words([value]))
+
+
 class _FixedType:
     """Stands in a pack's type for a member that takes no words."""
 
@@ -173,7 +184,7 @@ def _size(kind: Any) -> int:
         return 0
     if isinstance(kind, types.Array):
         return 1 + 2 * kind.ndim
-    return sum(map(_size, kind.types)) if hasattr(kind, "types") else 1
+    return sum(map(_size, kind.types)) if hasattr(kind, "types") else 1 + (kind == types.complex128)
 
 
 class PackType(types.Type):
@@ -228,7 +239,9 @@ def _load(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
         return builder.inttoptr(next(words), WORD.as_pointer())
     if kind == types.float64:
         return builder.bitcast(next(words), ir.DoubleType())
-    if kind in _NUMBERS.values():
+    if kind == types.complex128:
+        return assemble(context, builder, kind, [_load(context, builder, types.float64, words) for _ in "xy"])
+    if kind in (types.boolean, types.int64, types.uint64):
         return context.cast(builder, next(words), types.int64, kind)
     return assemble(context, builder, kind, [_load(context, builder, each, words) for each in kind.types])
 

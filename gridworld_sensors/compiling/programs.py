@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -15,14 +15,15 @@ from numba import types
 from numba.core import errors
 
 from gridworld_sensors.compiling import functions, kernels
-from gridworld_sensors.compiling.packs import WORD, PackType
+from gridworld_sensors.compiling.chains import Call
+from gridworld_sensors.compiling.packs import WORD, Pack, PackType
 from gridworld_sensors.compiling.snapshot import Snapshot, library, verbs_behind
 from gridworld_sensors.compiling.values import Native, digest
 from gridworld_sensors.compiling.verbs import VERBS, Host
 
 Runner = Callable[[Any, Any, Any], None]  # of a hook, a host and a tuple of arrays
 
-_ENTRIES: dict[str, Callable[..., Any] | None] = {}  # by key; None for what does not compile
+_ENTRIES: dict[str, kernels.Entries | None] = {}  # by key; None for what does not compile
 _NOTICED: set[tuple[str, str]] = set()
 _LOG = logging.getLogger("gridworld_sensors")
 _LOCK = threading.RLock()
@@ -42,6 +43,24 @@ def reads_only(*members: str) -> Callable[[Any], Any]:
     return mark
 
 
+class Compiled(NamedTuple):
+    """A runner, with its hook and its host. It raises at anything unusual, without saying why.
+
+    The caller then undoes its work, and asks Python.
+    """
+
+    entries: kernels.Entries
+    owner: Pack
+    host: Pack
+
+    def __call__(self, arrays: tuple) -> None:
+        self.entries[False](self.owner.pointer, self.host.pointer, arrays)
+
+    def link(self, arrays: Callable[[], tuple], otherwise: Callable[[], Any]) -> Call:
+        pointers = self.owner.pointer, self.host.pointer
+        return Call(self.entries, lambda: (*pointers, arrays()), otherwise, may_raise=True)
+
+
 class Program:
     """Some `hooks`, which are functions or methods of `owner`, with all that they read as it is now."""
 
@@ -53,13 +72,8 @@ class Program:
     def verbs(self) -> set[Any]:
         return self.snapshot.verbs | verbs_behind(self.snapshot.names | {"_after"})
 
-    def compile(
-        self, name: str, runner: Runner, host: Host, arrays: tuple = ()
-    ) -> Callable[[tuple], None] | None:
-        """`runner(hook, host, arrays)` as a function of such arrays, or None after a notice.
-
-        It raises at anything unusual, without saying why. The caller then undoes its work and asks Python.
-        """
+    def compile(self, name: str, runner: Runner, host: Host, arrays: tuple = ()) -> Compiled | None:
+        """`runner(hook, host, arrays)` as a function of such arrays, or None after a notice."""
         if kernels.INTERPRETED:
             return None
         members = getattr(self.hooks[name], "members", None)
@@ -73,7 +87,7 @@ class Program:
             return None
         for verb in self.verbs:
             verb.link(host.stage)  # type: ignore[attr-defined]
-        return functools.partial(entry, self.snapshot.pack.pointer, seen.pointer)
+        return Compiled(entry, self.snapshot.pack, seen)
 
     def _build(self, key: str, name: str, runner: Any, owner: PackType, host: PackType, arrays: Any) -> Any:
         scope = {
@@ -85,7 +99,9 @@ class Program:
         entry.__qualname__ = f"hook_{key}"
         try:
             with warnings.catch_warnings(action="ignore", category=errors.NumbaWarning):
-                return kernels.cached(entry, **functions.OPTIONS).compile((types.int64, types.int64, arrays))
+                entries = kernels.Entries(kernels.cached(entry, **functions.OPTIONS))
+                entries[False] = entries.kernel.compile((types.int64, types.int64, arrays))
+                return entries
         except Exception as error:  # Numba raises all kinds
             _LOG.debug("Numba's reason: %s", error)
             place = functions.failed_at(error)

@@ -34,6 +34,13 @@ def bail_out(context: Any, builder: Any, condition: Any) -> None:
         context.call_conv.return_user_exc(builder, ValueError, ("this needs Python",))
 
 
+def call_at(context: Any, builder: Any, address: Any, returns: Any, kinds: Any, values: Any) -> Any:
+    """Call compiled code by its address. Returns its status and its result."""
+    form = context.call_conv.get_function_type(returns, kinds)
+    code = builder.inttoptr(address, form.as_pointer())
+    return context.call_conv.call_function(builder, code, returns, kinds, values)
+
+
 class Native(ABC):
     """Something that compiled code can call. Its name reaches the linker, so it must tell its code."""
 

@@ -12,7 +12,7 @@ from numba.core import cgutils
 
 from gridworld_sensors.compiling import kernels
 from gridworld_sensors.compiling.packs import WORD, Pack
-from gridworld_sensors.compiling.values import Native, bail_out
+from gridworld_sensors.compiling.values import Native, bail_out, call_at
 
 VERBS: list["Verb"] = []
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, None: types.none}
@@ -48,8 +48,7 @@ class Verb(Native):
                 _SCALARS.get(each) or numba.typeof(examples[k]) for k, each in enumerate(self.parameters)
             ]
             compiled = kernels.compile_for(self.kernel, (pack._numba_type_, *kinds))
-            address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-            self._compiled[pack._numba_type_] = compiled.entry_point, address
+            self._compiled[pack._numba_type_] = compiled.entry_point, kernels.address_of(compiled)
         entry, address = self._compiled[pack._numba_type_]
         host.addresses[self.number] = address, pack.pointer
         return host.calls.setdefault(self, functools.partial(entry, pack.pointer))
@@ -60,20 +59,13 @@ class Verb(Native):
         return result(arguments[0], *(_SCALARS[each] for each in self.parameters))
 
     def emit(self, context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        host, convention = signature.args[0], context.call_conv
+        host = signature.args[0]
         table = context.make_array(host.type_of("addresses"))
         table = table(context, builder, host.load(context, builder, values[0], "addresses"))
         code, pack = (builder.load(builder.gep(table.data, [WORD(2 * self.number + k)])) for k in (0, 1))
         bail_out(context, builder, cgutils.is_null(builder, code))
-        form = convention.get_function_type(signature.return_type, signature.args)
         arguments = [builder.inttoptr(pack, WORD.as_pointer()), *values[1:]]
-        status, result = convention.call_function(
-            builder,
-            builder.inttoptr(code, form.as_pointer()),
-            signature.return_type,
-            signature.args,
-            arguments,
-        )
+        status, result = call_at(context, builder, code, signature.return_type, signature.args, arguments)
         bail_out(context, builder, status.is_error)
         return result
 

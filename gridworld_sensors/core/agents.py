@@ -36,24 +36,29 @@ class Agents:
         self.suite = SensorSuite(sensors, len(world) * self.count, world.tags)
         self.suite.remember_fields({name: world.fields[name] for name in world.scene.body_fields})
         self.codec = rules.commands.codec(self.behaviour, continuous)
+        # Where their commands lie among all agents', and in what shape. Fewer axes are faster.
+        self.place: Any = (slice(None), self.index) if len(world) > 1 else (0, self.index)
+        self.shape = (len(world), self.count, self.codec.width) if len(world) > 1 else None
         self.masked = rules.has_mask and not continuous
         self._mask_columns = np.array(rules.commands.mask_columns(self.codec))
-        self._bound: Lookout | None = None
+        self._lookouts: dict[Any, Lookout] = {}
         self.memory: dict[Any, Any] = {}  # of the policies that play them
 
     def rows_in(self, worlds: np.ndarray) -> np.ndarray:
         return worlds if self.count == 1 else (worlds[:, None] * self.count + np.arange(self.count)).ravel()
 
     def reset(self, worlds: np.ndarray) -> None:
-        self.suite.reset(self.rows_in(worlds))
+        self.suite.reset(self.rows_in(worlds) if len(worlds) < len(self.world) else ALL)
 
     def observe(self, worlds: np.ndarray | None = None, *, peek: bool = False) -> Observed:
         """Update the sensors and read them: once for each step or reset of a world, or else as a `peek`."""
         if worlds is not None:
             view = View.of(self.world.part(worlds), self.index)
             look = self.suite.look(view, self.rows_in(worlds), peek=peek)
+        elif self.rules.shares.threads.count == 1 and not peek:
+            look = Observed(*self._lookout(...).look())
         elif self.rules.shares.threads.count == 1:
-            look = Observed(*self._lookout().look(peek))
+            look = self.suite.look(View.of(self.world, self.index), peek=True)
         else:
             look = self._observe_in_threads(peek)
         if self.world.used[ANY]:
@@ -64,7 +69,7 @@ class Agents:
 
     def observe_one(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The same for the only row."""
-        look = self._lookout().look(False, 0)
+        look = self._lookout(0).look()
         if self.world.used[ANY] and self.world.mechanics[0, self.first]["suspended"]:
             self.suite.reset()
             look = tuple({key: np.zeros_like(values)[()] for key, values in part.items()} for part in look)  # type: ignore[assignment]
@@ -80,10 +85,11 @@ class Agents:
                 values[rows] = 0
             self.suite.reset(rows if worlds is None else self.rows_in(worlds)[rows])
 
-    def _lookout(self) -> Lookout:
-        if self._bound is None or self._bound.shapes is not self.world.shapes:
-            self._bound = Lookout(self.suite, self.world, self.slots, ALL)
-        return self._bound
+    def _lookout(self, row: Any) -> Lookout:
+        lookout = self._lookouts.get(row)
+        if lookout is None or lookout.shapes is not self.world.shapes:
+            lookout = self._lookouts[row] = Lookout(self.suite, self.world, self.slots, row)
+        return lookout
 
     def _observe_in_threads(self, peek: bool) -> Observed:
         out = self.suite.blank(len(self.world) * self.count)

@@ -110,10 +110,9 @@ def _open_frame(
 ) -> None:
     """Hand agents their commands, and blank rows. A resting world's rows are as `before`, less rewards."""
     for world in range(len(table)):
-        rests = len(resting) and resting[world]
         for agent in range(table.shape[1]):
             for cell in range(table.shape[2]):
-                kept = rests and cell != REWARD and not TERMS <= cell < TERMS + terms
+                kept = resting[world] and cell != REWARD and not TERMS <= cell < TERMS + terms
                 table[world, agent, cell] = before[world, agent, cell] if kept else blank[0, 0, cell]
             for k in range(action.shape[2]):
                 given = k < commands.shape[2] and before[world, agent, FINISHED] == 0
@@ -127,17 +126,17 @@ def _update_drive(action: np.ndarray, columns: np.ndarray, drive: np.ndarray) ->
 
 
 @kernel
-def _take_commands(action: np.ndarray, owned: np.ndarray, commands: np.ndarray) -> int:
-    """Copy what a script set. Returns the index in DRIVE of one that it set but is no control, or -1."""
+def _take_commands(action: np.ndarray, owned: np.ndarray, scripted: np.ndarray, commands: np.ndarray) -> int:
+    """Copy the `scripted` agents' actions. Returns -1 if any has one of DRIVE that is no control."""
     width = commands.shape[2]
     for world in range(len(action)):
         for agent in range(action.shape[1]):
             for k in range(action.shape[2]):
-                if k < width:
+                if k < width and scripted[agent]:
                     commands[world, agent, k] = action[world, agent, k] if owned[agent, k] else 0.0
-                elif action[world, agent, k]:
-                    return k - width
-    return -1
+                elif k >= width and action[world, agent, k]:
+                    return -1
+    return 0
 
 
 @kernel

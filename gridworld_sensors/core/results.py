@@ -26,14 +26,15 @@ class Form:
 
     def __init__(self, terms: tuple[str, ...], info: tuple[Entry, ...]) -> None:
         self.terms, self.info, self.cells = terms, {}, TERMS + len(terms)
-        self.keys, codes = [f"reward/{name}" for name in terms], "d" * self.cells
+        keys, codes = [f"reward/{name}" for name in terms], "d" * self.cells
         for key, kind, shape in info:
             if validation.text("a key of `info`", key) in RESERVED or key.startswith(RESERVED_PREFIXES):
                 raise ValueError(f"info {key!r} needs another name, as environments use that one themselves")
             self.info[key] = self.cells, kind, shape
             self.cells += math.prod(shape)
-            self.keys += [] if shape else [key]
+            keys += [] if shape else [key]
             codes += f"{8 * math.prod(shape)}x" if shape else _KINDS[kind][1]
+        self.numbers = list(enumerate(keys, TERMS))  # where in what `read_row` gives each key's value is
         self.read_row: Any = struct.Struct("=" + codes).unpack_from
         self.row_bytes = 8 * self.cells
         self.arrays = [key for key, _, shape in info if shape]
@@ -162,7 +163,8 @@ class Result:
         """Add the same to `info` for one agent of the first world, in plain numbers. Returns its row."""
         form = self.form
         row = form.read_row(self.table, agent * form.row_bytes)
-        info.update(zip(form.keys, row[TERMS:]))  # noqa: B905
+        for place, key in form.numbers:
+            info[key] = row[place]
         for key in form.arrays:
             info[key] = form.entry(self.table, key)[0, agent].copy()
         return row

@@ -137,6 +137,8 @@ class Roster:
     def begin(self, worlds: np.ndarray) -> None:
         """New episodes have begun in some worlds."""
         self.dismissed[worlds], self.asked = False, False
+        if not self.assignments:
+            return
         for each in self.assignments:
             each.now[worlds], each.request = each.next, None
             each.agents.reset(worlds)

@@ -16,9 +16,10 @@ from gridworld_sensors.core.shares import Shares
 from gridworld_sensors.rules.declarations import overrides
 from gridworld_sensors.world.world import World
 
+NONE_RESTING = np.zeros(0, bool)
 QUANTITIES = ("position", "velocity", "angle", "spin")
 TERM = record(cell=np.int64, shaped=bool, of_team=bool)
-SOUND, STRAY_BODY = -1, -2  # what `close_frame` returns, unless it is the index of a term that is not finite
+STRAY_BODY, STRAY_TERM = -1, -2  # what `close_frame` returns for a fault. For term k, it is STRAY_TERM - k
 
 
 class Rules:
@@ -30,14 +31,19 @@ class Rules:
         self.has_script, self.has_mask = overrides(task, "script"), overrides(task, "action_mask")
         self.has_reset, self.has_act = overrides(task, "reset"), overrides(task, "act")
         self.ends_with = -1  # the slot of an agent whose finishing ends its world, if there is one
+        self.given = np.zeros((len(self.world), self.agents, commands.width))  # the next step's commands
+        self.scripted = np.ones(self.agents, bool)  # the agents that are not the caller's
 
     @abstractmethod
     def reset(self, fresh: World, generators: Sequence[np.random.Generator]) -> Result:
         """Finish setting up new worlds. Returns what they report before their first step."""
 
     @abstractmethod
-    def step(self, commands: np.ndarray, last: Result, active: np.ndarray | None) -> Result:
-        """`act`, physics and `step`, in the `active` worlds or in all. If it raises, nothing has moved."""
+    def step(self, with_script: bool, last: Result, active: np.ndarray | None) -> Result:
+        """`act`, physics and `step`, in the `active` worlds or in all. If it raises, nothing has moved.
+
+        The commands are those `given`, and `with_script` the script replaces those of the `scripted` agents.
+        """
 
     @abstractmethod
     def script(self) -> np.ndarray:
@@ -118,7 +124,7 @@ def _close_frame(
                 value = 0.0 if out and not terms[k].of_team else row[terms[k].cell]
                 row[terms[k].cell] = value = value * shaping[world] if terms[k].shaped else value
                 if not math.isfinite(value):
-                    return k
+                    return STRAY_TERM - k
                 total += value
             finished = out or row[FINISHED] != 0
             row[REWARD], row[FINISHED] = total, finished
@@ -131,7 +137,7 @@ def _close_frame(
                 terminated or everyone,
                 truncated,
             )
-    return SOUND if _stray_in(worlds) < 0 else STRAY_BODY
+    return 0 if _stray_in(worlds) < 0 else STRAY_BODY
 
 
 _FIND_STRAY, CLOSE_FRAME = Entries(_find_stray), Entries(_close_frame)

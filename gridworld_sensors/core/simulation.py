@@ -67,9 +67,8 @@ class Simulation:
             GameRules(self.task, shares) if isinstance(self.task, Game) else TaskRules(self.task, shares)
         )
         self.players: list[Agents] = []
-        self._unplayed = self.rules.agents  # how many agents of a world are not the caller's
+        self._has_unplayed = True  # whether any agent is not the caller's
         self.roster = Roster(len(self.world), self.rules.agents)
-        self._shape = len(self.world), self.rules.agents, self.rules.commands.width
         self.generators: list[Any] = [None] * len(self.world)
         self._spare: World | None = None  # where a single world is reset, as making one is slow
         self.last = Result.blank(len(self.world), self.rules.agents)  # of each world's last step or reset
@@ -90,7 +89,8 @@ class Simulation:
         if not sensors:
             raise ValueError("sensors is empty: an environment needs at least one")
         self.players.append(self.agents(slots, sensors, self.continuous))
-        self._unplayed -= len(slots)
+        self.rules.scripted[slots] = False
+        self._has_unplayed = bool(self.rules.scripted.any())
         return self.players[-1]
 
     def add_named_player(self, name: str | None, team: bool) -> Agents:
@@ -216,26 +216,17 @@ class Simulation:
         if active is not None and not np.count_nonzero(active):
             self.last = self.last.unpaid()
             return
-        self.last = self.rules.step(self._gather(given, active, repeating), self.last, active)
-        if self.roster.assignments:
-            self.roster.pay(self.last)
-
-    def _gather(self, given: Sequence[np.ndarray], active: np.ndarray | None, repeating: bool) -> np.ndarray:
-        """Every agent's command: (worlds, agents, width)."""
-        shape, players = self._shape, self.players
-        if len(given) == 1 and players[0].count == shape[1]:
-            return given[0].reshape(shape).copy()  # `act` may write to it
-        if self.roster.assignments:
-            commands = np.zeros(shape) if self.roster.covers(players) else self.rules.script()
+        rules, assigned = self.rules, self.roster.assignments
+        commands = rules.given
+        if assigned:
+            commands[...] = 0 if self.roster.covers(self.players) else rules.script()
             self.ask(active, repeating)
             self.roster.fill(commands)
-        else:
-            commands = self.rules.script() if self._unplayed else np.zeros(shape)
-        for k, player in enumerate(players):
-            commands[:, player.index] = (
-                given[k] if shape[0] == 1 else given[k].reshape(shape[0], -1, shape[2])
-            )
-        return commands
+        for k, player in enumerate(self.players):
+            commands[player.place] = given[k].reshape(player.shape) if player.shape else given[k]
+        self.last = rules.step(self._has_unplayed and not assigned, self.last, active)
+        if assigned:
+            self.roster.pay(self.last)
 
     def ask(self, active: np.ndarray | None = None, repeating: bool = False) -> list[Request]:
         """Send each policy its request for the coming frame, unless that is done. `step` calls this."""

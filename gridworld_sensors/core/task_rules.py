@@ -21,14 +21,13 @@ from gridworld_sensors.core.results import (
     form_of,
     joined,
 )
-from gridworld_sensors.core.rules import CLOSE_FRAME, SOUND, Rules, require_finite
+from gridworld_sensors.core.rules import CLOSE_FRAME, NONE_RESTING, STRAY_TERM, Rules, require_finite
 from gridworld_sensors.core.shares import Shares
 from gridworld_sensors.core.task_commands import ByControl, ByMove
-from gridworld_sensors.physics.stepper import NONE_RESTING
 from gridworld_sensors.rules.controls import Choice
 from gridworld_sensors.rules.task import Outcome, Task
-from gridworld_sensors.world.altered_step import check_tuning
 from gridworld_sensors.world.stage import PHYSICS
+from gridworld_sensors.world.stepping import check_tuning
 from gridworld_sensors.world.world import World
 
 
@@ -93,7 +92,10 @@ class TaskRules(Rules):
         )
         return opening
 
-    def step(self, commands: np.ndarray, last: Result, active: np.ndarray | None) -> Result:
+    def step(self, with_script: bool, last: Result, active: np.ndarray | None) -> Result:
+        commands = (
+            np.where(self.scripted[:, None], self.script(), self.given) if with_script else self.given.copy()
+        )
         if active is not None:
             worlds = active.nonzero()[0]
             part = self.world.part(worlds)  # a copy, which an error leaves behind
@@ -133,9 +135,9 @@ class TaskRules(Rules):
         fault = CLOSE_FRAME[False](
             world.records, world.mechanics, shaping, terms, NONE_RESTING, before, result.table, self.ends_with
         )
-        if fault != SOUND:
+        if fault:
             require_finite(world, "a task's `step`")
-            name = result.form.terms[fault] if result.form.terms else "reward"
+            name = result.form.terms[STRAY_TERM - fault] if result.form.terms else "reward"
             raise ValueError(f"the reward {name!r}, from a task's `step`, holds NaN or infinity")
         return result
 

@@ -134,7 +134,7 @@ def prepare(
     `drive` has three columns, and is changed. `compounds` has a row for each slot that may move.
     """
     for world in range(len(worlds)):
-        if len(resting) and resting[world]:
+        if resting[world]:
             continue
         bodies, states, hulls = (
             worlds[world],
@@ -178,7 +178,7 @@ def share_motion(
 ) -> None:
     """After a step, give each member its own velocity. A compound is slowed until none passes the `limit`."""
     for world in range(len(worlds)):
-        if len(resting) and resting[world]:
+        if resting[world]:
             continue
         bodies, traits = worlds[world], working[row_of(working, rows, world)]
         for slot in range(mobile):

@@ -66,7 +66,7 @@ def _kept_by_drag(traits: Record, h: float) -> float:
 
 @helper
 def push_of(drive: np.ndarray, agent: int) -> complex:
-    return complex(-drive[agent, 2] if drive.shape[1] > 2 else 0.0, drive[agent, 0])
+    return complex(-drive[agent, 2], drive[agent, 0])
 
 
 @helper
@@ -125,7 +125,7 @@ def find_movers(
         mover.start[0], mover.start[1] = body.position, body.velocity
         mover.start[2] = complex(body.angle, body.spin)
         mover.expected = _top_speed(mover, body)
-        if slot < len(drive) and (drive[slot, 0] or (drive.shape[1] > 2 and drive[slot, 2])):
+        if slot < len(drive) and (drive[slot, 0] or drive[slot, 2]):
             mover.expected += traits.acceleration * dt
         count += 1
     # Looking further than needed costs less than starting over, the more so the more bodies may be knocked.

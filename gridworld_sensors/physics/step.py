@@ -6,9 +6,11 @@ import numpy as np
 
 from gridworld_sensors.compiling import helper, kernel
 from gridworld_sensors.geometry.arrays import NONE, Record, ShapeTables
+from gridworld_sensors.geometry.broad_phase import NODE
 from gridworld_sensors.geometry.contact import Manifold, against_face
 from gridworld_sensors.physics.ghosts import acquit, admit_hits, find_suspects, isolate_suspects
 from gridworld_sensors.physics.movers import (
+    MOVER,
     accelerate,
     find_movers,
     limit_speed,
@@ -17,10 +19,12 @@ from gridworld_sensors.physics.movers import (
     start_over,
     unhinder,
 )
-from gridworld_sensors.physics.pairs import find_candidates, find_pairs, measure, parts_of
-from gridworld_sensors.physics.solver import TOLERANCE, prepare, rebound, solve
+from gridworld_sensors.physics.pairs import CANDIDATE, PAIR, find_candidates, find_pairs, measure, parts_of
+from gridworld_sensors.physics.solver import POINT, TOLERANCE, prepare, rebound, solve
 from gridworld_sensors.physics.sweeps import closing, meets_on_the_way, stop_tunnelling
 from gridworld_sensors.physics.traits import Model, Settings, model_of
+
+WORLD, TOUCHES, WANTED = range(3)  # of a step's progress: the world in hand, the contacts, and its pairs
 
 
 class Workspace(NamedTuple):
@@ -34,6 +38,22 @@ class Workspace(NamedTuple):
     near: np.ndarray  # an integer for each pair
     points: np.ndarray  # of POINT: four for each pair
     contacts: np.ndarray  # (rows, 3): the world and the slots of each pair that touched
+
+
+def workspace_for(bodies: int, mobile: int, walls: np.ndarray, pairs: int, contacts: np.ndarray) -> Workspace:
+    """Of a world's `bodies`, so many are `mobile`."""
+    return Workspace(
+        walls,
+        np.zeros(mobile + 1, MOVER),
+        np.empty(3 * (mobile + 1), np.int32),
+        np.empty(bodies, np.uint32),
+        np.empty(bodies, NODE),
+        np.empty(pairs, CANDIDATE),
+        np.empty(pairs, PAIR),
+        np.empty(pairs, np.uint32),
+        np.empty(4 * pairs, POINT),
+        contacts,
+    )
 
 
 @helper
@@ -193,20 +213,17 @@ def advance(
     ignores: np.ndarray,
     settings: Settings,
     workspace: Workspace,
-    first: int,
-    touches: int,
-) -> tuple[int, int, int]:
-    """Step `worlds[first:]` under `drive`, which is (worlds, agents, 2 or 3): forward, turn left, go left.
+    progress: np.ndarray,
+) -> int:
+    """Step all but the `resting` worlds under `drive`, (worlds, agents, 3): forward, turn left, go left.
 
-    `resting` marks the worlds to leave out, or is empty.
-
-    The pairs that touched join the `touches` rows that the workspace's contacts start with. If the workspace
-    is too small, this stops before the world that did not fit. Returns the new `first` and `touches`, and
-    the pairs that this world needs room for.
+    The pairs that touched go in the workspace's contacts. If the workspace is too small, this returns -1
+    before the world that did not fit, and another call goes on from there. `progress` starts as zeros.
     """
-    settings, workspace = Settings(*settings), Workspace(*workspace)
-    for world in range(first, len(worlds)):
-        if len(resting) and resting[world]:
+    settings, workspace, touches = Settings(*settings), Workspace(*workspace), progress[TOUCHES]
+    for world in range(progress[WORLD], len(worlds)):
+        progress[WORLD] = world
+        if resting[world]:
             continue
         bodies, model = worlds[world], model_of(tables, traits, world)
         movers = workspace.movers[
@@ -226,11 +243,13 @@ def advance(
                 workspace.candidates,
             )
             if count > len(workspace.pairs) or touches + count > len(workspace.contacts):
-                return world, touches, count
+                progress[WANTED] = count
+                return -1
             candidates = workspace.candidates[:count]
             count = find_pairs(candidates, bodies, movers, model, ignores, settings, workspace.pairs)
             if count >= len(workspace.pairs):  # concave bodies may have several pairs
-                return world, touches, count + 1
+                progress[WANTED] = count + 1
+                return -1
             pairs = workspace.pairs[:count]
             for _ in range(settings.substeps):
                 _substep(bodies, drive[world], model, settings, movers, pairs, workspace)
@@ -247,4 +266,5 @@ def advance(
                 row, a, b = workspace.contacts[touches], pairs[p].a, pairs[p].b
                 row[0], row[1], row[2] = world, a, b
                 touches += 1
-    return len(worlds), touches, 0
+        progress[TOUCHES] = touches
+    return 0

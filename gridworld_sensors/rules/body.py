@@ -10,12 +10,24 @@ from typing import Any, NamedTuple
 from gridworld_sensors.compiling.classes import by_type, call_on, compiled_as, compiles, refuse
 from gridworld_sensors.compiling.verbs import Verb
 from gridworld_sensors.geometry.arrays import NONE
+from gridworld_sensors.rules.body_state import (
+    finite,
+    fixed_property,
+    follow_draft,
+    give_up,
+    is_resetting,
+    mechanics_of,
+    number_property,
+    place_in_draft,
+    record_of,
+    tunable_property,
+    vector_property,
+)
 from gridworld_sensors.rules.steering import bend_for, commands_for, cost_of
 from gridworld_sensors.rules.vector import Pair, Vector
 from gridworld_sensors.world import changes, mechanics, searches, touches
 from gridworld_sensors.world.selection import of_slots, tag_in
 from gridworld_sensors.world.stage import ANY
-from gridworld_sensors.world.tables import PROPERTIES
 
 _COUNT_TOUCHES, _NEXT_TOUCHING = Verb(touches.count_touches), Verb(touches.next_touching)
 _NEAREST, _NEXT_NEARBY, _FIRST_AHEAD = map(
@@ -23,8 +35,7 @@ _NEAREST, _NEXT_NEARBY, _FIRST_AHEAD = map(
 )
 _NOTE_CHANGE, _RETAG, _START_AT = map(Verb, (searches.note_change, changes.retag, changes.start_at))
 _ATTACH, _DETACH, _IS_ATTACHED = map(Verb, (mechanics.attach, mechanics.detach, mechanics.is_attached))
-_SET_FROZEN, _SUSPEND, _RETUNE = map(Verb, (mechanics.set_frozen, mechanics.suspend, mechanics.retune))
-_SEES = Verb(searches.sees)
+_SET_FROZEN, _SUSPEND, _SEES = map(Verb, (mechanics.set_frozen, mechanics.suspend, searches.sees))
 _START_ANYWHERE = Verb(changes.start_anywhere, operand=changes.ground_of)
 
 
@@ -33,79 +44,6 @@ class Hit(NamedTuple):
 
     body: "Body | None"
     distance: float
-
-
-def finite(value: float, name: str) -> float:
-    if not math.isfinite(value):
-        refuse(ValueError, "a body's {} cannot be {}. Look for a division by a zero distance.", name, value)
-    return value
-
-
-def _vector(name: str, moves: bool) -> Any:
-    def get(self: "Body") -> Vector:
-        value = self.world.play.stage.records[self.world.index, self.slot][name]
-        return Vector(value.real, value.imag)
-
-    def set(self: "Body", value: Pair) -> None:
-        x, y = value
-        self.world.play.stage.records[self.world.index, self.slot][name] = complex(
-            finite(x, name), finite(y, name)
-        )
-        if moves:
-            self._note_change()
-
-    return property(get, set)
-
-
-def _number(name: str, moves: bool) -> Any:
-    def get(self: "Body") -> float:
-        return float(self.world.play.stage.records[self.world.index, self.slot][name])
-
-    def set(self: "Body", value: float) -> None:
-        self.world.play.stage.records[self.world.index, self.slot][name] = finite(value, name)
-        if moves:
-            self._note_change()
-
-    return property(get, set)
-
-
-def _fixed(name: str) -> Any:
-    """A number that only `reset` can set."""
-
-    def get(self: "Body") -> float:
-        if _resetting(self.world):
-            return _drafted(self, name)
-        return float(mechanics.traits_of(self.world.play.stage, self.world.index, self.slot)[name])
-
-    def set(self: "Body", value: float) -> None:
-        if not _resetting(self.world):
-            refuse(ValueError, "a body's {} lasts for an episode, so only a game's `reset` can set it", name)
-        _draft(self, name, value)
-
-    return property(get, set)
-
-
-def _tunable(name: str) -> Any:
-    low, high = map(float, PROPERTIES[name])
-
-    def get(self: "Body") -> float:
-        if _resetting(self.world):
-            return _drafted(self, name)
-        stage, index = self.world.play.stage, self.world.index
-        if stage.mechanics[index, self.slot]["retuned"]:
-            return float(stage.mechanics[index, self.slot][name])
-        return float(mechanics.traits_of(stage, index, self.slot)[name])
-
-    def set(self: "Body", value: float) -> None:
-        if _resetting(self.world):
-            _draft(self, name, value)
-            return
-        if not low <= value <= high:
-            refuse(ValueError, "the {} of {} must be from {:g} to {:g}, not {}", name, self, low, high, value)
-        _RETUNE(self.world.play.stage, self.world.index, self.slot)
-        self.world.play.stage.mechanics[self.world.index, self.slot][name] = value
-
-    return property(get, set)
 
 
 @compiles("world", "slot")
@@ -132,12 +70,12 @@ class Body:
 
     __slots__ = ("slot", "world")
 
-    position = _vector("position", moves=True)
-    velocity = _vector("velocity", moves=False)
-    angle = _number("angle", moves=True)
-    spin = _number("spin", moves=False)
-    scale, friction, bounce = map(_fixed, ("scale", "friction", "bounce"))
-    mass, drag, thrust = map(_tunable, ("mass", "drag", "thrust"))
+    position = vector_property("position", moves=True)
+    velocity = vector_property("velocity", moves=False)
+    angle = number_property("angle", moves=True)
+    spin = number_property("spin", moves=False)
+    scale, friction, bounce = map(fixed_property, ("scale", "friction", "bounce"))
+    mass, drag, thrust = map(tunable_property, ("mass", "drag", "thrust"))
 
     def __init__(self, world: Any, slot: int) -> None:
         self.world, self.slot = world, slot
@@ -154,20 +92,20 @@ class Body:
     @property
     def alive(self) -> bool:
         """False for a spare or a removed body. Setting it changes nothing else about the body."""
-        return bool(self.world.play.stage.records[self.world.index, self.slot]["alive"])
+        return bool(record_of(self)["alive"])
 
     @alive.setter
     def alive(self, value: bool) -> None:
-        self.world.play.stage.records[self.world.index, self.slot]["alive"] = value
+        record_of(self)["alive"] = value
         if value:
             self._note_change()
         else:
-            self.world.play.stage.notes[0]["crowded"] = NONE
+            self.world.play.stage.notes["crowded"][0] = NONE
 
     @property
     def color(self) -> tuple[int, int, int]:
         """Red, green and blue, from 0 to 255."""
-        color = self.world.play.stage.records[self.world.index, self.slot]["color"]
+        color = record_of(self)["color"]
         return int(color[0]), int(color[1]), int(color[2])
 
     @color.setter
@@ -175,28 +113,28 @@ class Body:
         red, green, blue = value
         if not 0 <= min(red, green, blue) <= max(red, green, blue) <= 255:
             refuse(ValueError, "a colour is three numbers from 0 to 255, not {!r}", value)
-        color = self.world.play.stage.records[self.world.index, self.slot]["color"]
+        color = record_of(self)["color"]
         color[0], color[1], color[2] = red, green, blue
 
     @property
     def tag(self) -> str:
         """The one that it has now."""
-        return self.world.play.tags[self.world.play.stage.records[self.world.index, self.slot]["tag"]]
+        return self.world.play.tags[record_of(self)["tag"]]
 
     @property
     def team(self) -> int:
         """Its team, or -1 if it has none."""
-        return int(self.world.play.stage.records[self.world.index, self.slot]["team"])
+        return int(record_of(self)["team"])
 
     @property
     def owner(self) -> "Body | None":
         """The body that emitted it, or None."""
-        return self._other(int(self.world.play.stage.records[self.world.index, self.slot]["owner"]))
+        return self._other(int(record_of(self)["owner"]))
 
     @property
     def lifetime(self) -> int:
         """The steps that it has left, or -1 for no end."""
-        return int(self.world.play.stage.records[self.world.index, self.slot]["lifetime"])
+        return int(record_of(self)["lifetime"])
 
     @property
     def index(self) -> int:
@@ -207,7 +145,7 @@ class Body:
     @property
     def size(self) -> Vector:
         """Its width and height in its own frame, at its present `scale`."""
-        _follow_draft(self.world)
+        follow_draft(self.world)
         width, height = mechanics.size_of(self.world.play.stage, self.world.index, self.slot)
         return Vector(width, height)
 
@@ -219,16 +157,16 @@ class Body:
     @property
     def frozen(self) -> bool:
         """Whether `freeze` holds it."""
-        return bool(self.world.play.stage.mechanics[self.world.index, self.slot]["frozen"])
+        return bool(mechanics_of(self)["frozen"])
 
     @property
     def suspended(self) -> int:
         """The steps for which it is still suspended, or 0."""
-        return int(self.world.play.stage.mechanics[self.world.index, self.slot]["suspended"])
+        return int(mechanics_of(self)["suspended"])
 
     def has_tag(self, tag: str) -> bool:
         """Whether it has this `tag` now."""
-        return bool(self.world.play.stage.records[self.world.index, self.slot]["tag"] == self._number_of(tag))
+        return bool(record_of(self)["tag"] == self._number_of(tag))
 
     def offset(self, point: Pair) -> Vector:
         """Where a `point` of the world is from this body, as (right, ahead)."""
@@ -283,9 +221,9 @@ class Body:
         """Take it out: nothing sees or touches it. A removed agent idles."""
         self.alive = False
         if self.world.play.stage.used[ANY]:
-            self.world.play.stage.mechanics[self.world.index, self.slot]["suspended"] = 0
-        if _resetting(self.world):
-            _give_up(self)
+            mechanics_of(self)["suspended"] = 0
+        if is_resetting(self.world):
+            give_up(self)
 
     def respawn(self, *, at: Pair = None) -> None:
         """Start it afresh `at` a point, or else at a free place of its region. Its fields keep their values.
@@ -296,8 +234,8 @@ class Body:
         if at is not None:
             x, y = at
             _START_AT(world.play.stage, world.index, self.slot, finite(x, "position"), finite(y, "position"))
-        elif _resetting(world):
-            _place(self)
+        elif is_resetting(world):
+            place_in_draft(self)
         else:
             _START_ANYWHERE(world.play.stage, world.index, self.slot)
             self.alive = self.alive
@@ -405,7 +343,7 @@ class Body:
         return tag_in(selector)
 
     def _note_change(self) -> None:
-        if self.world.play.stage.notes[0]["searched"] != NONE:
+        if self.world.play.stage.notes["searched"][0] != NONE:
             _NOTE_CHANGE(self.world.play.stage, self.world.index, self.slot)
 
     def _selector(self) -> int:
@@ -548,39 +486,6 @@ def body_at(world: Any, slot: int) -> Body:
 @compiled_as(lambda world: world.play.stage.records[world.index]["alive"])
 def _presence(world: Any) -> Any:
     return world.presence
-
-
-# While a game resets a world, the placer keeps track of what chance has placed. No compiled hook runs then.
-
-
-@compiled_as(lambda world: False)
-def _resetting(world: Any) -> bool:
-    return world.batch.draft is not None
-
-
-@compiled_as(lambda body: None)
-def _give_up(body: Body) -> None:
-    body.world.batch.draft.lost[body.world.index, body.slot] = False
-
-
-@compiled_as(lambda body: None)
-def _place(body: Body) -> None:
-    body.world.batch.place(body.world.index, body.slot)
-
-
-@compiled_as(lambda body, name: 0.0)
-def _drafted(body: Body, name: str) -> float:
-    return body.world.batch.property_at(name, body.world.index, body.slot)
-
-
-@compiled_as(lambda body, name, value: None)
-def _draft(body: Body, name: str, value: float) -> None:
-    body.world.batch.set_property(name, body.world.index, body.slot, value)
-
-
-@compiled_as(lambda world: None)
-def _follow_draft(world: Any) -> None:
-    world.batch.follow_properties()
 
 
 @compiled_as(lambda fault: 0)

@@ -79,7 +79,7 @@ class _WholeArray(np.ndarray):
     """An array of whole numbers that refuses a fraction, which NumPy would cut off without a word."""
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if not isinstance(value, int) and np.any(np.asarray(value) % 1):
+        if np.asarray(value).dtype.kind not in "biu" and np.any(np.asarray(value) % 1):
             refuse(ValueError, _FRACTION, value)
         super().__setitem__(index, value)
 

@@ -1,5 +1,6 @@
 """One world, as a game's hooks have it."""
 
+import functools
 import math
 import weakref
 from collections.abc import Iterable
@@ -10,7 +11,7 @@ import numpy as np
 from gridworld_sensors.compiling.classes import call_on, compiled_as, compiles, refuse
 from gridworld_sensors.compiling.packs import Fixed
 from gridworld_sensors.compiling.verbs import Host, Verb
-from gridworld_sensors.geometry.arrays import NONE
+from gridworld_sensors.geometry.arrays import BODY, NONE
 from gridworld_sensors.physics.traits import DYNAMIC, TRIGGER
 from gridworld_sensors.rules.body import Bodies, Body, body_at
 from gridworld_sensors.rules.cells import Named, cells_of
@@ -64,6 +65,11 @@ class Play(Host):
             strided=True,
         )
         self.tags = batch.tags
+
+    @functools.cached_property
+    def plain_records(self) -> np.ndarray:
+        """The batch's, whose fields Python reads ten times as fast as those of an `np.record`."""
+        return self.members["stage"].records.view(np.dtype((np.void, BODY)))
 
     def __enter__(self) -> Any:
         return self

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gridworld_sensors.compiling.chains import Link, resolved
 from gridworld_sensors.compiling.classes import flattened, refuse
 from gridworld_sensors.compiling.programs import Program
 from gridworld_sensors.rules.body import body_at
@@ -69,10 +70,7 @@ class PerBody(BodyFunction):
         return per_body, (self.function,), vars(self)
 
     def fill(self, world: Any, arrays: tuple[np.ndarray, ...]) -> None:
-        if not isinstance(world, World):
-            raise TypeError("a `per_body` function needs a scene's world. In a wrapped game, take arrays.")
-        key = self, len(arrays)
-        compiled, plain = world.bound.get(key) or world.bound.setdefault(key, self._bind(world, arrays))
+        compiled, plain = self._bound(world, arrays)
         world.stage  # noqa: B018  # it takes up the latest contacts
         if compiled:
             try:
@@ -81,12 +79,26 @@ class PerBody(BodyFunction):
                 pass  # Python has the last word
         plain(arrays)
 
+    def link(self, world: Any, arrays: Callable[[], tuple]) -> Link:
+        compiled, plain = self._bound(world, resolved(arrays()))
+
+        def in_python() -> None:
+            plain(resolved(arrays()))
+
+        return compiled.link(arrays, in_python) if compiled else Link(in_python)
+
     def flags(self, world: Any, arrays: tuple[np.ndarray, ...]) -> list[bool]:
         play, (observers, *seen) = Play(world, (), agents=0), arrays
         records = [observers[seen[0][0]["observer"]], seen[0][0]] if seen else [observers[0]]
         forget_searches(play.stage)  # type: ignore[attr-defined]
         bodies = (body_at(world_at(play, int(each["world"])), int(each["slot"])) for each in records)
         return [isinstance(value, bool | np.bool_) for value in flattened(self.function(*bodies))]
+
+    def _bound(self, world: Any, arrays: tuple[np.ndarray, ...]) -> tuple[Any, Any]:
+        if not isinstance(world, World):
+            raise TypeError("a `per_body` function needs a scene's world. In a wrapped game, take arrays.")
+        key = self, len(arrays)
+        return world.bound.get(key) or world.bound.setdefault(key, self._bind(world, arrays))
 
     def _bind(self, world: World, arrays: tuple[np.ndarray, ...]) -> tuple[Any, Any]:
         runner, program = _read if len(arrays) == 2 else _encode, None

@@ -11,7 +11,8 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import Entries
-from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
+from gridworld_sensors.compiling.chains import Call, Link
+from gridworld_sensors.sensors.builtin import BuiltInSensor, Writer, takes_view
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.nearest import detect_nearest
 from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
@@ -19,7 +20,7 @@ from gridworld_sensors.sensors.detect.occlusion import shadows_for
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder
 from gridworld_sensors.sensors.memory import Memory, Tracker, empty_memory
 from gridworld_sensors.sensors.noise import Noise
-from gridworld_sensors.sensors.painting import body_painter, bounds_of, check_bounds, paint
+from gridworld_sensors.sensors.painting import bounds_of, check_bounds, paint, painting
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
 
@@ -242,35 +243,23 @@ class BufferSensor(BuiltInSensor):
             check_bounds(self, out, self._bounds)
         return dropped
 
-    def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
+    def writer(self, view: View, out: np.ndarray) -> Writer | None:
+        dropped, variant = np.empty(len(view), np.int64), bool(self.occluders)
         if self.memory:
-            return self._remembering(view, view.memory, object(), passed=1)
-        if self.encode and self._encoder.is_per_body and not self.noise:
-            return self._body_writer(view)
-        if self.fill is not None or self.encode:
+            write = self._remembering(view, view.memory, object(), passed=1)
+            return Writer([Link(lambda: np.copyto(dropped, write(out)))], dropped)
+        if self.fill is not None or (self.encode and self.noise):
             return None
-        arguments, dropped = (*self._arguments(view, object()), NO_DETECTIONS), np.empty(len(view), np.int64)
-        detect = _DETECT.bind(arguments, _NO_ROWS, dropped, variant=bool(self.occluders))
-
-        def write(out: np.ndarray) -> np.ndarray:
-            if detect(out, dropped) < 0:
-                check_bounds(self, out, self._bounds)
-            return dropped
-
-        return self._noisy(view, write)
-
-    def _body_writer(self, view: View) -> Callable[[np.ndarray], np.ndarray]:
-        found, dropped = self._lists(view), np.empty(len(view), np.int64)
-        arguments = *self._arguments(view, object()), found, _NO_ROWS, dropped
-        detect = _DETECT.bind(arguments, variant=bool(self.occluders))
-        paint = body_painter(self, view, *found)
-
-        def write(out: np.ndarray) -> np.ndarray:
-            count = detect()
-            paint(count, count, out)
-            return dropped
-
-        return write
+        if self.encode:
+            found = self._lists(view)
+            detect = Call(
+                _DETECT, (*self._arguments(view, object()), found, _NO_ROWS, dropped), variant=variant
+            )
+            counts = detect.results, detect.results
+            return Writer([detect, *painting(self, view, lambda: found, counts, out)], dropped)
+        arguments = *self._arguments(view, object()), NO_DETECTIONS, out, dropped
+        detect = Call(_DETECT, arguments, lambda: check_bounds(self, out, self._bounds), variant=variant)
+        return self._noisy(view, out, detect, dropped=dropped)
 
     def _sparing_flags(self, view: View, seen: Seen | None = None) -> Noise | None:
         if not self.encode:

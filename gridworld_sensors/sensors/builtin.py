@@ -2,11 +2,12 @@
 
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gridworld_sensors import limits, signatures, validation
+from gridworld_sensors.compiling.chains import Link
 from gridworld_sensors.geometry.sight import ALL_ROUND, cone_of, field_of_view
 from gridworld_sensors.sensors import png
 from gridworld_sensors.sensors.detect.draws import NO_DROPOUT, Dropout
@@ -21,6 +22,11 @@ _DERIVED = frozenset(
     "spec __dataclass_fields__ _bounds _combine _cone _encoder _fills_out _frame_shape _layout "  # noqa: SIM905
     "_knows_flags _noise _unready _wants_view _warned".split()
 )
+
+
+class Writer(NamedTuple):
+    links: list[Link]
+    dropped: np.ndarray | None = None  # where they count the rows that did not fit
 
 
 class BuiltInSensor(Sensor):
@@ -113,11 +119,10 @@ class BuiltInSensor(Sensor):
             validation.store(self, compression="none")
         validation.store(self, spec=spec, _frame_shape=frame.shape, stack=spec.stack, goal=bool(self.goal))
 
-    def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
-        """`write` as a quicker function of `out` alone, for a view whose arrays last, if there is one.
+    def writer(self, view: View, out: np.ndarray) -> Writer | None:
+        """`write` as links of a chain, for a view whose arrays last, if it has such a form.
 
-        It has scratch space of its own, and what it returns is written over by its next call. It also does
-        the work of `update`, on the `view.memory` of now.
+        They have scratch space of their own, and also do the work of `update`, on the `view.memory` of now.
         """
         return None
 
@@ -136,15 +141,12 @@ class BuiltInSensor(Sensor):
         """`_noise`, less the columns for which a user's function gives bools. None until it gives any."""
         return self._noise
 
-    def _noisy(self, view: View, write: Callable[[np.ndarray], Any]) -> Callable[[np.ndarray], Any]:
-        """A `writer` that adds the noise, if there is any."""
-
-        def noisy(out: np.ndarray) -> Any:
-            dropped = write(out)
-            self._add_noise(view, out)
-            return dropped
-
-        return noisy if self.noise else write
+    def _noisy(self, view: View, out: np.ndarray, *links: Link, dropped: np.ndarray | None = None) -> Writer:
+        """A writer of some links, which then adds the noise, if there is any."""
+        if not self.noise:
+            return Writer([*links], dropped)
+        self._learn_flags(view)
+        return Writer([*links, self._noise.adding(self.name, view, out)], dropped)
 
     def _suits(self, view: View, out: np.ndarray) -> bool:
         """Whether a kernel may be handed `out`."""

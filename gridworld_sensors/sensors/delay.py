@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors.compiling import Entries, kernel
+from gridworld_sensors.compiling.chains import Call
 from gridworld_sensors.sensors.spec import ObservationSpec
 
 _NONE = np.empty(0, np.int64)
@@ -54,9 +55,19 @@ def delay(
     """Queue a `frame`, and turn it into the one that is due. Returns that one's count of dropped rows."""
     first, listed = (rows.start or 0, _NONE) if isinstance(rows, slice) else (0, np.array(rows, np.int64))
     counts = _NONE if dropped is None else np.array(dropped, np.int64)
-    arrays = _bytes(queue["frames"]), queue["dropped"], queue["shown"]
-    _EXCHANGE[False](arrays, first, listed, not peek, _bytes(frame), counts)
+    _EXCHANGE[False](_arrays(queue), first, listed, not peek, _bytes(frame), counts)
     return None if dropped is None else counts
+
+
+def delaying(queue: dict[str, np.ndarray], frame: np.ndarray, dropped: np.ndarray | None) -> Call:
+    """The same as a link, for all rows. It changes `dropped` in place."""
+    return Call(
+        _EXCHANGE, (_arrays(queue), 0, _NONE, True, _bytes(frame), _NONE if dropped is None else dropped)
+    )
+
+
+def _arrays(queue: dict[str, np.ndarray]) -> tuple[np.ndarray, ...]:
+    return _bytes(queue["frames"]), queue["dropped"], queue["shown"]
 
 
 def _bytes(values: np.ndarray) -> np.ndarray:

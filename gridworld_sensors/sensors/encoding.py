@@ -11,6 +11,7 @@ from typing import Any, overload
 import numpy as np
 
 from gridworld_sensors import limits, validation
+from gridworld_sensors.compiling.chains import Link
 from gridworld_sensors.sensors.detect.observers import SIGHTING
 from gridworld_sensors.sensors.spec import Bound
 from gridworld_sensors.sensors.view import Seen, View
@@ -26,6 +27,10 @@ class BodyFunction(ABC):
     @abstractmethod
     def fill(self, world: Bodies, arrays: tuple[np.ndarray, ...]) -> None:
         """`arrays` are a view's records, perhaps those of what it has seen, and a row to fill for each."""
+
+    @abstractmethod
+    def link(self, world: Bodies, arrays: Callable[[], tuple]) -> Link:
+        """The same, in a chain that runs once the world's stage has its latest contacts."""
 
     @abstractmethod
     def flags(self, world: Bodies, arrays: tuple[np.ndarray, ...]) -> list[bool]:

@@ -1,6 +1,6 @@
 """A map of cells round the observer."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from threading import get_ident
 from typing import TYPE_CHECKING, Any
@@ -9,14 +9,15 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import Entries
-from gridworld_sensors.sensors.builtin import BuiltInSensor
+from gridworld_sensors.compiling.chains import AGAIN, Call
+from gridworld_sensors.sensors.builtin import BuiltInSensor, Writer
 from gridworld_sensors.sensors.detect.cells import GridLayout, cells_for, detect_cells
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.sensors.detect.shade import occlusion_for
 from gridworld_sensors.sensors.encoding import Encoder, as_encoder, grid_encoder
 from gridworld_sensors.sensors.noise import Noise
-from gridworld_sensors.sensors.painting import Fold, body_painter, bounds_of, paint
+from gridworld_sensors.sensors.painting import Fold, bounds_of, paint, painting
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import Seen, View
 
@@ -145,37 +146,26 @@ class GridSensor(BuiltInSensor):
         seen, _ = self.detect(view)
         return self._noise.sparing(self._encoder.flags(seen)) if len(seen) else None
 
-    def writer(self, view: View) -> Callable[[np.ndarray], Any] | None:
-        if self._combine == "closest" and self._encoder.is_per_body and not self.noise:
-            return self._body_writer(view)
+    def writer(self, view: View, out: np.ndarray) -> Writer | None:
+        if self._combine == "closest" and not self.noise:
+            return self._encoding_writer(view, out.reshape(len(view), -1, self._frame_shape[-1]))
         if self._combine is not None:
             return None
-        detect = _DETECT.bind(
-            (*self._arguments(view, object()), NO_DETECTIONS), _NO_CELLS, variant=bool(self.occluders)
-        )
+        arguments = *self._arguments(view, object()), NO_DETECTIONS, out
+        return Writer([Call(_DETECT, arguments, variant=bool(self.occluders))])
 
-        def write(out: np.ndarray) -> None:
-            detect(out)
+    def _encoding_writer(self, view: View, out: np.ndarray) -> Writer:
+        arguments, ever_longer = self._arguments(view, object()), self._lists(view)
+        found = next(ever_longer)
 
-        return write
+        def grow() -> Any:
+            nonlocal found
+            found = next(ever_longer)
+            return AGAIN
 
-    def _body_writer(self, view: View) -> Callable[[np.ndarray], None]:
-        arguments, shape = self._arguments(view, object()), (len(view), -1, self._frame_shape[-1])
-
-        def bind(found: tuple[np.ndarray, np.ndarray]) -> tuple[Any, Any]:
-            detect = _DETECT.bind((*arguments, found, _NO_CELLS), variant=bool(self.occluders))
-            return detect, body_painter(self, view, *found)
-
-        ever_larger = map(bind, self._lists(view))
-        detect, paint = next(ever_larger)
-
-        def write(out: np.ndarray) -> None:
-            nonlocal detect, paint
-            while (counts := detect())[0] < 0:
-                detect, paint = next(ever_larger)
-            paint(*counts, out.reshape(shape))
-
-        return write
+        detect = Call(_DETECT, lambda: (*arguments, found, _NO_CELLS), grow, variant=bool(self.occluders))
+        counts = detect.results, detect.results[1:]
+        return Writer([detect, *painting(self, view, lambda: found, counts, out, self.rotate)])
 
     def _detect(self, view: View, found: tuple[np.ndarray, ...], out: np.ndarray) -> tuple[int, int]:
         return _DETECT[bool(self.occluders)](*self._arguments(view, get_ident()), found, out)

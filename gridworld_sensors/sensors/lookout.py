@@ -1,53 +1,74 @@
 """A suite of sensors, bound to observers that stay the same from step to step."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
 
+from gridworld_sensors.compiling.chains import Call, Chain, Link, filling
 from gridworld_sensors.geometry.arrays import OBSERVER, read_only
 from gridworld_sensors.sensors.builtin import BuiltInSensor
-from gridworld_sensors.sensors.suite import Rows, SensorSuite
+from gridworld_sensors.sensors.delay import delaying
+from gridworld_sensors.sensors.stacking import stacking
+from gridworld_sensors.sensors.suite import ALL, Plan, SensorSuite
 from gridworld_sensors.sensors.view import PLACE_OBSERVERS, View
-from gridworld_sensors.world.bodies import Bodies
+from gridworld_sensors.world.world import World
+
+_LARGEST_COPY = 200_000  # bytes. A larger frame takes longer to copy than its sensor takes to call
 
 
 class Lookout:
-    """The `slots` of every world of a batch, which are the `rows` of a suite.
+    """The `slots` of every world of a batch, which are all the rows of a suite.
 
-    A built-in sensor's kernel gets its arguments once, so that a look is one call for each.
+    One chain has the built-in sensors write into frames that last, and a look copies those. It gives one
+    `row` of each, or all of them for an Ellipsis.
     """
 
-    def __init__(self, suite: SensorSuite, world: Bodies, slots: np.ndarray, rows: Rows) -> None:
-        observers = np.zeros(len(world.records) * len(slots), OBSERVER)
-        self.world, self.shapes = world, world.shapes
-        self._place = PLACE_OBSERVERS.bind((world.records, np.array(slots, np.int64), observers))
-        self._place()
-        self._readers: list[tuple[str, Any, Any, Any]] = []
+    def __init__(self, suite: SensorSuite, world: World, slots: np.ndarray, row: Any) -> None:
+        observers = np.zeros(len(world) * len(slots), OBSERVER)
+        self.world, self.shapes, self.stage, self.row = world, world.shapes, world.stage, row
+        placing = world.records, np.array(slots, np.int64), observers
+        PLACE_OBSERVERS[False](*placing)
+        self._links: list[Link] = [Call(PLACE_OBSERVERS, placing)]
+        self._readers: list[tuple[str, str, Any, Any, Any]] = []
         for plan in suite.plans:
-            sensor, key = plan.sensor, "dropped/" + plan.name
             view = View(world, read_only(observers), reader=plan.name)
             view.memory = suite.memory[plan.name]
-            is_plain = sensor._keeps_bounds and not plan.updates
-            write = sensor.writer(view) if is_plain and isinstance(sensor, BuiltInSensor) else None
-            if write and sensor.spec.stack == 1 and not (view.memory or plan.queue):
-                shape = len(view), *plan.frame_shape
-                blank = functools.partial(np.empty if plan.fills else np.zeros, shape, plan.dtype)
-                self._readers.append((plan.name, key, blank, write))
-            else:
-                read = functools.partial(suite.read, plan, view, rows, None, write)
-                self._readers.append((plan.name, key, None, read))
+            read = functools.partial(suite.read, plan, view, ALL, None, False)
+            frame, dropped = self._link(suite, plan, view)
+            copy = None if frame is None else frame[row].copy
+            self._readers.append((plan.name, "dropped/" + plan.name, copy, dropped, read))
+        self._chain = Chain(self._links)
 
-    def look(self, peek: bool = False, row: Any = Ellipsis) -> tuple[dict[str, Any], dict[str, Any]]:
-        """As `SensorSuite.look`, for all observers or for one `row`."""
-        self._place()
-        observations, info = {}, {}
-        for name, key, blank, write in self._readers:
-            if blank:
-                dropped = write(frame := blank())
+    def _link(self, suite: SensorSuite, plan: Plan, view: View) -> tuple[Any, Any]:
+        """Add a sensor's links, if it has any. Returns where they leave what it sees, and what it drops."""
+        sensor, shape = plan.sensor, (len(view), *plan.frame_shape)
+        is_large = math.prod(shape) * plan.dtype.itemsize > _LARGEST_COPY and not view.memory
+        if is_large or plan.updates or not (sensor._keeps_bounds and isinstance(sensor, BuiltInSensor)):
+            return None, None
+        frame = np.zeros(shape, plan.dtype)
+        if not (writer := sensor.writer(view, frame)):
+            return None, None
+        self._links += writer.links if plan.fills else [filling(frame), *writer.links]
+        if plan.queue:
+            self._links.append(delaying(suite.memory[plan.queue], frame, writer.dropped))
+        if plan.name in suite.stacks:
+            self._links.append(stacking(frame, suite.stacks[plan.name]))
+        return suite.stacks.get(plan.name, frame), writer.dropped
+
+    def look(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """As `SensorSuite.look`."""
+        if self.stage.contacts is not self.world.contacts:
+            self.stage.load(self.world.contacts)
+        self._chain.run()
+        observations, info, row = {}, {}, self.row
+        for name, key, copy, dropped, read in self._readers:
+            if copy:
+                observations[name] = copy()
             else:
-                frame, dropped = write(peek)
-            observations[name] = frame[row]
+                frame, dropped = read()
+                observations[name] = frame[row]
             if dropped is not None:
                 info[key] = dropped.copy() if row is Ellipsis else dropped[row]
         return observations, info

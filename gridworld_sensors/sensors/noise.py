@@ -9,6 +9,7 @@ import numpy as np
 
 from gridworld_sensors import validation
 from gridworld_sensors.compiling import Entries, helper, kernel
+from gridworld_sensors.compiling.chains import Call
 from gridworld_sensors.sensors.detect.draws import BITS, Stream, key_of, normal
 from gridworld_sensors.sensors.view import View
 
@@ -31,8 +32,15 @@ class Noise(NamedTuple):
 
     def add(self, sensor: str, view: View, out: np.ndarray, keys: np.ndarray = NO_KEYS) -> None:
         """Add it to a frame. `keys`, (observers, rows), take the place of this step's."""
+        _ADD[out.itemsize == 1](*self._arguments(sensor, view, out, keys))
+
+    def adding(self, sensor: str, view: View, out: np.ndarray) -> Call:
+        """The same as a link."""
+        return Call(_ADD, self._arguments(sensor, view, out, NO_KEYS), variant=out.itemsize == 1)
+
+    def _arguments(self, sensor: str, view: View, out: np.ndarray, keys: np.ndarray) -> tuple:
         rows = out.reshape(len(out), -1, len(self.deviations))
-        _ADD[out.itemsize == 1](view.records, view.stream(sensor, "noise"), keys, quantiles(), self[:], rows)
+        return view.records, view.stream(sensor, "noise"), keys, quantiles(), self[:], rows
 
 
 def checked_noise(sensor: str, noise: Any, columns: int) -> float | tuple[float, ...]:

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gridworld_sensors.compiling import Entries, helper, kernel
+from gridworld_sensors.compiling.chains import Call, Link, Prefix
 from gridworld_sensors.geometry.arrays import read_only
 from gridworld_sensors.sensors.in_place import guarded
 from gridworld_sensors.sensors.spec import ObservationSpec
@@ -31,7 +32,7 @@ def _paint(
 ) -> int:
     """Put each mark's `values` into `out`, of shape (observers, cells, channels).
 
-    If `values` lacks a channel, the first gets 1. Returns the first mark to leave the bounds, or -1.
+    If `values` lacks a channel, the first gets 1. Returns 0, or ~m if mark m leaves the bounds.
     """
     channels = values.shape[1]
     lead, checked = out.shape[2] - channels, -1
@@ -47,11 +48,11 @@ def _paint(
             )
             out[observer, cell, lead + channel] = max(value, before) if how == RAISE else value + before
         if how == ADD and not _fits(out[observer, cell], bounds):
-            return m
+            return ~m
         if how == ASSIGN and sighting != checked and not _fits(values[sighting], bounds[:, lead:]):
-            return m
+            return ~m
         checked = sighting
-    return -1
+    return 0
 
 
 @helper
@@ -66,8 +67,8 @@ def _fits(row: np.ndarray, bounds: np.ndarray) -> bool:
 def _first_outside(rows: np.ndarray, bounds: np.ndarray) -> int:
     for row in range(len(rows)):
         if not _fits(rows[row], bounds):
-            return row
-    return -1
+            return ~row
+    return 0
 
 
 _PAINT, _FIRST_OUTSIDE = Entries(_paint), Entries(_first_outside)
@@ -86,8 +87,13 @@ def _refuse(sensor: Any, row: np.ndarray, bounds: np.ndarray, about: str = "") -
 def check_bounds(sensor: Any, out: np.ndarray, bounds: np.ndarray, about: str = "") -> None:
     rows = out if out.ndim == 2 else out.reshape(-1, out.shape[-1])
     row = _FIRST_OUTSIDE[rows.itemsize == 1](rows, bounds)
-    if row >= 0:
-        _refuse(sensor, rows[row], bounds, about)
+    if row < 0:
+        _refuse(sensor, rows[~row], bounds, about)
+
+
+def checking_bounds(sensor: Any, rows: np.ndarray) -> Link:
+    """The same as a link, for float32 of shape (rows, channels)."""
+    return Call(_FIRST_OUTSIDE, (rows, sensor._bounds), lambda: check_bounds(sensor, rows, sensor._bounds))
 
 
 def paint(
@@ -98,30 +104,44 @@ def paint(
     if callable(combine):
         return _fold(sensor, seen, marks, values, combine, out)
     stray = _PAINT[False](seen.records, marks, values, ADD if combine == "sum" else ASSIGN, bounds, out)
-    if stray >= 0:
-        sighting, cell = marks[stray].item()
+    if stray < 0:
+        sighting, cell = marks[~stray].item()
         _refuse(sensor, out[seen.observer[sighting], cell], bounds, _about(seen, sighting))
     if combine == "max":  # now that each cell holds some body's values, zero takes no part
         _PAINT[False](seen.records, marks, values, RAISE, bounds, out)
 
 
-def body_painter(
-    sensor: Any, view: View, sightings: np.ndarray, marks: np.ndarray
-) -> Callable[[int, int, np.ndarray], None]:
-    """`paint`, bound to a `per_body` encoder and to lists that are filled anew for each look.
+def painting(
+    sensor: Any,
+    view: View,
+    found: Callable[[], tuple[np.ndarray, np.ndarray]],
+    counts: tuple[np.ndarray, np.ndarray],
+    out: np.ndarray,
+    rotate: bool = True,
+) -> list[Link]:
+    """`paint` as links, after a link that fills sightings and marks, and counts them.
 
-    It takes the numbers of sightings and of marks, and `out`. The closest body wins a cell.
+    `found` gives those two lists, which that link may replace. The closest body wins a cell.
     """
-    fill, world, observers, bounds = sensor._encoder.function.fill, view.world, view.records, sensor._bounds
-    values = np.empty((len(sightings), len(sensor._encoder.channels)), np.float32)
-    sightings = read_only(sightings)
+    values = np.empty((0, len(sensor._encoder.channels)), np.float32)
 
-    def paint_bodies(sighted: int, marked: int, out: np.ndarray) -> None:
-        fill(world, (observers, sightings[:sighted], values))
-        if _PAINT[False](sightings, marks[:marked], values, ASSIGN, bounds, out) >= 0:  # `paint` says why
-            paint(sensor, Seen(view, sightings[:sighted], sensor.tags), marks[:marked], "closest", out)
+    def encoding() -> tuple:
+        nonlocal values
+        sightings = read_only(found()[0])
+        if len(values) != len(sightings):
+            values = np.empty((len(sightings), values.shape[1]), np.float32)
+        return view.records, Prefix(sightings, counts[0]), values
 
-    return paint_bodies
+    def marking() -> tuple:
+        return read_only(found()[0]), Prefix(found()[1], counts[1]), values, ASSIGN, sensor._bounds, out
+
+    def in_python() -> None:
+        sightings, marks = (each[: count[0]] for each, count in zip(found(), counts, strict=True))
+        paint(sensor, Seen(view, sightings, sensor.tags, rotate), marks, "closest", out)
+
+    if not sensor._encoder.is_per_body:
+        return [Link(in_python)]
+    return [sensor._encoder.function.link(view.world, encoding), Call(_PAINT, marking, in_python)]
 
 
 def _fold(

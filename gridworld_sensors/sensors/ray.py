@@ -12,8 +12,9 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import Entries
+from gridworld_sensors.compiling.chains import Call, Link
 from gridworld_sensors.geometry.fixed_tree import NO_TREE
-from gridworld_sensors.sensors.builtin import BuiltInSensor
+from gridworld_sensors.sensors.builtin import BuiltInSensor, Writer
 from gridworld_sensors.sensors.detect.nearby import scratch_for
 from gridworld_sensors.sensors.detect.observers import MARK, NO_DETECTIONS, SIGHTING, roles_of
 from gridworld_sensors.sensors.detect.rays import RayLayout, detect_hits
@@ -209,16 +210,11 @@ class RaySensor(BuiltInSensor):
         if self.noise:
             self._add_noise(view, out)
 
-    def writer(self, view: View) -> Callable[[np.ndarray], Any]:
+    def writer(self, view: View, out: np.ndarray) -> Writer:
         if self.encode:
-            return functools.partial(self._write_encoded, self._caster(view, object()))
-        arguments, example = (*self._arguments(view, object()), NO_DETECTIONS), np.empty((0, 0), np.float32)
-        detect = _DETECT.bind(arguments, example, variant=bool(self.within))
-
-        def write(out: np.ndarray) -> None:
-            detect(out)
-
-        return self._noisy(view, write)
+            return Writer([Link(functools.partial(self._write_encoded, self._caster(view, object()), out))])
+        arguments = *self._arguments(view, object()), NO_DETECTIONS, out
+        return self._noisy(view, out, Call(_DETECT, arguments, variant=bool(self.within)))
 
     def _caster(self, view: View, owner: Any) -> Cast:
         """A function for the listed bodies hit, their marks, and the rays' values but the encoder's."""

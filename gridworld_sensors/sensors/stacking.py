@@ -3,6 +3,7 @@
 import numpy as np
 
 from gridworld_sensors.compiling import Entries, kernel
+from gridworld_sensors.compiling.chains import Call
 
 
 def stacked(
@@ -17,6 +18,13 @@ def stacked(
     if not peek:
         stack[rows] = joined
     return joined
+
+
+def stacking(frame: np.ndarray, stack: np.ndarray) -> Call:
+    """A link that moves a whole `stack` on, in place."""
+    flat, width = stack.reshape(-1), frame.shape[-1]
+    arguments = flat, frame.reshape(-1), width, stack.shape[-1], width, flat
+    return Call(_JOIN, arguments, variant=frame.itemsize == 1)
 
 
 @kernel

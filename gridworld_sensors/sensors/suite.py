@@ -115,19 +115,16 @@ class SensorSuite:
         """
         observations, info = {}, {}
         for plan in self.plans:
-            observations[plan.name], dropped = self.read(plan, view, rows, out and out[plan.name], None, peek)
+            observations[plan.name], dropped = self.read(plan, view, rows, out and out[plan.name], peek)
             if dropped is not None:
                 info["dropped/" + plan.name] = dropped
         return Observed(observations, info)
 
-    def read(
-        self, plan: Plan, view: View, rows: Rows, out: Any, write: Any, peek: bool
-    ) -> tuple[np.ndarray, Any]:
-        """One sensor's part of a look, and what it dropped. `write`, if given, is its `writer`."""
-        name, sensor, frame_shape, dtype, fills, updates, queue, checked = plan
+    def read(self, plan: Plan, view: View, rows: Rows, out: Any, peek: bool) -> tuple[np.ndarray, Any]:
+        """One sensor's part of a look, and what it dropped."""
+        name, sensor, frame_shape, dtype, fills, updates, queue, write = plan
         stack, view.memory, view.reader = self.stacks.get(name), self.memory[name], name
-        if view.memory and (peek or not write):
-            write = None
+        if view.memory:
             _recall(sensor, view, rows, peek)
         elif updates and not peek:
             sensor.update(view)
@@ -137,7 +134,7 @@ class SensorSuite:
             frame = out
             if not fills:
                 frame.fill(0)
-        dropped = write(frame) if write else checked(view, frame)
+        dropped = write(view, frame)
         if queue:
             dropped = delay(self.memory[queue], rows, peek, frame, dropped)
         return frame if stack is None else stacked(frame, stack, rows, peek, out), dropped

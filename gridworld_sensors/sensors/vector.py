@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from gridworld_sensors import limits, validation
 from gridworld_sensors.compiling import Entries, kernel
+from gridworld_sensors.compiling.chains import Call, Link
 from gridworld_sensors.geometry.vectors import squash
-from gridworld_sensors.sensors.builtin import BuiltInSensor, takes_view
+from gridworld_sensors.sensors.builtin import BuiltInSensor, Writer, takes_view
 from gridworld_sensors.sensors.encoding import BodyFunction
 from gridworld_sensors.sensors.noise import Noise
-from gridworld_sensors.sensors.painting import bounds_of, check_bounds
+from gridworld_sensors.sensors.painting import bounds_of, check_bounds, checking_bounds
 from gridworld_sensors.sensors.spec import Bound, ObservationSpec
 from gridworld_sensors.sensors.view import View
 
@@ -132,38 +133,28 @@ class VectorSensor(BuiltInSensor):
             [p.dtype == bool for p, n in zip(parts, widths, strict=True) for _ in range(n)]
         )
 
-    def writer(self, view: View) -> Callable[[np.ndarray], Any]:
+    def writer(self, view: View, out: np.ndarray) -> Writer:
         if self.read is None and not self.fields:
-            return self._noisy(view, _OWN_MOTION.bind((view.records,), np.empty((0, 0), np.float32)))
+            return self._noisy(view, out, Call(_OWN_MOTION, (view.records, out)))
         if self.read is None:
-            return self._noisy(view, self._fields_writer(view))
+            return self._noisy(view, out, *self._taking_fields(view, out), checking_bounds(self, out))
         if not isinstance(self.read, BodyFunction):
-            return functools.partial(self.write, view)
-        fill, world, observers, bounds = self.read.fill, view.world, view.records, self._bounds
+            return Writer([Link(functools.partial(self.write, view, out))])
+        read = self.read.link(view.world, lambda: (view.records, out))
+        return self._noisy(view, out, read, checking_bounds(self, out))
 
-        def write(out: np.ndarray) -> None:
-            fill(world, (observers, out))
-            check_bounds(self, out, bounds)
-
-        return self._noisy(view, write)
-
-    def _fields_writer(self, view: View) -> Callable[[np.ndarray], Any]:
-        self.write(view, np.zeros((len(view), *self._frame_shape), np.float32))  # it refuses a misfit
-        sources, start = [], 0
+    def _taking_fields(self, view: View, out: np.ndarray) -> Iterator[Link]:
+        self.write(view, out)  # it refuses a misfit
+        start = 0
         for name in self.fields:
-            width = view[name][0].size
-            elements = np.arange(view.world[name].size).reshape(view.world[name].shape)
+            values = view.world[name]
+            elements = np.arange(values.size).reshape(values.shape)
             own = view[name].ndim < elements.ndim  # of each body, and not of its world
-            index = elements[view.worlds, view.slots] if own else elements[view.worlds]
-            sources.append((view.world[name].take, index.reshape(-1, width), slice(start, start + width)))
-            start += width
-
-        def write(out: np.ndarray) -> None:
-            for take, index, columns in sources:
-                out[:, columns] = take(index)
-            check_bounds(self, out, self._bounds)
-
-        return write
+            index = (elements[view.worlds, view.slots] if own else elements[view.worlds]).reshape(
+                len(view), -1
+            )
+            yield Call(_TAKE, (values.reshape(-1), index, start, out), variant=values.dtype)
+            start += index.shape[1]
 
     def _spread(self, values: np.ndarray, out: np.ndarray) -> np.ndarray:
         """Values that lack an axis, in a shape that broadcasts to `out`'s."""
@@ -188,4 +179,11 @@ def _own_motion(observers: np.ndarray, out: np.ndarray) -> None:
         )
 
 
-_OWN_MOTION = Entries(_own_motion)
+@kernel
+def _take(values: np.ndarray, index: np.ndarray, start: int, out: np.ndarray) -> None:
+    for row in range(len(index)):
+        for k in range(index.shape[1]):
+            out[row, start + k] = values[index[row, k]]
+
+
+_OWN_MOTION, _TAKE = Entries(_own_motion), Entries(_take)

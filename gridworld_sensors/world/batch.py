@@ -9,25 +9,25 @@ from typing import Any, Self
 import numpy as np
 
 from gridworld_sensors import limits, validation
+from gridworld_sensors.compiling.chains import Chain
 from gridworld_sensors.geometry.arrays import ShapeTables, read_only
 from gridworld_sensors.physics.attachments import MECHANICS
 from gridworld_sensors.physics.contacts import NO_CONTACTS, contacts_of, with_contacts
-from gridworld_sensors.physics.stepper import NONE_RESTING
-from gridworld_sensors.world import altered_step
 from gridworld_sensors.world.bodies import Bodies
 from gridworld_sensors.world.placement.placer import Draft, Placer
 from gridworld_sensors.world.randomness import EPISODE
 from gridworld_sensors.world.scene import Scene
 from gridworld_sensors.world.stage import ANY, PHYSICS, Stage
+from gridworld_sensors.world.stepping import Stepper
 from gridworld_sensors.world.tables import TUNABLE, Tables
 
 _NUMBERS = read_only(np.arange(limits.WORLDS))
-_EPISODE_BYTES = np.dtype((np.void, EPISODE.itemsize))
 
 
 class Batch(Bodies):
     __slots__ = (
         "__weakref__",
+        "_bytes",
         "_source",
         "_stage",
         "_views",
@@ -45,12 +45,13 @@ class Batch(Bodies):
         "used",
     )
 
+    _bytes: tuple[np.ndarray, ...]
     _source: tuple[np.ndarray, slice] | None  # the records that a view is a slice of
     _stage: Stage | None
     contacts: np.ndarray
     mechanics: np.ndarray  # (worlds, bodies) of MECHANICS; nothing reads or copies them until they are `used`
     used: bytearray  # the flags ANY and PHYSICS, which stay set, and which a batch's parts share
-    bound: dict[Any, Any]  # what the sensors' compiled functions have bound to these arrays
+    bound: dict[Any, Any]  # what physics and the sensors' compiled functions have bound to these arrays
     programs: (
         dict[Any, Any] | None
     )  # and their code, which a batch's parts share; None if nothing is to compile
@@ -93,22 +94,16 @@ class Batch(Bodies):
             stage.load(self.contacts)
         return stage
 
-    def advance(self, drive: np.ndarray, resting: np.ndarray = NONE_RESTING) -> None:
-        """Step the physics of all worlds but the `resting`.
-
-        `drive` is contiguous float64, (worlds, agents, 2 or 3): forward, turn, side.
-        """
-        before = self.contacts
-        if self.used[PHYSICS]:
-            self.contacts = altered_step.advance(self, drive, resting)
-        else:
-            state = self.records, self.episodes, drive, resting, self.shapes[:], self.traits
-            self.contacts = self.scene.layout.stepper.advance(state)
-        if resting is not NONE_RESTING and len(before):
-            kept = resting.nonzero()[0]
-            self.contacts = with_contacts(self.contacts, len(self), kept, contacts_of(before, kept))
-        if self.used[ANY]:
-            altered_step.end_suspensions(self, resting)
+    def advance(self, drive: np.ndarray) -> None:
+        """Step the physics. `drive` is (worlds, agents, 2 or 3): forward, turn and side."""
+        if Stepper not in self.bound:
+            self.bound[Stepper] = (stepper := Stepper(self)), Chain(stepper.links())
+        stepper, chain = self.bound[Stepper]
+        stepper.drive.fill(0)
+        stepper.drive[..., : drive.shape[2]] = drive
+        stepper.stage.contacts = None  # should the step be interrupted, its lists are made anew
+        chain.run()
+        stepper.publish()
 
     def fresh(
         self, keys: np.ndarray, generators: Sequence[np.random.Generator] = (), spare: Self | None = None
@@ -182,11 +177,8 @@ class Batch(Bodies):
             if self.tables.own or part.tables.own:
                 self.tables.put(self.shapes.rows[worlds], part.tables, part.shapes.rows)
                 self._follow_tables()
-            # Records are copied many times faster as bytes.
-            self.records.view(np.uint8)[worlds] = part.records.view(np.uint8)
-            self.episodes.view(_EPISODE_BYTES)[worlds] = part.episodes.view(_EPISODE_BYTES)
-            if self.used[ANY]:
-                self.mechanics.view(np.uint8)[worlds] = part.mechanics.view(np.uint8)
+            for ours, theirs in zip(self._in_bytes(), part._in_bytes(), strict=True):
+                ours[worlds] = theirs
             for name, values in self.fields.items():
                 values[worlds] = part.fields[name]
         if len(self.contacts) or len(part.contacts):
@@ -197,6 +189,7 @@ class Batch(Bodies):
         """Read these rows of some tables, as the tables now are."""
         self.tables, self.traits = tables, tables.traits
         self.shapes = ShapeTables(tables.hulls, tables.corners, rows)
+        self.bound.pop(Stepper, None)
         if self._stage:
             self._stage.follow_tables(self)
 
@@ -245,6 +238,13 @@ class Batch(Bodies):
         values = self[field]
         return values[worlds, slots] if field in self.scene.body_fields else values.take(worlds, 0)
 
+    def _in_bytes(self) -> tuple[np.ndarray, ...]:
+        """Its records, its episodes and any mechanics, as (worlds, bytes), which copy many times faster."""
+        if not self._bytes:
+            arrays = self.records, self.episodes[:, None], self.mechanics
+            self._bytes = tuple(each.view(np.uint8) for each in arrays)
+        return self._bytes[: 2 + self.used[ANY]]
+
     def _own_rows(self) -> slice:
         """Where worlds that are being reset are in their tables."""
         return slice(self.shapes.rows[0], self.shapes.rows[-1] + 1)
@@ -258,17 +258,17 @@ class Batch(Bodies):
         starts = layout.fields | self.parameters
         self.fields = {name: value[None].repeat(worlds, axis=0) for name, value in starts.items()}
         self.contacts, self.draft, self._source = NO_CONTACTS, None, None
-        self._views, self._columns = {}, {}
+        self._views, self._columns, self._bytes = {}, {}, ()
 
     def _clear(self) -> None:
         """The same, in the arrays that it has."""
         layout = self.scene.layout
         if self.tables.own:
             self.use(Tables(layout, len(self)), self.shapes.rows)
-        self.records.view(np.uint8)[:] = layout.start.records.view(np.uint8)
-        self.episodes.view(np.uint8).fill(0)
-        if self.used[ANY]:
-            self.mechanics.view(np.uint8).fill(0)
+        records, *others = self._in_bytes()
+        records[:] = layout.start_bytes
+        for each in others:
+            each.fill(0)
         for name, value in (layout.fields | self.parameters).items():
             self.fields[name][:] = value
         self.contacts, self.draft = NO_CONTACTS, None
@@ -279,6 +279,6 @@ class Batch(Bodies):
         new.scene, new.extent, new.slots = self.scene, self.extent, self.slots
         new.tags, new.sided, new.parameters = self.tags, self.sided, self.parameters
         new.contacts, new.draft, new._source = NO_CONTACTS, None, None
-        new._views, new._columns, new._stage = {}, {}, None
+        new._views, new._columns, new._bytes, new._stage = {}, {}, (), None
         new.bound, new.programs, new.placer, new.used = {}, self.programs, self.placer, self.used
         return new

@@ -13,7 +13,6 @@ from gridworld_sensors.geometry.fixed_tree import NO_TREE, fixed_tree
 from gridworld_sensors.geometry.outline import measure
 from gridworld_sensors.geometry.teams import match_tags
 from gridworld_sensors.physics.pairs import ordering_grid
-from gridworld_sensors.physics.stepper import Stepper
 from gridworld_sensors.physics.traits import DECOR, DYNAMIC, KINDS, STATIC, TRAITS, TRIGGER, Model, Settings
 from gridworld_sensors.world.bodies import Bodies, usual_color
 from gridworld_sensors.world.colors import Color, tag_colors
@@ -139,22 +138,26 @@ class Layout:
         return np.array([(slots.start, slots.stop) for slots in self.groups.values()])
 
     @functools.cached_property
-    def stepper(self) -> Stepper:
-        return self._stepper(int(self.dynamic[-1]) + 1)
+    def settings(self) -> Settings:
+        return self._settings(int(self.dynamic[-1]) + 1)
 
     @functools.cached_property
-    def altered_stepper(self) -> Stepper:
-        """One that also looks at resting triggers, as they may be attached."""
-        return self._stepper(self.mobile)
+    def altered_settings(self) -> Settings:
+        """Those with which physics also looks at resting triggers, as they may be attached."""
+        return self._settings(self.mobile)
 
-    def _stepper(self, dynamic: int) -> Stepper:
+    @functools.cached_property
+    def start_bytes(self) -> np.ndarray:
+        return self.start.records.view(np.uint8)
+
+    @property
+    def movers(self) -> int:
+        """How many bodies can move."""
+        return int(self._mobile_before[-1])
+
+    def _settings(self, dynamic: int) -> Settings:
         grid = ordering_grid(self.size, self.model.hulls["reach"])
-        settings = Settings(
-            self.dt / self.substeps, self.substeps, self.max_speed, self.mobile, dynamic, *grid
-        )
-        return Stepper(
-            self.start.count, int(self._mobile_before[-1]), self.ignores, self.fixed_tree, settings
-        )
+        return Settings(self.dt / self.substeps, self.substeps, self.max_speed, self.mobile, dynamic, *grid)
 
     @functools.cached_property
     def fingerprint(self) -> str:

@@ -23,7 +23,7 @@ FEW_SEARCHES, FEW_BODIES = 24, 128  # up to either, a forest costs more than it 
 @shared
 def forget_searches(stage: Stage) -> None:
     """Anything may have moved, come or gone."""
-    stage.notes[0]["searched"] = stage.notes[0]["crowded"] = NONE
+    stage.notes["searched"][0] = stage.notes["crowded"][0] = NONE
 
 
 @helper

@@ -3,12 +3,14 @@
 A verb is written once, for one body of one world. A game's hooks call it, and a task's methods loop over it.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gridworld_sensors.compiling import record
-from gridworld_sensors.compiling.verbs import Host, Verb
+from gridworld_sensors.compiling import Entries, kernel, record
+from gridworld_sensors.compiling.chains import AGAIN, Call, Prefix
+from gridworld_sensors.compiling.verbs import Host
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.geometry.broad_phase import NODE
 from gridworld_sensors.physics.contacts import NO_CONTACTS
@@ -95,11 +97,18 @@ class Stage(Host):
 
     def load(self, contacts: np.ndarray) -> None:
         """List each body's contacts."""
-        if 2 * len(contacts) >= len(self.touches):
-            _list_touches(self, NO_CONTACTS)
+        while _LIST_TOUCHES[self._numba_type_](self, contacts):
             self.replace("touches", np.empty(4 * len(contacts), TOUCH))
-        _list_touches(self, contacts)
         self.contacts = contacts
+
+    def listing(self, contacts: Callable[[], Prefix]) -> Call:
+        """A link that lists some contacts, and leaves it to its chain's owner to set `contacts`."""
+
+        def grow() -> Any:
+            self.replace("touches", np.empty(4 * contacts().rows[0], TOUCH))
+            return AGAIN
+
+        return Call(_LIST_TOUCHES, lambda: (self, contacts()), grow, variant=self._numba_type_)
 
     def standing_contacts(self) -> np.ndarray:
         """Those that were loaded, less the ones that `emit` has made void."""
@@ -112,14 +121,20 @@ class Stage(Host):
         return len(selectors)
 
 
-@Verb
-def _list_touches(stage: Stage, contacts: np.ndarray) -> None:
+@kernel
+def _list_touches(stage: Stage, contacts: np.ndarray) -> int:
+    """Returns -1, and lists none, if they do not fit."""
     notes, touches, first = stage.notes[0], stage.touches, stage.first_touch
     for row in range(1, notes.touches + 1):
         first[touches[row].world, touches[row].slot] = 0
-    notes.touches, notes.voided = 2 * len(contacts), False
+    fits = 2 * len(contacts) < len(touches)
+    notes.touches, notes.voided = 2 * len(contacts) * fits, False
     for k in range(notes.touches):
         touch, world = touches[k + 1], contacts[k // 2, 0]
         touch.world, touch.slot, touch.other = world, contacts[k // 2, 1 + k % 2], contacts[k // 2, 2 - k % 2]
         touch.following, touch.void = first[world, touch.slot], False
         first[world, touch.slot] = k + 1
+    return fits - 1
+
+
+_LIST_TOUCHES = Entries(_list_touches)

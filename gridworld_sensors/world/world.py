@@ -1,7 +1,7 @@
 """A batch of worlds as a task sees it: what it may ask, and what it may change."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -161,7 +161,7 @@ class World(Batch):
     def random(self, stream: str, shape: int | tuple[int, ...] = ()) -> np.ndarray:
         """Numbers in [0, 1) of shape (worlds, *shape), fixed by the episode, the step and the stream."""
         worlds = len(self.records)
-        out = np.empty((worlds, *shape) if isinstance(shape, Iterable) else (worlds, shape))
+        out = np.empty((worlds, *shape) if hasattr(shape, "__iter__") else (worlds, shape))
         fill_uniform(self.episodes, stream_number(stream), out.reshape(worlds, out.size // worlds))
         return out
 

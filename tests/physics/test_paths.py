@@ -11,6 +11,7 @@ import pytest
 from worlds import begun, run
 
 import gridworld_sensors as gs
+from gridworld_sensors.world.stepping import Stepper
 
 EFFORT = int(os.environ.get("GRIDWORLD_FUZZ", "1"))
 HULLS = ("ball", "pellet", "box", "plank", "stick", "rod", "rock")
@@ -281,7 +282,7 @@ def test_the_pairs_follow_the_neighbours_whatever_the_units_and_the_arena(unit, 
     world = begun([balls], size=(60 * unit * arena,) * 2, max_speed=1e6)
     world.group("ball").velocity = np.random.default_rng(0).normal(0, unit, (900, 2))
     assert len(run(world, 3).contacts)
-    assert world.scene.layout.stepper.capacity < 4 * 900
+    assert len(world.bound[Stepper][0].workspace.pairs) < 4 * 900
 
 
 @pytest.mark.parametrize("count", [5, 300])
