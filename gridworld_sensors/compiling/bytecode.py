@@ -2,10 +2,12 @@
 
 import dis
 import inspect
+import itertools
 from collections.abc import Iterator
 from types import CodeType
 
 SUPER = "super()."  # starts the name of the global that stands for an inherited member
+_LOADS = {"STORE_FAST": "LOAD_FAST", "STORE_FAST_LOAD_FAST": "LOAD_FAST_LOAD_FAST"}
 _NOP = bytes([dis.opmap["NOP"], 0])
 
 
@@ -30,7 +32,7 @@ def prepared(code: CodeType) -> CodeType:
     )
     if "super" in code.co_names:
         code = _without_super(code)
-    code = _without_inlining(code)
+    code = _without_copies(_without_inlining(code))
     return _as_list(code) if code.co_name == "<genexpr>" else code
 
 
@@ -60,6 +62,23 @@ def _without_inlining(code: CodeType) -> CodeType:
         if step.opname == "LOAD_COMMON_CONSTANT" and steps[k + 1].opname == "IS_OP":
             jump = next(each for each in steps[k:] if each.opname == "POP_JUMP_IF_FALSE")
             _write(data, steps[k - 1].offset, jump.argval)
+    return code.replace(co_code=bytes(data))
+
+
+def _without_copies(code: CodeType) -> CodeType:
+    """`x := y` stores and then loads, as Numba loses the copy that Python leaves on the stack."""
+    data = bytearray(code.co_code)
+    for copy, store in itertools.pairwise(dis.get_instructions(code)):
+        if (copy.opname, copy.arg) == ("COPY", 1) and store.opname in _LOADS and not store.is_jump_target:
+            both = data[store.offset + 1]
+            _write(
+                data,
+                copy.offset,
+                store.offset,
+                "STORE_FAST",
+                both if store.opname == "STORE_FAST" else both >> 4,
+            )
+            _write(data, store.offset, store.offset + 2, _LOADS[store.opname], both)
     return code.replace(co_code=bytes(data))
 
 

@@ -29,13 +29,15 @@ def common_type(kinds: Sequence[Any]) -> Any:
 class _Uniform(Native):
     """A tuple of mixed types as one of a single type, which a loop or an index can go through."""
 
-    def __init__(self, looping: bool) -> None:
-        self.name, self.looping = f"uniform_{looping}", looping
+    def __init__(self, looping: bool = False, named: bool = True) -> None:
+        """Unless `named`, a named tuple stays as it is."""
+        self.name, self.looping, self.named = f"uniform_{looping}_{named}", looping, named
 
     def signature(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         [given] = arguments
         kind = given.type_of("_keys") if self.looping and isinstance(given, PackType) else given
-        if isinstance(kind, types.BaseTuple) and (common := common_type(kind.types)):  # type: ignore[attr-defined]
+        wanted = types.BaseTuple if self.named else types.BaseAnonymousTuple
+        if isinstance(kind, wanted) and (common := common_type(kind.types)):  # type: ignore[attr-defined]
             kind = types.UniTuple(common, len(kind))
         return kind(given)
 
@@ -145,7 +147,12 @@ _OPERATORS = {
     operator.is_not: _Identity(operator.is_not),
 }
 _VARIES = object()
-_FOR_LOOP, _FOR_INDEX, _REQUIRE = _Uniform(looping=True), _Uniform(looping=False), _Require()
+_FOR_LOOP, _FOR_INDEX, _FOR_METHOD, _REQUIRE = (
+    _Uniform(looping=True),
+    _Uniform(),
+    _Uniform(named=False),
+    _Require(),
+)
 
 
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
@@ -214,6 +221,8 @@ class _Rewriter:
                 value.value = self._keep(self._call(_FOR_LOOP, value.value))
             case "getitem" if self._constant(value.index) is _VARIES:
                 value.value = self._keep(self._call(_FOR_INDEX, value.value))
+            case "getattr" if value.attr in ("index", "count"):
+                value.value = self._keep(self._call(_FOR_METHOD, value.value))
             case "binop" | "inplace_binop":
                 function = value.immutable_fn if value.op == "inplace_binop" else value.fn
                 if function in _OPERATORS and self._constant(value.rhs) is not None:

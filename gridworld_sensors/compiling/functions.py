@@ -13,6 +13,7 @@ from numba.core import errors, ir, ir_utils, untyped_passes
 
 from gridworld_sensors.compiling import kernels
 from gridworld_sensors.compiling.exactness import AgreeWithPython
+from gridworld_sensors.compiling.keyed import InlineKeyed
 from gridworld_sensors.compiling.packs import constant_type
 from gridworld_sensors.compiling.values import Native
 
@@ -41,6 +42,7 @@ ir_utils.remove_dead_extensions[ir.SetItem] = _keep_assignment
 class _GameCompiler(kernels.LinkOnlyCompiler):
     def define_pipelines(self) -> list[Any]:
         [pipeline] = super().define_pipelines()
+        pipeline.add_pass_after(InlineKeyed, untyped_passes.IRProcessing)
         pipeline.add_pass_after(AgreeWithPython, untyped_passes.InlineClosureLikes)
         pipeline.finalize()
         return [pipeline]

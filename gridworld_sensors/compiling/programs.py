@@ -62,32 +62,32 @@ class Compiled(NamedTuple):
 
 
 class Program:
-    """Some `hooks`, which are functions or methods of `owner`, with all that they read as it is now."""
+    """Some `hooks`, which are functions or methods of `owner`, with all that they read as it is now.
+
+    Each has a snapshot of its own, so an edit compiles only the hooks that can reach it.
+    """
 
     def __init__(self, owner: Any, hooks: Mapping[str, Callable[..., Any]]) -> None:
-        self.hooks, self.snapshot = hooks, Snapshot(owner, hooks)
-        self.strings = sorted(self.snapshot.strings)  # any that they can pass as a name
-
-    @functools.cached_property
-    def verbs(self) -> set[Any]:
-        return self.snapshot.verbs | verbs_behind(self.snapshot.names | {"_after"})
+        self.hooks, self.snapshots = hooks, {name: Snapshot(owner, {name: hooks[name]}) for name in hooks}
+        # Any that they can pass as a name.
+        self.strings = sorted({text for snapshot in self.snapshots.values() for text in snapshot.strings})
 
     def compile(self, name: str, runner: Runner, host: Host, arrays: tuple = ()) -> Compiled | None:
         """`runner(hook, host, arrays)` as a function of such arrays, or None after a notice."""
         if kernels.INTERPRETED:
             return None
-        members = getattr(self.hooks[name], "members", None)
+        snapshot, members = self.snapshots[name], getattr(self.hooks[name], "members", None)
         seen = host.part(members) if members else host
-        kinds = self.snapshot.pack._numba_type_, seen._numba_type_, numba.typeof(arrays)
-        key = _key(self.snapshot.key, name, runner, kinds)
+        kinds = snapshot.pack._numba_type_, seen._numba_type_, numba.typeof(arrays)
+        key = _key(snapshot.key, name, runner, kinds)
         with _LOCK:
             if key not in _ENTRIES:
                 _ENTRIES[key] = self._build(key, name, runner, *kinds)
         if (entry := _ENTRIES[key]) is None:
             return None
-        for verb in self.verbs:
+        for verb in snapshot.verbs | verbs_behind(frozenset(snapshot.names | {"_after"})):
             verb.link(host.stage)  # type: ignore[attr-defined]
-        return Compiled(entry, self.snapshot.pack, seen)
+        return Compiled(entry, snapshot.pack, seen)
 
     def _build(self, key: str, name: str, runner: Any, owner: PackType, host: PackType, arrays: Any) -> Any:
         scope = {
@@ -112,8 +112,8 @@ class Program:
         """Say, once, that a hook runs as Python."""
         hook = self.hooks[name]
         code = getattr(hook.__func__ if isinstance(hook, MethodType) else hook, "__code__", None)
-        if (self.snapshot.key, name) not in _NOTICED:
-            _NOTICED.add((self.snapshot.key, name))
+        if (self.snapshots[name].key, name) not in _NOTICED:
+            _NOTICED.add((self.snapshots[name].key, name))
             file, line = place or ((code.co_filename, code.co_firstlineno) if code else ("?", 0))
             linecache.checkcache(file)
             message = (

@@ -223,7 +223,8 @@ def library(function: Any) -> Function:
     return _snapshot_of(function).functions[function]
 
 
-def verbs_behind(names: Iterable[str]) -> set[Verb]:
+@functools.lru_cache(maxsize=256)
+def verbs_behind(names: frozenset[str]) -> set[Verb]:
     """Those that the members of our classes with some names may call."""
     waiting, seen, verbs = list(names), set[str](), set[Verb]()
     while waiting:

@@ -199,6 +199,29 @@ class Probes(Base):
             total += other.sees(ship, occluders=FOES) + other.sees("épée", occluders="wall", fov=1.0)
         return total + ship.sees(foe) + ship.sees(world.group("shot")) + ship.sees(ship.nearest("shot"))
 
+    def same_keys(self, world, ship):
+        near = min(world.group("épée"), key=lambda each: (each.position - ship.position).length())
+        last = max([each for each in world.agents if each.team != ship.team], key=lambda each: each.team)
+        none = min(world.group("shot"), key=lambda each: each.slot, default=None)
+        tag = max(("ship", "wall"), key=lambda tag: gap(ship, tag))
+        return (
+            near.slot + 10 * last.slot + 100 * (none is None) + gap(ship, tag) + min((3, -5), key=self.half)
+        )
+
+    def same_index_of_a_name(self, world, ship):
+        return self.kinds.index("wall") + FOES.index(FOES[ship["health"] % 2]) + ship.index + self.count
+
+    def same_walrus(self, world, ship):
+        total = 0.0
+        if ship.alive and (foe := ship.nearest("enemy:ship")) is not None:
+            total += foe.position.x
+        if ship.alive and (shot := world.emit("shot", source=ship)):
+            total += shot.slot
+        return total
+
+    def raises_least_of_nothing(self, world, ship):
+        return min(world.group("shot"), key=lambda each: each.slot).slot
+
     def raises_fov(self, world, ship):
         return ship.sees("ship", fov=90)
 
