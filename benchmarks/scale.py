@@ -19,7 +19,8 @@ import gridworld_sensors as gs
 
 FOOD = "GridworldSensors/FoodCollector-v0"
 NO_CAMERA = ["entities", "grid", "state"]
-FIRST_STEP = f"import gymnasium as gym; env = gym.make('gridworld_sensors:{FOOD}'); env.reset(); env.step(1)"
+FIRST_STEP = f"import gymnasium as gym; env = gym.make('gridworld_sensors:{FOOD}'); env.reset()"
+FIRST_STEP += "; env.step(1)" * 3
 EDIT = "from gridworld_sensors.games import food_collector; food_collector.DRIFT += 0.01; "
 MEMORY = f"""
 import gymnasium as gym

@@ -154,6 +154,46 @@ def test_settings_caches_and_the_worlds_luck_are_no_mistakes():
     assert gs.check_task(Careful) is gs.check_task(Careful()) is None
 
 
+class Quiet(gs.Game):
+    rewards = ("penned",)
+    scene = gs.Scene(bodies=[gs.Agent(), gs.Box(tag="pen", kind="decor", position=(0, 0))])
+    sensors = (gs.VectorSensor(),)
+
+    def step(self, world):
+        pass
+
+    def script(self, world):
+        world.agents[0].action["turn"] = 1
+
+
+def pays_late(self, world):
+    if world.steps == 500:
+        world.agents[0].add_reward("pened", 1)
+
+
+def compares(self, world):
+    if any(body.tag in ("pen", "agnet") for body in world.agents):
+        world.end()
+
+
+def seeks_decor(self, world):
+    if world.agents[0].touched("pen"):
+        world.end()
+
+
+@pytest.mark.parametrize(
+    ("step", "error", "message"),
+    [
+        (pays_late, KeyError, "Did you mean 'penned'"),
+        (compares, ValueError, r"line \d+ of `compares` .* 'agnet'. Did you mean 'agent'"),
+        (seeks_decor, ValueError, "'pen', which is decor"),
+    ],
+)
+def test_a_games_silent_mistakes_are_found(step, error, message):
+    with pytest.raises(error, match=message):
+        gs.check_task(type("Faulty", (Quiet,), {"step": step}))
+
+
 def test_keywords_reach_a_class_or_an_id():
     with pytest.raises(TypeError, match="Did you mean 'food'"):
         gs.check_task("FoodCollector", fod=1)

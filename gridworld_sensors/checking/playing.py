@@ -38,7 +38,7 @@ from gridworld_sensors.sensors.grid import GridSensor
 from gridworld_sensors.sensors.ray import RaySensor
 from gridworld_sensors.world.world import World
 
-STEPS = 240
+STEPS, SCRIPTED_STEPS = 240, 1000
 EPISODE = 70  # steps; each world's are a little longer than the last's, so that they fall out of step
 Maker = Callable[[int], Simulation]  # from a number of worlds
 
@@ -54,7 +54,7 @@ def check_task(task: Task | Game | Callable[..., Any] | str | os.PathLike, **key
     `task` is a Game or a Task, its class, or anything that the command takes as ENV. `keywords` are its own,
     or values of its parameters. A Game must also do the same when it is compiled as when it is not.
     """
-    made, settings = _load(task, keywords)
+    made, settings, limit = _load(task, keywords)
     worlds = _unusual_count(made)
     try:
         check_declarations(made)
@@ -62,6 +62,8 @@ def check_task(task: Task | Game | Callable[..., Any] | str | os.PathLike, **key
             make = functools.partial(Simulation, made, keywords=settings, sensors=sensors)
             plain = functools.partial(make, keywords=settings | {"compiled": False})
             _check(make, plain if isinstance(made, Game) else None, worlds)
+        if isinstance(made, Game):
+            _follow_script(Simulation(made, worlds, settings, max_episode_steps=limit))
     except Mistake as mistake:
         raise ValueError(f"{type(made).__name__}: {mistake}") from None
     except (ValueError, IndexError) as error:
@@ -79,14 +81,16 @@ def check_task(task: Task | Game | Callable[..., Any] | str | os.PathLike, **key
         raise
 
 
-def _load(task: Any, keywords: dict[str, Any]) -> tuple[Task | Game, dict[str, Any]]:
+def _load(task: Any, keywords: dict[str, Any]) -> tuple[Task | Game, dict[str, Any], int | None]:
+    """The task, the keywords that are left for its simulation, and any time limit."""
+    limit = None
     if isinstance(task, Declarations) and keywords.keys() - declared_parameters(task).keys():
         raise TypeError("keywords are for making a task: pass its class with them, not an instance")
     if isinstance(task, str | os.PathLike):
         id, implied = registration.resolve(task)
-        task, settings, _ = registration.recipe(id, implied | keywords)
+        task, settings, limit = registration.recipe(id, implied | keywords)
         keywords = {name: value for name, value in settings.items() if name not in ENVIRONMENT_KEYWORDS}
-    return make_task(task, keywords)
+    return *make_task(task, keywords), limit
 
 
 def _unusual_count(task: Declarations) -> int:
@@ -162,6 +166,15 @@ def _play(make: Maker, worlds: range, replaying: list[Frame] | None = None) -> I
                 simulation.reset(np.flatnonzero(ended))
     finally:
         simulation.close()
+
+
+def _follow_script(simulation: Simulation) -> None:
+    """Let the script play whole episodes, for the errors that only their later stages raise."""
+    simulation.seed(0)
+    simulation.reset()
+    for _ in range(SCRIPTED_STEPS if simulation.rules.has_script else 0):
+        if (ended := simulation.step().ended).any():
+            simulation.reset(np.flatnonzero(ended))
 
 
 def _choose(simulation: Simulation, script: np.ndarray, step: int, rng: np.random.Generator) -> np.ndarray:

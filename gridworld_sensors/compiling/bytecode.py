@@ -1,4 +1,4 @@
-"""The edits that a function's bytecode needs before Numba can read it. None moves an instruction."""
+"""Reading a function's bytecode, and the edits that it needs for Numba. None moves an instruction."""
 
 import dis
 import inspect
@@ -22,6 +22,17 @@ def nested(code: CodeType) -> Iterator[CodeType]:
 def catches(code: CodeType) -> bool:
     """Whether it has an `except`, a `finally` or a `with`, which would catch compiled code bailing out."""
     return any(each.opname == "PUSH_EXC_INFO" for part in nested(code) for each in dis.get_instructions(part))
+
+
+def compared_with(code: CodeType, attribute: str) -> Iterator[tuple[str, int | None]]:
+    """Each literal string of `x.attribute == "a"` or `x.attribute in ("a", "b")`, with its line."""
+    for steps in (list(dis.get_instructions(part)) for part in nested(code)):
+        for load, given, test in zip(steps, steps[1:], steps[2:], strict=False):
+            if (load.opname, load.argval, given.opname) == ("LOAD_ATTR", attribute, "LOAD_CONST"):
+                is_several = test.opname == "CONTAINS_OP" and isinstance(given.argval, tuple | frozenset)
+                texts = given.argval if is_several else [given.argval] * (test.opname == "COMPARE_OP")
+                line = load.positions.lineno if load.positions else None
+                yield from ((text, line) for text in texts if isinstance(text, str))
 
 
 def prepared(code: CodeType) -> CodeType:

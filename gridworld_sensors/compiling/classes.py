@@ -90,6 +90,18 @@ def refuse(error: type[Exception], message: str, *values: Any) -> NoReturn:
     raise error(message.format(*values))
 
 
+@compiled_as(np.int64)
+def whole(element: Any) -> int:
+    """An array's integer as Python has them. Numba's `int` leaves it narrow, or unsigned."""
+    return int(element)
+
+
+@compiled_as(np.float64)
+def real(element: Any) -> float:
+    """The same for a float, which Numba's `float` leaves at 32 bits."""
+    return float(element)
+
+
 class _ByType(Native):
     def __init__(self, usual: Callable[..., Any], special: Mapping[type, Callable[..., Any]]) -> None:
         self.usual, self.special, self.name = usual, special, f"{usual.__name__}_by_type"

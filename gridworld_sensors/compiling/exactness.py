@@ -3,6 +3,7 @@
 A hook that bails out runs again as Python, so each check here need only notice that something is unusual.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +28,7 @@ def common_type(kinds: Sequence[Any]) -> Any:
 
 
 class _Uniform(Native):
-    """A tuple of mixed types as one of a single type, which a loop or an index can go through."""
+    """What is gone through in order: a tuple of mixed types as one of a single type, and never a set."""
 
     def __init__(self, looping: bool = False, named: bool = True) -> None:
         """Unless `named`, a named tuple stays as it is."""
@@ -35,6 +36,8 @@ class _Uniform(Native):
 
     def signature(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         [given] = arguments
+        if isinstance(given, types.Set):
+            raise errors.TypingError("a set would be in another order than Python's")
         kind = given.type_of("_keys") if self.looping and isinstance(given, PackType) else given
         wanted = types.BaseTuple if self.named else types.BaseAnonymousTuple
         if isinstance(kind, wanted) and (common := common_type(kind.types)):  # type: ignore[attr-defined]
@@ -83,6 +86,21 @@ class Checked(_Operation):
             if self.function in (operator.pow, pow):
                 require_within(values[1], kinds[1], -1, math.inf)
         return result
+
+
+class _Widened(Checked):
+    """`int` or `float`. Numba would leave a number narrow, or unsigned, so that a difference wraps round."""
+
+    def signature(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        wide = types.int64 if self.function is int else types.float64
+        return wide(*super().signature(arguments, keywords).args)
+
+    def emit(self, context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        narrow = super().signature(signature.args, {})
+        emit = super().emit if self.function is int else functools.partial(_Operation.emit, self)
+        return context.cast(
+            builder, emit(context, builder, narrow, values), narrow.return_type, signature.return_type
+        )
 
 
 class _Identity(_Operation):
@@ -138,8 +156,8 @@ class _RequireWhole(Native):
 
 _PARTIAL = "sqrt log log2 log10 log1p exp expm1 pow acos asin acosh atanh sinh cosh floor ceil trunc"
 _CHECKED = {
-    each: Checked(each) for each in (int, round, pow, *(getattr(math, name) for name in _PARTIAL.split()))
-}
+    each: Checked(each) for each in (round, pow, *(getattr(math, name) for name in _PARTIAL.split()))
+} | {each: _Widened(each) for each in (int, float)}
 MATH = {function: native for function, native in _CHECKED.items() if function.__module__ == "math"}
 _OPERATORS = {
     operator.pow: Checked(operator.pow),
@@ -221,16 +239,18 @@ class _Rewriter:
                 value.value = self._keep(self._call(_FOR_LOOP, value.value))
             case "getitem" if self._constant(value.index) is _VARIES:
                 value.value = self._keep(self._call(_FOR_INDEX, value.value))
-            case "getattr" if value.attr in ("index", "count"):
+            case "getattr" if value.attr in ("index", "count", "pop"):
                 value.value = self._keep(self._call(_FOR_METHOD, value.value))
             case "binop" | "inplace_binop":
                 function = value.immutable_fn if value.op == "inplace_binop" else value.fn
                 if function in _OPERATORS and self._constant(value.rhs) is not None:
                     return self._call(_OPERATORS[function], value.lhs, value.rhs)
-            case "call" if not (value.kws or value.vararg):
+            case "call" if not value.vararg:
                 called = self._constant(value.func)
-                if any(called is each for each in (int, round, pow)):
+                if not value.kws and any(called is each for each in (int, float, round, pow)):
                     return self._call(_CHECKED[called], *value.args)
+                if any(called is each for each in (list, enumerate, zip, sum, iter)):
+                    value.args = [self._keep(self._call(_FOR_METHOD, each)) for each in value.args]
         return value
 
     def _constant(self, variable: Any) -> Any:

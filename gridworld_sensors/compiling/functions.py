@@ -9,7 +9,7 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core import errors, ir, ir_utils, untyped_passes
+from numba.core import byteflow, errors, ir, ir_utils, untyped_passes
 
 from gridworld_sensors.compiling import kernels
 from gridworld_sensors.compiling.exactness import AgreeWithPython
@@ -37,6 +37,15 @@ def _keep_assignment(
 
 
 ir_utils.remove_dead_extensions[ir.SetItem] = _keep_assignment
+
+
+def _add_to_set(self: Any, state: Any, step: Any) -> None:
+    """In a set comprehension, Numba would take the loop's iterator for the set."""
+    value, (method, result) = state.pop(), (state.make_temp() for _ in range(2))
+    state.append(step, value=value, target=state.peek(step.arg), addvar=method, res=result)
+
+
+byteflow.TraceRunner.op_SET_ADD = _add_to_set  # type: ignore[attr-defined, method-assign]
 
 
 class _GameCompiler(kernels.LinkOnlyCompiler):

@@ -84,7 +84,7 @@ class CallOn(Native):
         return numbers or results
 
     def signature(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
-        results = list(self._results(arguments).values()) or [types.float64]
+        results = list(self._results(arguments).values()) or [types.int64]  # a wrong key, which bails out
         if (result := results[0] if len(results) == 1 else common_type(results)) is None:
             raise errors.TypingError("the values of this dict have no common type")
         return result(*arguments)

@@ -168,7 +168,7 @@ def _sort(queue: np.ndarray) -> None:
 
 @helper
 def _propose(i: int, j: int, b: int, movers: np.ndarray, candidates: np.ndarray, count: int) -> int:
-    """Count a candidate, and add it to mover i's list if there is room."""
+    """Count a candidate, and add it to mover i's list if it fits."""
     if count < len(candidates):
         candidates[count].b, candidates[count].j = b, j
         candidates[count].previous, movers[i].last_candidate = movers[i].last_candidate, count
@@ -206,7 +206,7 @@ def find_candidates(
     tree: np.ndarray,
     candidates: np.ndarray,
 ) -> tuple[int, bool]:
-    """The broad phase. Returns how many there are, room or not, and whether any body has a lifetime.
+    """The broad phase. Returns how many there are, fitting or not, and whether any body has a lifetime.
 
     Only the movers are filed, each looking first for those before it. The aloof ones lead, and so need not
     look. Then each other body looks for movers, which for most is one test against the box round them all.
@@ -265,7 +265,7 @@ def find_pairs(
 ) -> int:
     """Fill `pairs` with the candidates that can touch, in the solver's order.
 
-    Returns how many there are, room or not.
+    Returns how many there are, fitting or not.
     """
     count = 0
     for i in range(1, len(movers)):

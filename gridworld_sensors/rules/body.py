@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gridworld_sensors.compiling.classes import by_type, call_on, compiled_as, compiles, refuse
+from gridworld_sensors.compiling.classes import by_type, call_on, compiled_as, compiles, refuse, whole
 from gridworld_sensors.compiling.verbs import Verb
 from gridworld_sensors.geometry.arrays import NONE
 from gridworld_sensors.rules.body_state import (
@@ -106,7 +106,7 @@ class Body:
     def color(self) -> tuple[int, int, int]:
         """Red, green and blue, from 0 to 255."""
         color = record_of(self)["color"]
-        return int(color[0]), int(color[1]), int(color[2])
+        return whole(color[0]), whole(color[1]), whole(color[2])
 
     @color.setter
     def color(self, value: Any) -> None:
@@ -124,17 +124,17 @@ class Body:
     @property
     def team(self) -> int:
         """Its team, or -1 if it has none."""
-        return int(record_of(self)["team"])
+        return whole(record_of(self)["team"])
 
     @property
     def owner(self) -> "Body | None":
         """The body that emitted it, or None."""
-        return self._other(int(record_of(self)["owner"]))
+        return self._other(whole(record_of(self)["owner"]))
 
     @property
     def lifetime(self) -> int:
         """The steps that it has left, or -1 for no end."""
-        return int(record_of(self)["lifetime"])
+        return whole(record_of(self)["lifetime"])
 
     @property
     def index(self) -> int:
@@ -162,7 +162,7 @@ class Body:
     @property
     def suspended(self) -> int:
         """The steps for which it is still suspended, or 0."""
-        return int(mechanics_of(self)["suspended"])
+        return whole(mechanics_of(self)["suspended"])
 
     def has_tag(self, tag: str) -> bool:
         """Whether it has this `tag` now."""
@@ -175,24 +175,22 @@ class Body:
 
     def touched(self, what: Any) -> bool:
         """Whether it touched any of `what` in the last step. A body that was removed since still counts."""
-        return (
-            _COUNT_TOUCHES(self.world.play.stage, self.world.index, self.slot, _choose(self.world, what)) > 0
-        )
+        return _COUNT_TOUCHES(self.world.play.stage, self.world.index, self.slot, _seek(self.world, what)) > 0
 
     def touching(self, what: Any) -> "Around":
         """Those bodies, to loop over. `what` is one tag or one group."""
-        return Around(self, _selector(self.world, what), -1.0)
+        return Around(self, _seek_one(self.world, what), -1.0)
 
     def nearby(self, what: Any, radius: float) -> "Around":
         """The other bodies of `what`, one tag or one group, whose positions are within a `radius`."""
         if not radius >= 0:
             refuse(ValueError, "the radius of `nearby` cannot be {}", radius)
-        return Around(self, _selector(self.world, what), float(radius))
+        return Around(self, _seek_one(self.world, what), float(radius))
 
     def nearest(self, what: Any) -> "Body | None":
         """The other body of `what` whose position is nearest, or None. A tie goes to the earlier slot."""
         world = self.world
-        return self._other(_NEAREST(world.play.stage, world.index, self.slot, _choose(world, what)))
+        return self._other(_NEAREST(world.play.stage, world.index, self.slot, _seek(world, what)))
 
     def raycast(self, *, length: float = math.inf, ignore: Any = None) -> Hit:
         """The first other body straight ahead, within `length`. Triggers count, but not those to `ignore`."""
@@ -475,6 +473,18 @@ def _choose_several(world: Any, tags: Any) -> int:
 
 _selector = by_type(_selector_of_tag, dict.fromkeys((Body, Bodies, Slots), _selector_of_bodies))
 _choose = by_type(_choose_one, {tuple: _choose_several})
+
+
+@compiled_as(_choose)
+def _seek(world: Any, what: Any) -> int:
+    world.batch.note_sought(what)
+    return _choose(world, what)
+
+
+@compiled_as(_selector)
+def _seek_one(world: Any, what: Any) -> int:
+    world.batch.note_sought(what)
+    return _selector(world, what)
 
 
 @compiled_as(Body)

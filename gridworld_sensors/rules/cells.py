@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 
 from gridworld_sensors import validation
-from gridworld_sensors.compiling.classes import by_type, compiled_as, compiles, flattened, refuse, tuple_like
+from gridworld_sensors.compiling.classes import (
+    by_type,
+    compiled_as,
+    compiles,
+    flattened,
+    real,
+    refuse,
+    tuple_like,
+    whole,
+)
 
 _FRACTION = "{!r} is no whole number, and this started as one. For fractions, declare it as 1.0, not 1."
 
@@ -24,7 +33,7 @@ class Cells:
 @compiles("values")
 class Floats(Cells):
     def read(self, index: Any) -> float:
-        return float(self.values[index])
+        return real(self.values[index])
 
     def write(self, index: Any, value: float) -> None:
         self.values[index] = value + 0.0
@@ -33,7 +42,7 @@ class Floats(Cells):
 @compiles("values")
 class Wholes(Cells):
     def read(self, index: Any) -> int:
-        return int(self.values[index])
+        return whole(self.values[index])
 
     def write(self, index: Any, value: int) -> None:
         if value % 1:

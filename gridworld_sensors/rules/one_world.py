@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gridworld_sensors.compiling.classes import call_on, compiled_as, compiles, refuse
+from gridworld_sensors.compiling.classes import call_on, compiled_as, compiles, refuse, whole
 from gridworld_sensors.compiling.packs import Fixed
 from gridworld_sensors.compiling.verbs import Host, Verb
 from gridworld_sensors.geometry.arrays import BODY, NONE
@@ -105,7 +105,7 @@ class OneWorld:
     @property
     def steps(self) -> int:
         """The steps that the episode has taken, the current one included."""
-        return int(self.play.stage.episodes[self.index]["steps"])
+        return whole(self.play.stage.episodes[self.index]["steps"])
 
     @property
     def agents(self) -> Bodies:

@@ -16,7 +16,7 @@ _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _CHUNK_START = struct.Struct(">I4s")  # length of the contents, type
 _HEADER = struct.Struct(">8xI4sIIBB")  # the first chunk's length and type, width, height, depth, colour type
 _RGB = 2
-_ROOM_FOR_METADATA = 4096  # bytes in each image, which other encoders may use
+_METADATA = 4096  # bytes in each image, which other encoders may use
 
 
 class _HasSpec(Protocol):
@@ -61,7 +61,7 @@ def decompress(data: bytes, sensor: _HasSpec) -> np.ndarray:
     held = np.array(channel_mapping(spec)) >= 0
     rows, columns, _ = spec.shape
     count = len(held) // 3
-    most = count * (2 * rows * (3 * columns + 1) + _ROOM_FOR_METADATA)  # twice the uncompressed scanlines
+    most = count * (2 * rows * (3 * columns + 1) + _METADATA)  # twice the uncompressed scanlines
     if len(data) > most:
         raise ValueError(f"PNG data of {len(data):,} bytes is past the limit of {most:,} for {spec.shape}")
     images = list(_split(bytes(data)))

@@ -238,6 +238,9 @@ class Batch(Bodies):
         values = self[field]
         return values[worlds, slots] if field in self.scene.body_fields else values.take(worlds, 0)
 
+    def note_sought(self, what: Any) -> None:
+        """A hook that runs as Python looks for some bodies. `check_task` wants to know."""
+
     def _in_bytes(self) -> tuple[np.ndarray, ...]:
         """Its records, its episodes and any mechanics, as (worlds, bytes), which copy many times faster."""
         if not self._bytes:

@@ -185,6 +185,21 @@ def _may_cross(origin: complex, direction: complex, limit: float, node: Record) 
     return abs(cross(direction, middle)) <= aside and -along <= dot(direction, middle) <= limit + along
 
 
+@helper
+def _next_on_line(
+    stage: Stage, count: int, waiting: int, origin: complex, direction: complex, length: float
+) -> tuple[int, int, int]:
+    """Of what `_begin` gave, the next body that a line may meet, or NONE, and what is then left."""
+    if count:
+        return count - 1, count - 1, waiting
+    while waiting:
+        waiting -= 1
+        node = stage.forest[stage.forest[waiting].waiting]
+        if _may_cross(origin, direction, length, node):
+            return int(node.entry), 0, _descend(stage, node, origin, waiting)
+    return NONE, 0, 0
+
+
 @routine
 def first_ahead(stage: Stage, world: int, slot: int, ignored: int, length: float) -> tuple[int, float]:
     """The first body straight ahead, or NONE, and how far. A tie goes to the smaller, then to the earlier."""
@@ -192,14 +207,9 @@ def first_ahead(stage: Stage, world: int, slot: int, ignored: int, length: float
     origin, direction = bodies[slot].position, rotation(bodies[slot].angle) * 1j
     (count, waiting), best, area = _begin(stage, world, slot, -1), NONE, math.inf
     while count or waiting:
-        if count:
-            other = count = count - 1
-        else:
-            waiting -= 1
-            node = stage.forest[stage.forest[waiting].waiting]
-            if not _may_cross(origin, direction, length, node):
-                continue
-            other, waiting = node.entry, _descend(stage, node, origin, waiting)
+        other, count, waiting = _next_on_line(stage, count, waiting, origin, direction, length)
+        if other == NONE:
+            break
         body, hull = bodies[other], shapes.hulls[other]
         if not (body.alive and passes_near(body.position - origin, direction, length, hull.reach + HAIR)):
             continue
@@ -223,14 +233,9 @@ def _is_screened(stage: Stage, world: int, slot: int, occluders: int, seen: int,
     direction, tags = scaled(offset, 1 / distance), tag_filter(stage.chosen[:occluders])
     count, waiting = _begin(stage, world, slot, occluders)
     while count or waiting:
-        if count:
-            other = count = count - 1
-        else:
-            waiting -= 1
-            node = stage.forest[stage.forest[waiting].waiting]
-            if not _may_cross(origin, direction, distance, node):
-                continue
-            other, waiting = node.entry, _descend(stage, node, origin, waiting)
+        other, count, waiting = _next_on_line(stage, count, waiting, origin, direction, distance)
+        if other == NONE:
+            break
         body, hull = bodies[other], hulls[other]
         if (
             tags >> (body.tag & 63) & 1

@@ -78,44 +78,27 @@ class Stepper:
         records, mechanics, resting, shapes = batch.records, batch.mechanics, self.resting, batch.shapes[:]
         altered = used[PHYSICS:]
 
-        def motion(traits: np.ndarray, settings: Any) -> tuple:
+        def motion(is_altered: bool) -> tuple:
+            traits = read_only(batch.tables.working) if is_altered else batch.traits
+            settings = layout.altered_settings if is_altered else layout.settings
             state = records, batch.episodes, self.drive, resting, shapes, traits
             return *state, layout.ignores, settings[:], self.workspace[:], self._progress
 
         def preparation() -> tuple:
             traits = batch.traits, layout.model.traits, batch.tables.working
             stale = batch.count if "traits" in batch.tables.own else layout.mobile
-            return (
-                records,
-                mechanics,
-                self.drive,
-                resting,
-                shapes,
-                *traits,
-                np.empty(layout.mobile, COMPOUND),
-                stale,
-            )
+            compounds = np.empty(layout.mobile, COMPOUND)
+            return records, mechanics, self.drive, resting, shapes, *traits, compounds, stale
 
         def sharing() -> tuple:
             return records, resting, shapes[2], batch.tables.working, layout.mobile, layout.max_speed
 
         return [
             filling(self._progress),
-            Call(
-                _ADVANCE,
-                lambda: motion(batch.traits, layout.settings),
-                self._grow,
-                when=altered,
-                wanted=False,
-            ),
+            Call(_ADVANCE, lambda: motion(False), self._grow, when=altered, wanted=False),
             Call(_CHECK_TUNING, (mechanics,), lambda: check_tuning(batch), when=altered),
             Call(_PREPARE, preparation, when=altered),
-            Call(
-                _ADVANCE,
-                lambda: motion(read_only(batch.tables.working), layout.altered_settings),
-                self._grow,
-                when=altered,
-            ),
+            Call(_ADVANCE, lambda: motion(True), self._grow, when=altered),
             Call(_SHARE_MOTION, sharing, when=altered),
             Link(self._keep_contacts_of_resting, self.any_resting),
             self.stage.listing(lambda: Prefix(self.workspace.contacts, self._progress[TOUCHES:])),

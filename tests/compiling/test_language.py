@@ -19,6 +19,7 @@ from gridworld_sensors.adapters.env import TaskEnv
 
 UP, FOES, TABLE = gs.Vector(0, 1), ("enemy:ship", "wall"), np.arange(4.0)
 PRICES, MIXED = {"ship": 1, "wall": 2.5}, {"count": 2, "tag": "wall"}
+SINGLE = np.array([0.1], np.float32)
 ROWS, LONG = [[1, 2], [3, 4.5]], list(range(100))
 
 
@@ -61,7 +62,13 @@ class Base(gs.Game):
     rewards = ["out"]
     info = {"note": 0}
     scene = gs.Scene(
-        body_fields={"health": 3, "fuel": 1.0, "small": np.uint8(0), "trail": np.zeros(2)},
+        body_fields={
+            "health": 3,
+            "fuel": 1.0,
+            "small": np.uint8(0),
+            "single": np.float32(0.1),
+            "trail": np.zeros(2),
+        },
         world_fields={"board": np.zeros((2, 2), int), "on": False, "cell": (1, 2)},
         bodies=[
             gs.Agent(tag="ship", team=0, count=2),
@@ -211,6 +218,25 @@ class Probes(Base):
     def same_index_of_a_name(self, world, ship):
         return self.kinds.index("wall") + FOES.index(FOES[ship["health"] % 2]) + ship.index + self.count
 
+    def same_sets(self, world, ship):
+        taken = {(each.team, each.slot % 2) for each in world.agents} | {(ship.team, ship.slot + 5)}
+        return len(taken) + 10 * ((1, 0) in taken) + 100 * ((2, 0) not in taken) + sorted({3, ship.slot})[1]
+
+    def slow_order_of_a_set(self, world, ship):
+        return [slot for slot in {8 * each.slot + 1 for each in world.agents}][2]  # noqa: C416
+
+    def slow_list_of_a_set(self, world, ship):
+        return list({8 * each.slot + 1 for each in world.agents})[2]
+
+    def same_narrow_numbers(self, world, ship):
+        other, pixels = world.agents[1], np.array([1, 9], np.uint8)
+        other["small"], ship.color = 5, (1, 2, 7)
+        red, _, blue = ship.color
+        less = (ship["small"] - other["small"] < 0) + (red - blue < 0) + (int(pixels[0]) - int(pixels[1]) < 0)
+        return (
+            less + ship["single"] * ship["single"] + float(SINGLE[0]) * float(SINGLE[0]) * (float("inf") > 0)
+        )
+
     def same_walrus(self, world, ship):
         total = 0.0
         if ship.alive and (foe := ship.nearest("enemy:ship")) is not None:
@@ -331,6 +357,13 @@ def test_a_mistake_is_pythons_own_error_at_its_line_and_moves_nothing(name):
         assert "numba" not in "".join(traceback.format_exception(caught.value)).lower()
         errors.append(repr(caught.value))
     assert errors[0] == errors[1]
+
+
+@pytest.mark.parametrize("name", ["raises_key", "raises_term", "raises_tag"])
+@pytest.mark.filterwarnings("error")
+def test_a_misspelt_name_gets_its_own_error_and_no_notice(name):
+    with pytest.raises((KeyError, ValueError), match="Did you mean"):
+        probed(name, True).step([0, 0, 0])
 
 
 def test_a_hook_that_is_itself_beyond_numba_runs_as_python():

@@ -140,7 +140,8 @@ def test_a_centralised_critic_gets_every_body():
 def test_a_step_changes_file_at_most_twenty_times():
     env = gym.make(FOOD, sensors=["grid", "state"])
     env.reset(seed=0)
-    env.step(1)
+    for _ in range(2):  # these bind the kernels
+        env.step(1)
     files = []
 
     def note(frame, event, _):
