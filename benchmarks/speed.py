@@ -9,7 +9,7 @@ import re
 import sys
 from pathlib import Path
 
-from timing import print_head, print_row
+from timing import print_head, print_row, write_table
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 # By name: the function that yields a table's head and then its rows, and the packages that it compares.
@@ -37,12 +37,6 @@ def measure(name: str, options: argparse.Namespace) -> str:
     return "\n".join([*lines, "", f"*{', '.join([machine, *versions])}.*"])
 
 
-def write(name: str, table: str) -> None:
-    start, end = f"<!-- table {name} -->", f"<!-- end of {name} -->"
-    before, rest = PAGE.read_text("utf-8").split(start)
-    PAGE.write_text(f"{before}{start}\n\n{table}\n\n{end}{rest.split(end)[1]}", "utf-8")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=USUAL, help=f"any of {', '.join(TABLES)}")
@@ -58,7 +52,7 @@ def main() -> None:
     for name in options.tables:
         table = measure(name, options)
         if options.write:
-            write(name, table)
+            write_table(PAGE, name, table)
 
 
 if __name__ == "__main__":

@@ -16,14 +16,19 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
+from timing import print_head, print_row, write_table
+
 HERE = Path(__file__).resolve().parent.parent
+SIDES = "this", "other"
 UNIT = {"env": "Tag", "steps": 100_000, "sensors": ["entities", "state"], "evaluation": {"episodes": 1}}
 UNSHAPED = {"keywords": {"shaping": 0}}
 MEMORY = {"sensors": [{"name": "entities", "memory": 200, "range": 24}, "state"]}
 CRITIC = {"team": True, "critic_sensors": ["world"]}
 FOUR = {"sensors": ["camera", "grid", "entities", "state"]}
+LONG = 8  # units. A longer run of the other checkout takes its first seed alone
 # By name: the units of a run here and of one there, if any, and the settings.
 ROWS = {
     "FoodCollector": (1.3, 2.6, {"env": "FoodCollector"}),
@@ -33,20 +38,20 @@ ROWS = {
     "Hallway, recurrent": (8, 8, {"env": "Hallway", "algorithm": {"name": "RecurrentPPO"}}),
     "Dodge": (16, 16, {"env": "Dodge"}),
     "Soccer, self-play": (60, 60, {"env": "Soccer", "self_play": {}}),
-    "LaserCollector": (1.5, 3, {"env": "LaserCollector"}),
-    "DungeonEscape, team": (1.2, 2.4, {"env": "DungeonEscape", "team": True}),
-    "Sorter": (0.8, 1.6, {"env": "Sorter"}),
-    "GridWorld": (0.5, 1, {"env": "GridWorld"}),
+    "LaserCollector": (1.5, 6, {"env": "LaserCollector"}),
+    "DungeonEscape, team": (0.6, 1.2, {"env": "DungeonEscape", "team": True}),
+    "Sorter": (0.8, 3.2, {"env": "Sorter"}),
+    "GridWorld": (0.5, 2, {"env": "GridWorld"}),
     "KeyDoor": (4, 8, {"env": "KeyDoor"}),
-    "Balloons": (1.5, 3, {"env": "docs/tutorial.md"}),
-    "Harvest": (1, 2, {"env": "envs/harvest.py"}),
+    "Balloons": (0.4, 0.8, {"env": "docs/tutorial.md"}),
+    "Harvest": (0.5, 1, {"env": "envs/harvest.py"}),
     "CaptureTheFlag": (10, 20, {"env": "envs/capture_the_flag.py"}),
     "FoodCollector, grid": (2, 2, {"env": "FoodCollector", "sensors": ["grid", "state"]}),
     "FoodCollector, camera": (3, 3, {"env": "FoodCollector", "sensors": ["camera", "state"]}),
     "FoodCollector, four sensors": (16, 16, {"env": "FoodCollector", **FOUR}),
     "Tag, team": (1.2, None, {"env": "Tag", "team": True}),
     "Tag, team, critic": (1.2, None, {"env": "Tag", **CRITIC}),
-    "DungeonEscape, team, critic": (1.2, None, {"env": "DungeonEscape", **CRITIC}),
+    "DungeonEscape, team, critic": (0.6, None, {"env": "DungeonEscape", **CRITIC}),
 }
 
 
@@ -110,7 +115,8 @@ def measure(options: argparse.Namespace) -> None:
             unit = None
             for row in options.only:
                 ours, theirs, settings = ROWS[row]
-                turns = [("this", here, ours, options.seeds), ("other", other, theirs, options.other_seeds)]
+                its_seeds = options.other_seeds[: 1 if theirs and theirs > LONG else None]
+                turns = [("this", here, ours, options.seeds), ("other", other, theirs, its_seeds)]
                 for side, checkout, units, seeds in turns:
                     out = folder(options.out, row, side) / str(seed)
                     if units and seed in seeds and not (out / "unit.json").exists():
@@ -123,65 +129,84 @@ def runs(place: Path) -> list[Path]:
     return sorted((file.parent for file in place.glob("*/unit.json")), key=lambda run: int(run.name))
 
 
-def cell(place: Path) -> str:
-    """Each seed's score, and what else its game counts."""
-    scores, texts = [], []
-    for run in runs(place):
-        trained = json.loads((run / "settings.json").read_text())["results"]["trained"]
-        scores.append(trained["score"])
-        text = f"aim {trained['aim']:.2f}" if scores[-1] is None else f"{scores[-1]:z.2f}"
-        if "Hallway" in place.parent.name:
-            text += f" (success {trained['success']:.2f})"
-        if "Soccer" in place.parent.name:
-            text += f" (won {trained['wins']}, lost {trained['losses']})"
-        texts.append(f"{run.name}: {text}")
-    median = f"; median {statistics.median(scores):z.2f}" if len(scores) > 2 and None not in scores else ""
-    return ", ".join(texts) + median
+def cells(out: Path, row: str, side: str) -> tuple[str, str, str]:
+    """The budget, each seed's score with what else its game counts, and their median."""
+    results = [
+        json.loads((run / "settings.json").read_text())["results"] for run in runs(folder(out, row, side))
+    ]
+    if not (trained := [each["trained"] for each in results]):
+        return "", "", ""
+    text = ", ".join(f"{each['score']:z.2f}" for each in trained)
+    if row.startswith("Hallway"):
+        text += "; success " + ", ".join(f"{each['success']:.2f}" for each in trained)
+    if row.startswith("Soccer"):
+        text += "; won to lost " + ", ".join(f"{each['wins']}:{each['losses']}" for each in trained)
+    median = statistics.median(each["score"] for each in trained)
+    return f"{ROWS[row][SIDES.index(side)]:g}", text, f"{median:z.2f}"
 
 
-def report(out: Path) -> None:
+def rows_in(out: Path, sides: Sequence[str]) -> list[str]:
+    return [row for row in ROWS if any(runs(folder(out, row, side)) for side in sides)]
+
+
+def unit_line(out: Path) -> str:
+    units = [json.loads(file.read_text()) for file in out.glob("*/*/*/unit.json")]
+    return f"A unit took {min(units):.1f} to {max(units):.1f} seconds."
+
+
+def draw(out: Path, sides: Sequence[str], file: Path) -> None:
+    """Each run's curve: blue for this checkout, and grey for the other."""
     from matplotlib.figure import Figure
-    from timing import print_head, print_row
 
-    rows = [row for row in ROWS if any(runs(folder(out, row, side)) for side in ("this", "other"))]
-    units = sorted({json.loads(file.read_text()) for file in out.glob("*/*/*/unit.json")})
-    print(f"A unit took {', '.join(map(str, units))} s.")
-    print_head("Run", "Units", "Score, by seed", "The other's units", "Its score")
+    rows = rows_in(out, sides)
     lines = (len(rows) + 3) // 4
-    figure = Figure(figsize=(11, 2.1 * lines), layout="constrained")
+    figure = Figure(figsize=(11, 1.9 * lines), layout="constrained")
     for place, row in enumerate(rows):
-        axes, cells = figure.add_subplot(lines, 4, place + 1), []
+        axes = figure.add_subplot(lines, 4, place + 1)
         axes.set_title(row, fontsize=10)
         axes.spines[["top", "right"]].set_visible(False)
-        for side, budget, color in zip(("this", "other"), ROWS[row], ("C0", "C7"), strict=False):
-            text = cell(folder(out, row, side))
-            cells += [f"{budget:g}" if text else "", text]
+        for side, color in zip(sides, ("C0", "C7"), strict=False):
             for run in runs(folder(out, row, side)):
                 unit = json.loads((run / "unit.json").read_text())
                 log = [r for r in csv.DictReader((run / "progress.csv").read_text().splitlines()) if r["aim"]]
                 times, aims = [float(r["seconds"]) / unit for r in log], [float(r["aim"]) for r in log]
                 axes.plot(times, aims, ".-", color=color, linewidth=1, markersize=2)
         axes.set_xlim(left=0)
-        print_row(row, *cells)
-    figure.supxlabel(
-        "units of time; each line is a seed, blue here and grey in the other checkout", fontsize=10
-    )
+    figure.supxlabel("units of time; each line is a seed", fontsize=10)
     figure.supylabel("aim while training", fontsize=10)
-    figure.savefig(out / "curves.png", dpi=80)
+    figure.savefig(file, dpi=80)
+
+
+def report(out: Path) -> None:
+    print(unit_line(out))
+    print_head("Run", "Units", "Score, by seed", "Median", "The other's units", "Its score", "Its median")
+    for row in rows_in(out, SIDES):
+        print_row(row, *(text for side in SIDES for text in cells(out, row, side)))
+    draw(out, SIDES, out / "curves.png")
+
+
+def write(out: Path) -> None:
+    lines = [print_head("Run", "Units", "Score, by seed", "Median")]
+    lines += [print_row(row, *cells(out, row, "this")) for row in rows_in(out, ["this"])]
+    write_table(HERE / "docs/learning.md", "scores", "\n".join([*lines, "", f"*{unit_line(out)}*"]))
+    draw(out, ["this"], HERE / "docs/images/learning.png")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="a checkout of another version")
     parser.add_argument("--seeds", type=int, nargs="*", default=[1, 2, 3, 4, 5])
-    parser.add_argument("--other-seeds", type=int, nargs="*", default=[1], help="those of the other's runs")
+    parser.add_argument("--other-seeds", type=int, nargs="*", default=[1, 2, 3], help="the other's")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW")
     parser.add_argument(
         "--out", type=lambda name: Path(name).resolve(), default=HERE / "results/time_to_score"
     )
+    parser.add_argument("--write", action="store_true", help="put this checkout's runs in docs/learning.md")
     options = parser.parse_args()
     measure(options)
     report(options.out)
+    if options.write:
+        write(options.out)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -119,3 +120,10 @@ def print_head(*names: str) -> str:
 def print_row(*cells: str) -> str:
     print(line := f"| {' | '.join(cells)} |", flush=True)
     return line
+
+
+def write_table(page: Path, name: str, table: str) -> None:
+    """Replace what stands between a table's two comments in a page of the manual."""
+    start, end = f"<!-- table {name} -->", f"<!-- end of {name} -->"
+    before, rest = page.read_text("utf-8").split(start)
+    page.write_text(f"{before}{start}\n\n{table}\n\n{end}{rest.split(end)[1]}", "utf-8")

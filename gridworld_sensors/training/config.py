@@ -120,8 +120,9 @@ def completed(given: Config) -> Config:
         *(layer for family, layer in tables["algorithms"].items() if name.endswith(family)),
     ]
     config: Config = functools.reduce(merged, [*under, task, given])
-    if name in ("PPO", "MaskablePPO") and setup_of(config).is_costly():
-        config = functools.reduce(merged, [*under, tables["costly"], task, given])
+    if name in ("PPO", "MaskablePPO"):
+        suited = [tables[kind] for kind in setup_of(config).kinds()]
+        config = functools.reduce(merged, [*under, *suited, task, given])
     if "continuous" not in given and not registration.is_task(spec.id):
         config.pop("continuous", None)  # SAC's default, which is a keyword of tasks alone
     if "memory" in given.get("network", ()) and name != "RecurrentPPO":

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from gridworld_sensors import registration, validation
@@ -22,7 +23,7 @@ from gridworld_sensors.rollout.copies import Copies
 from gridworld_sensors.scene_files.task import SceneTask
 from gridworld_sensors.sensors.sensor import Sensor
 from gridworld_sensors.sensors.sensor_list import changed, choose, name_of
-from gridworld_sensors.sensors.spec import ObservationType
+from gridworld_sensors.sensors.spec import DimensionProperty, ObservationType
 from gridworld_sensors.sensors.vector import VectorSensor
 from gridworld_sensors.storage import records
 from gridworld_sensors.storage.runs import current_record
@@ -95,12 +96,16 @@ class Setup:
         items = {name_of(each): each for each in [*(asked or own), *new]}
         return self.with_keywords(sensors=list(items.values()))
 
-    def is_costly(self) -> bool:
-        """Whether a step costs much: in a wrapped game, or with a grid or a picture."""
+    def kinds(self) -> list[str]:
+        """The tables of defaults.toml that suit its observations."""
         if not self.is_task:
-            return True
+            return ["costly"]
         with self.open(1) as envs:
-            return any(len(each.spec.shape) == 3 for each in envs.sensors.values())
+            specs = [sensor.spec for sensor in envs.sensors.values()]
+        if visual := [spec for spec in specs if len(spec.shape) == 3]:
+            return ["costly", "camera"] if any(spec.dtype == np.uint8 for spec in visual) else ["costly"]
+        buffers = [spec for spec in specs if DimensionProperty.VARIABLE_SIZE in spec.dimension_properties]
+        return ["own_rows"] if any(spec.reach is None for spec in buffers) else []
 
     def fitting_worlds(self, worlds: int) -> int:
         """A default number of worlds, halved while a crowd in each would make updates too rare."""

@@ -57,6 +57,20 @@ def written(text, name="run.toml"):
     return name
 
 
+@pytest.mark.parametrize(
+    ("env", "sensors", "rate"),
+    [
+        ("Tag", ["entities", "state"], 4e-3),
+        ("Sorter", ["entities", "state"], 1e-2),
+        ("Sorter", ["entities", "grid"], 2.5e-3),
+        ("Tag", ["camera", "grid"], 5e-3),
+    ],
+)
+def test_the_default_learning_rate_suits_the_encoders(env, sensors, rate):
+    gs.train(env, sensors=sensors, steps=256, out="run", evaluation={"episodes": 1}, quiet=True)
+    assert tomllib.loads(Path("run/config.toml").read_text())["algorithm"]["learning_rate"] == rate
+
+
 def test_a_saved_configuration_is_whole_and_repeats_the_run_from_anywhere(command, monkeypatch):
     Path("scene.toml").write_bytes((ROOT / "envs/orchard.toml").read_bytes())
     text = """
