@@ -18,7 +18,7 @@ from gridworld_sensors.compiling.kernels import Entries, kernel
 from gridworld_sensors.compiling.packs import WORD, PackType, words_of
 from gridworld_sensors.compiling.values import call_at
 
-AGAIN = object()  # what a link's helper returns once it has replaced arrays that the chain's calls take
+AGAIN = object()  # a link's Python returns it once it has replaced arrays, to bind all anew and run again
 _RAISED = -(2**62)
 _ALWAYS = np.ones(1, bool)
 # The words of a link's header. All but `_WANTED` and the results are addresses, and 0 is none.
@@ -196,11 +196,10 @@ def _call_packed(typing: Any, pack: Any) -> Any:
         )
         if isinstance(returns, types.BaseTuple):
             first, *rest = cgutils.unpack_tuple(builder, result)
+        elif returns == types.none:
+            first, rest = WORD(0), []
         else:
-            first, rest = (
-                WORD(0) if returns == types.none else context.cast(builder, result, returns, types.int64),
-                [],
-            )
+            first, rest = context.cast(builder, result, returns, types.int64), []
         cells = builder.inttoptr(results, WORD.as_pointer())
         for k, value in enumerate([builder.select(status.is_error, WORD(_RAISED), first), *rest]):
             builder.store(value, builder.gep(cells, [WORD(k)]))

@@ -55,6 +55,7 @@ class BoundGame:
         play: Any = tables.play(world, program.strings if program else [])
         self.play, self.stage, self.table, self.stepper = play, play.stage, play.table, Stepper(world)
         self.before, self._some_rest = np.empty_like(self.table), False
+        self._physics = self.stepper.links()  # all frames share them, so all follow a workspace that grows
         self._frames: dict[tuple[bool, bool], Chain] = {}
 
     def frame(
@@ -120,7 +121,7 @@ class BoundGame:
         ]
         if self.has_act:
             links += self._changing("act", plain), Call(UPDATE_DRIVE, driving)
-        links += *self.stepper.links(), self._changing("step", plain)
+        links += *self._physics, self._changing("step", plain)
         if self.terms["of_team"].any():
             paid = np.empty(len(tables.sides))
             links.append(Call(PAY_THE_ABSENT, (world.records, tables.sides, self.terms, paid, table)))

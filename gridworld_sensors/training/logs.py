@@ -9,8 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 from tqdm import tqdm
 
 from gridworld_sensors import validation
@@ -88,6 +86,9 @@ class Events:
 
 def save_curve(path: Path, title: str, log: Log, levels: Mapping[str, float]) -> None:
     """The aim during training, against a level line for each policy that was evaluated afterwards."""
+    from matplotlib.figure import Figure  # it takes a third of a second, so the table is printed first
+    from matplotlib.ticker import EngFormatter
+
     more = [key for key in ("success", "elo", "lesson") if len({row[key] for row in log if key in row}) > 1]
     figure = Figure(figsize=(6.4, 3.6 + 1.4 * len(more)), layout="constrained")
     panels: Any = figure.subplots(

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 import pytest
 
+import gridworld_sensors as gs
 from gridworld_sensors.compiling import Entries
 from gridworld_sensors.compiling.chains import AGAIN, Call, Chain, Link, Prefix, copying, filling
 
@@ -122,3 +123,32 @@ def test_the_worlds_that_a_task_steps_apart_are_freed_at_once():
         assert records() is None
     finally:
         gc.enable()
+
+
+class Pile(gs.Game):
+    """In one step, which only Python can follow, there are more contacts than physics has space for."""
+
+    rewards = ("touch",)
+    scene = gs.Scene(bodies=[gs.Agent(), gs.Circle(tag="ball", radius=0.2, mass=1, count=40)])
+    sensors = (gs.VectorSensor(),)
+
+    def act(self, world):
+        agent, gap = world.agents[0], 2 ** (-3 if world.steps == 5 else 0) * 1.0
+        for ball in world.group("ball"):
+            ball.position, ball.velocity = (gap * (ball.index % 8), gap * (ball.index // 8)), (0, 0)
+        agent.position = world.group("ball")[world.steps].position + gs.Vector(0.1, 0.1)
+
+    def step(self, world):
+        for ball in world.agents[0].touching("ball"):
+            world.agents[0].add_reward("touch", 1 + ball.index)
+
+
+@pytest.mark.filterwarnings("ignore:Compiled code cannot follow")
+def test_compiled_steps_follow_a_workspace_that_grew_in_a_step_of_pythons():
+    played = []
+    for compiled in (True, False):
+        env = gs.TaskEnv(Pile, compiled=compiled)
+        env.reset(seed=0)
+        played.append([(env.step(0)[1], env.world.contacts.tolist()) for _ in range(10)])
+    assert len(played[0][5][1]) > 40 > len(played[0][7][1]) > 0
+    assert played[0] == played[1]
