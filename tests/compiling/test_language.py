@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from numba.core.interpreter import Interpreter
 from worlds import assert_same
 
 import gridworld_sensors as gs
@@ -339,6 +340,8 @@ def named(prefix):
 @named("same_")
 @pytest.mark.filterwarnings("error")
 def test_it_compiles_and_does_what_python_does(name):
+    if name == "same_sets" and not hasattr(Interpreter, "op_SET_ADD"):
+        pytest.skip("this Numba has no set comprehensions")
     ours, pythons = probed(name, True), probed(name, False)
     assert_same(ours.step([0, 1, 1]), pythons.step([0, 1, 1]))
     assert_same(gs.save_state(ours), gs.save_state(pythons))
