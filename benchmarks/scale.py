@@ -21,7 +21,8 @@ FOOD = "GridworldSensors/FoodCollector-v0"
 NO_CAMERA = ["entities", "grid", "state"]
 FIRST_STEP = f"import gymnasium as gym; env = gym.make('gridworld_sensors:{FOOD}'); env.reset()"
 FIRST_STEP += "; env.step(1)" * 3
-EDIT = "from gridworld_sensors.games import food_collector; food_collector.DRIFT += 0.01; "
+EDIT = "from gridworld_sensors.games.food_collector import FoodCollector as Game; step = Game.step; "
+EDIT += "Game.step = lambda self, world: step(self, world); "
 MEMORY = f"""
 import gymnasium as gym
 envs = gym.make_vec("gridworld_sensors:{FOOD}", 4096, sensors={NO_CAMERA})
@@ -145,7 +146,11 @@ def table(options: argparse.Namespace) -> Rows:
 
 def first_steps(options: argparse.Namespace) -> Rows:
     """Each row needs the cache that the first one fills, so none can be left out."""
-    programs = {"ever": FIRST_STEP, "of a later process": FIRST_STEP, "of an edited game": EDIT + FIRST_STEP}
+    programs = {
+        "ever": FIRST_STEP,
+        "of a later process": FIRST_STEP,
+        "after an edit to `step`": EDIT + FIRST_STEP,
+    }
     yield "The first step", "Seconds"
     with tempfile.TemporaryDirectory() as cache:
         run = partial(subprocess.run, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
