@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import pygame
 
@@ -35,8 +36,8 @@ class App:
         self._owed = 0.0  # seconds of the episode that are due
         self._stale = True
 
-    def run(self, signals: Sequence[int] = (), drawn: Callable[[], None] = lambda: None) -> None:
-        """Until the window is closed, or something arrives in `signals`. `drawn` follows each frame."""
+    def run(self, signals: Sequence[int] = (), shown: Callable[[Any], None] = lambda _: None) -> None:
+        """Until the window is closed, or `signals` gets one. `shown` is given the window, and at last None."""
         title = f"{self.session.title} - gridworld-sensors"
         window = open_window(title, self.screen.surface.get_size(), resizable=True)
         try:
@@ -46,13 +47,14 @@ class App:
                 if self._stale:
                     window.get_surface().blit(self.draw(), (0, 0))
                     window.flip()
-                    drawn()
+                    shown(window)
                 seconds = clock.tick(1 / FRAME) / 1000
                 for event in pygame.event.get():
                     if getattr(event, "window", None) in (window, None):
                         self.handle(event)
                 self.advance(seconds)
         finally:
+            shown(None)
             window.destroy()
 
     def draw(self) -> pygame.Surface:

@@ -49,7 +49,7 @@ def play(
     """
     size, seed = _checked_size(size, SMALLEST), _first_seed(seed, dataset)
     with (
-        waiting.explained() as stop_waiting,
+        waiting.explained() as hand_over,
         contextlib.closing(open_session(env, policy, seed, keys)) as session,
     ):
         if not has_display():
@@ -58,7 +58,7 @@ def play(
                 "writes the same picture to a file."
             )
         with _collecting(session, dataset) as received:
-            App(session, size or SIZE).run(received, stop_waiting)
+            App(session, size or SIZE).run(received, hand_over)
 
 
 def record(
