@@ -37,7 +37,7 @@ class App:
         self._stale = True
 
     def run(self, signals: Sequence[int] = (), shown: Callable[[Any], None] = lambda _: None) -> None:
-        """Until the window is closed, or `signals` gets one. `shown` is given the window, and at last None."""
+        """Until the window is closed, or `signals` gets one. `shown` is given the window, and then None."""
         title = f"{self.session.title} - gridworld-sensors"
         window = open_window(title, self.screen.surface.get_size(), resizable=True)
         try:
