@@ -54,7 +54,7 @@ class BoundGame:
         self.given, self.scripted = rules.given[worlds], rules.scripted
         play: Any = tables.play(world, program.strings if program else [])
         self.play, self.stage, self.table, self.stepper = play, play.stage, play.table, Stepper(world)
-        self.before, self._some_rest = np.empty_like(self.table), False
+        self.before = np.empty_like(self.table)
         self._physics = self.stepper.links()  # all frames share them, so all follow a workspace that grows
         self._frames: dict[tuple[bool, bool], Chain] = {}
 
@@ -62,13 +62,11 @@ class BoundGame:
         self, plain: bool, with_script: bool, before: np.ndarray, active: np.ndarray | None
     ) -> np.ndarray:
         """The table of a step, whose hooks are Python if `plain`."""
-        world, stage, stepper = self.world, self.stage, self.stepper
+        world, stage, stepper = self.world, self.world.stage, self.stepper
         chain = self._frames.get((plain, with_script)) or self._chain(plain, with_script)
-        if active is not None or self._some_rest:
-            self._some_rest = stepper.any_resting[0] = active is not None
+        if active is not None or stepper.any_resting[0]:
+            stepper.any_resting[0] = active is not None
             stepper.resting[:] = False if active is None else ~active
-        if stage.contacts is not world.contacts:
-            stage.load(world.contacts)
         self.before[...] = before
         chain.run()
         stepper.publish()
@@ -90,8 +88,7 @@ class BoundGame:
             self.program.notice(name, "Compiled code cannot follow some of its steps")
 
     def _read(self, chain: Chain) -> None:
-        if self.stage.contacts is not self.world.contacts:
-            self.stage.load(self.world.contacts)
+        self.world.stage  # noqa: B018  # it takes up the latest contacts
         chain.run()
 
     @functools.cached_property

@@ -27,7 +27,7 @@ class Lookout:
 
     def __init__(self, suite: SensorSuite, world: World, slots: np.ndarray, row: Any) -> None:
         observers = np.zeros(len(world) * len(slots), OBSERVER)
-        self.world, self.shapes, self.stage, self.row = world, world.shapes, world.stage, row
+        self.world, self.shapes, self.row = world, world.shapes, row
         placing = world.records, np.array(slots, np.int64), observers
         PLACE_OBSERVERS[False](*placing)
         self._links: list[Link] = [Call(PLACE_OBSERVERS, placing)]
@@ -59,8 +59,7 @@ class Lookout:
 
     def look(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """As `SensorSuite.look`."""
-        if self.stage.contacts is not self.world.contacts:
-            self.stage.load(self.world.contacts)
+        self.world.stage  # noqa: B018  # it takes up the latest contacts
         self._chain.run()
         observations, info, row = {}, {}, self.row
         for name, key, copy, dropped, read in self._readers:
